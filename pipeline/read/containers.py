@@ -1,0 +1,162 @@
+"""Opens compressed files and archives, known by their first bytes. Member names are only ever labels."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any
+
+from pipeline.read.content import READ_BYTES, Content, Location, Unreadable
+from pipeline.read.inputs import Input
+from pipeline.read.limits import MB, Limits, RefusedError
+from pipeline.read.tracker import issues_in
+
+Found = Iterator[Content | Unreadable]
+
+_HEAD_BYTES = 512
+_SPOOL_BYTES = 32 * MB
+# zipfile raises RuntimeError for an encrypted member or an unknown method.
+_DAMAGE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
+_CLUTTER = re.compile(r"(^|/)(\.git/|__MACOSX/|\._)")
+
+
+def _zstd(stream: Any) -> Any:
+    import pyarrow
+
+    return pyarrow.CompressedInputStream(stream, "zstd")
+
+
+_CODECS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd,
+}
+
+
+def contents_of(item: Input, limits: Limits) -> Found:
+    """Every candidate log in an input. Damage costs only what lies behind it."""
+    location = Location(item.label)
+    if item.error:
+        yield Unreadable(location, item.error)
+        return
+    try:
+        with item.open() as opened, _seekable(opened, copy=item.is_pipe) as file:
+            yield from _Unpacker(limits, packed_bytes=file.seek(0, io.SEEK_END)).top(item.label, file)
+    except RefusedError as error:
+        yield Unreadable(location, str(error))
+    except OSError as error:
+        yield Unreadable(location, error.strerror or str(error))
+
+
+@contextmanager
+def _seekable(stream: IO[bytes], copy: bool) -> Iterator[IO[bytes]]:
+    if not copy:
+        yield stream
+        return
+    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        shutil.copyfileobj(stream, spool, READ_BYTES)
+        yield spool
+
+
+class _Metered(io.RawIOBase):
+    """A stream that reports how much is read from it."""
+
+    def __init__(self, stream: IO[bytes], spend: Callable[[int], None]) -> None:
+        self._stream, self._spend = stream, spend
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        self._spend(len(data))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class _Unpacker:
+    def __init__(self, limits: Limits, packed_bytes: int) -> None:
+        self._max_depth = limits.archive_depth
+        self._max_bytes = limits.unpacked_bytes(packed_bytes)
+        self._unpacked = [0] * (limits.archive_depth + 1)  # By depth: a tar holds the same bytes as its members.
+
+    def top(self, path: str, file: IO[bytes]) -> Found:
+        file.seek(0)
+        head = file.read(_HEAD_BYTES)
+        file.seek(0)
+        yield from self._unpack(path, file, head, depth=0)
+
+    def _inner(self, path: str, open_stream: Callable[[], Any], depth: int) -> Found:
+        if depth > self._max_depth:
+            raise RefusedError(f"packed more than {self._max_depth} deep; raise --max-archive-depth to read it")
+
+        def spend(count: int) -> None:
+            self._unpacked[depth] += count
+            if self._unpacked[depth] > self._max_bytes:
+                size = self._max_bytes / MB
+                raise RefusedError(f"unpacks to more than {size:g} MB; raise --max-unpacked-mb to read it")
+
+        try:
+            stream = io.BufferedReader(_Metered(open_stream(), spend))
+            head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
+        except _DAMAGE as error:
+            yield _damaged(path, error)
+        else:
+            yield from self._unpack(path, stream, head, depth)
+
+    def _unpack(self, path: str, stream: IO[bytes], head: bytes, depth: int) -> Found:
+        try:
+            if codec := next((codec for magic, codec in _CODECS.items() if re.match(magic, head)), None):
+                yield from self._inner(path, lambda: codec(stream), depth + 1)
+            elif head[257:262] == b"ustar":
+                yield from self._tar(path, stream, depth)
+            else:
+                with _seekable(stream, copy=depth > 0) as file:
+                    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                        yield from self._zip(path, file, depth)
+                    else:
+                        content = Content(Location(path), file, file.seek(0, io.SEEK_END))
+                        yield from issues_in(content, head) or [content]
+        except _DAMAGE as error:
+            yield _damaged(path, error)
+
+    def _tar(self, path: str, stream: IO[bytes], depth: int) -> Found:
+        with tarfile.open(fileobj=stream, mode="r|", errors="replace") as archive:
+            for member in archive:
+                if member.isfile() and not _CLUTTER.search(member.name):
+                    name = f"{path}!/{member.name.removeprefix('./')}"
+                    yield from self._inner(name, partial(archive.extractfile, member), depth + 1)
+        while stream.read(READ_BYTES):  # The checksum of a compressed tar comes last.
+            pass
+
+    def _zip(self, path: str, file: IO[bytes], depth: int) -> Found:
+        with zipfile.ZipFile(file) as archive:
+            # GitHub Actions packs each job twice: whole as `0_job.txt`, and by step as `job/3_step.txt`.
+            jobs = {match[1] for name in archive.namelist() if (match := re.fullmatch(r"\d+_([^/]+)\.txt", name))}
+            for member in archive.infolist():
+                step = re.fullmatch(r"([^/]+)/\d+_[^/]+\.txt", member.filename)
+                if not (member.is_dir() or _CLUTTER.search(member.filename) or (step and step[1] in jobs)):
+                    yield from self._inner(f"{path}!/{member.filename}", partial(archive.open, member), depth + 1)
+
+
+def _damaged(path: str, error: Exception) -> Unreadable:
+    return Unreadable(Location(path), f"damaged or unreadable archive: {error}")
