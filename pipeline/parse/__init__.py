@@ -1,0 +1,1 @@
+"""Lines in, runs of typed events out. Nothing here does I/O."""

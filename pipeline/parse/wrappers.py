@@ -1,0 +1,122 @@
+"""Peels off what terminals, CI systems, Terragrunt and Markdown put around Terraform's lines."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from pipeline.parse.columns import DATE, JSON_STRING, TIME, from_json_string, only
+
+# Stands in for the date on Terragrunt's lines, which have a time of day only.
+NO_DATE = "1970-01-01"
+
+# Some viewers save the escape byte as a visible sign, or drop it.
+COLOUR = r"(?:\x1b|␛|\^\[|\\u001b)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\ufffd?\[[0-9]{1,2}(?:;[0-9]+)*m"
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    name: str
+    pattern: str
+    sample: str  # `LINE`, wrapped.
+    replacement: str = ""
+
+
+# These may sit anywhere in a line.
+MARKUP = (
+    Wrapper("colour", COLOUR, "\x1b[1mLINE\x1b[0m"),
+    Wrapper("byte order mark", "\ufeff", "\ufeffLINE"),
+    Wrapper("no-break space", "\u00a0", "\u00a0> LINE", " "),
+    # GitHub Actions' viewer links any digits that equal the line's number, even inside `+0x12a`.
+    Wrapper("link", r"\[([0-9a-f]+)\]\(https?://[^) ]*\)", "LINE[12](https://example.com/runs/1#step:4:12)", "${1}"),
+    Wrapper("gist cell", r"\| ?(.*?) ?\| \|[ \t]*$", "| LINE | |", "${1}"),
+    Wrapper("closing backticks", r"([^`])(?:`+|</(?:code|pre)>)[ \t]*$", "LINE```", "${1}"),
+)
+_MARKUP_CUE = r"\x1b|␛|\^\[\[|\\u001b|\[0m|\[[13][0-9]?m|\ufeff|\u00a0|\]\(http|\| \||`|</(?:code|pre)>"
+
+_TERRAGRUNT = rf"{TIME}\.[0-9]{{3}} (?:STDOUT|STDERR|TRACE|DEBUG|INFO|WARN|ERROR) +"
+_PROGRAM = r"(?:terraform|tofu)[0-9._-]*(?:\.exe)?: ?"
+_FOLDER = r"\[(?:[a-z0-9._-][^\]= ]*|(?:/|[A-Z]:[/\\])[^\]]*)\]"
+_SERVICE = r"[A-Za-z][A-Za-z0-9_.-]* +\|"
+
+# These start a line, and stack in any order.
+PREFIXES = (
+    Wrapper(
+        "gh run view --log",
+        rf"[^\t]+\t[^\t]+\t{DATE}T{TIME}\.[0-9]+Z ?",
+        "job\tstep\t2024-01-02T03:04:05.1234567Z LINE",
+    ),
+    Wrapper("GitLab", rf"{DATE}T{TIME}\.[0-9]{{6}}Z [0-9a-f]{{2}}[OE][+ ]?", "2024-01-02T03:04:05.123456Z 01O LINE"),
+    Wrapper("GitLab section", r"section_(?:start|end):[0-9]+:[a-z_]+", "section_start:1700000000:step_scriptLINE"),
+    Wrapper("GitHub Actions, Azure", rf"{DATE}T{TIME}(?:\.[0-9]{{7,9}})?Z ?", "2024-01-02T03:04:05.1234567Z LINE"),
+    Wrapper("workflow command", r"##\[[a-z]+\]", "##[error]LINE"),
+    Wrapper("Jenkins pipeline", rf"\[(?:{DATE}[T ])?{TIME}(?:\.[0-9]+)?Z?\] ?", "[2024-01-02T03:04:05.123Z] LINE"),
+    Wrapper("Terragrunt", rf"{_TERRAGRUNT}(?:\[[^\]]+\] ?)?(?:{_PROGRAM})?", "03:04:05.678 STDOUT [vpc] tofu: LINE"),
+    Wrapper("Jenkins", rf"(?:{DATE} )?{TIME}(?: |$)", "03:04:05 LINE"),
+    Wrapper("older Terragrunt", rf"{_FOLDER}(?: |$)", "[/live/vpc] LINE"),
+    Wrapper("docker compose", rf"{_SERVICE}(?: |$)", "terraform-1  | LINE"),
+    Wrapper("docker build", r"#[0-9]+ [0-9]+\.[0-9]+ ", "#12 0.345 LINE"),
+    Wrapper("go test", r"[A-Za-z0-9_]+_test\.go:[0-9]+: ", "    widget_test.go:31: LINE"),
+    Wrapper("quote", r"> ?", "> LINE"),
+    Wrapper("fence", r"`{3,}(?:[a-z-]*$)?|`|<(?:pre|code)>", "```LINE"),
+    # PowerShell misreads the box's UTF-8 as one of two code pages.
+    Wrapper("diagnostic box", r"(?:│|â”‚|Γöé) ?", "│ LINE"),
+)
+_PREFIX = r"^(?:[ \t]*(?:" + "|".join(wrapper.pattern for wrapper in PREFIXES) + "))+"
+_TERRAGRUNT_FIELDS = r'^[ \t]*(?:time=[^ ]+ level=|\{"time":)'
+
+
+def peel(lines: pl.DataFrame) -> pl.DataFrame:
+    """Adds `body`, the line as Terraform wrote it, and `unit`, which tells interleaved programs apart."""
+    text = pl.col("text")
+    is_wrapped = text.str.contains(f"{_PREFIX}|{_TERRAGRUNT_FIELDS}") | text.str.contains(_MARKUP_CUE)
+    wrapped = lines.select(only(is_wrapped, text).alias("body"))
+    if wrapped["body"].null_count() == lines.height:
+        return lines.with_columns(body=text, unit=pl.lit(None, pl.String))
+    peeled = _terragrunt_fields(_without_prefixes(_without_markup(wrapped)))
+    return lines.with_columns(body=pl.coalesce(peeled["body"], text), unit=peeled["unit"])
+
+
+def _without_markup(lines: pl.DataFrame) -> pl.DataFrame:
+    body = pl.col("body")
+    for wrapper in MARKUP:
+        affected = lines.select(only(body.str.contains(wrapper.pattern), body)).to_series()
+        if affected.null_count() < lines.height:
+            lines = lines.with_columns(
+                body=pl.coalesce(affected.str.replace_all(wrapper.pattern, wrapper.replacement), body)
+            )
+    return lines
+
+
+def _without_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
+    body, prefix = pl.col("body"), pl.col("prefix")
+    lines = lines.with_columns(prefix=body.str.extract(_PREFIX, 0))
+    lines = lines.with_columns(body=body.str.strip_prefix(prefix.fill_null("")))
+    # From 0.67 Terragrunt puts its own time and level in place of a log record's.
+    record = only(body.str.starts_with("TF_LOG: "), prefix).str.extract(_TERRAGRUNT, 0)
+    envelope = pl.format(f"{NO_DATE}T{{}} [{{}}] ", record.str.head(12), record.str.slice(13).str.strip_chars())
+    folder = prefix.str.extract(rf"{_TERRAGRUNT}\[([^\]]+)\]|({_FOLDER})", 0).str.extract(r"\[(.*)\]")
+    service = prefix.str.extract(rf"(?:^|[ \t>])({_SERVICE})").str.strip_chars(" |")
+    return lines.select(
+        body=pl.coalesce(envelope + body.str.strip_prefix("TF_LOG: "), body),
+        unit=pl.coalesce(only(folder != "terragrunt", folder), service),
+    )
+
+
+def _terragrunt_fields(lines: pl.DataFrame) -> pl.DataFrame:
+    """Terragrunt's key=value and JSON formats, where Terraform's line is the field `msg`."""
+    body = pl.col("body")
+    fields = lines.select(only(body.str.contains(_TERRAGRUNT_FIELDS) & body.str.contains("tf-path"), body)).to_series()
+    if fields.null_count() == lines.height:
+        return lines
+
+    def field(key: str, bare: str = '[^ "]*') -> pl.Expr:
+        quoted = pl.lit(fields).str.extract(rf'(?:{key})(?:":|=)({JSON_STRING})')
+        return pl.coalesce(from_json_string(quoted), pl.lit(fields).str.extract(rf"(?:{key})=({bare})"))
+
+    message = field("msg", bare=".*").str.replace_all(COLOUR, "")
+    envelope = pl.format("{} [{}] ", field("time"), field("level").str.to_uppercase())
+    record = envelope + only(message.str.starts_with("TF_LOG: "), message).str.strip_prefix("TF_LOG: ")
+    return lines.select(
+        body=pl.coalesce(record, message.str.replace_all("(?m)^│ ?", "").str.strip_chars_end("\n"), body),
+        unit=pl.coalesce(field("working-dir|prefix").str.strip_chars("[] "), "unit"),
+    )
