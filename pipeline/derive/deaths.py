@@ -1,0 +1,232 @@
+"""Deaths of plugin processes. One death is one incident, however many calls it failed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pipeline.derive.crashes import Crash
+from pipeline.derive.errors import Error
+from pipeline.derive.identity import Identity
+from pipeline.derive.model import Visit
+from pipeline.derive.plugins import Plugins, Process
+from pipeline.parse.addresses import Address, read_address
+from pipeline.parse.binaries import read_binary
+from pipeline.parse.runs import Event, Run, Text
+
+_CAUSE_OF_CRASH = {"panic": "panic", "fatal": "fatal_error", "signal": "signal_dump"}
+
+# Each must be the whole error. Beside a URL or after other words, it is a live provider's own network trouble.
+_NET_RPC_LOST = re.compile(
+    r"(?:provider\.[\w.-]+: )?(?:unexpected EOF|connection is shut down|reading body (?:unexpected )?EOF|stream closed"
+    r"|session shutdown|connection write timeout)$"
+)
+_GRPC_LOST = re.compile(
+    r"Plugin did not respond|(?:[Ff]ailed to [^:]*provider[^:]*: )?rpc error: code = Unavailable desc = "
+    r"(?:transport is closing|all SubConns|(?:error reading from server|connection error: desc = \"transport): "
+    r"(?!.*(?:handshake|tcp (?!127\.0\.0\.1))))"
+)
+_SCHEMA_LOST = re.compile(r"provider\s+\"?([\w./-]+)\"?.{0,80}(?:Plugin did not respond|code = Unavailable)", re.DOTALL)
+# An interrupt gives these too, so they count only beside other evidence.
+_CANCELLED = re.compile(r"Request cancelled|rpc error: code = Canceled desc = (?:context canceled|grpc: the client)")
+_CRASHED = re.compile(r"The (\S+) plugin crashed")
+_SAME_INCIDENT = 200  # Records between two goroutines' panics in one process.
+
+
+@dataclass(eq=False)
+class Death:
+    kind: str
+    plugin: str | None
+    anchor: Event | Text
+    crashes: list[Crash] = field(default_factory=list)
+    process: Process | None = None
+    is_announced: bool = False
+    lost: list[Error] = field(default_factory=list)
+    failed_calls: list[Event] = field(default_factory=list)
+
+    @property
+    def crash(self) -> Crash | None:
+        return self.crashes[0] if self.crashes else None
+
+    @property
+    def exit_error(self) -> str | None:
+        return self.process.exit.detail if self.process and self.process.exit else None
+
+    @property
+    def cause(self) -> str:
+        if self.crash:
+            return _CAUSE_OF_CRASH[self.crash.kind]
+        status = self.exit_error or ""
+        if status.startswith("signal: "):
+            return "killed" if status == "signal: killed" else "signal"
+        if status == "exit status 2" or "0xc" in status or self.is_announced:
+            return "crashed_without_trace"
+        return "exited" if status else "connection_lost"
+
+    @property
+    def signs(self) -> list[Event | Text]:
+        """The lines that show it, first to last."""
+        signs: list[Event | Text] = [self.anchor, *self.failed_calls, *(error.event for error in self.lost)]
+        signs += [crash.relayed or crash.anchor for crash in self.crashes]
+        return sorted(signs, key=lambda sign: sign.seq)
+
+    @property
+    def moment(self) -> Event | Text:
+        """The first sign in the log itself. A console copy may stand anywhere."""
+        signs = self.signs
+        return next((sign for sign in signs if sign.process), signs[-1])
+
+
+class Providers:
+    """Which provider serves a resource."""
+
+    def __init__(self, run: Run, plugins: Plugins) -> None:
+        self._linked = {read_address(event.name).block: event.detail for event in run.of("provider_linked")}
+        self._known = [name for kind, name in plugins.by_name if kind == "provider"]
+
+    def of(self, address: Address) -> str | None:
+        implied = self._linked.get(address.block) or address.plugin
+        if implied in self._known or implied is None:
+            return implied
+        return next((name for name in self._known if name.startswith(f"{implied}-")), implied)
+
+    def is_known(self, name: str | None) -> bool:
+        return name in self._known
+
+
+def read_deaths(
+    run: Run,
+    identity: Identity,
+    plugins: Plugins,
+    crashes: Sequence[Crash],
+    errors: Sequence[Error],
+    open_visits: Sequence[Visit],
+) -> list[Death]:
+    deaths = [
+        Death(
+            process.binary.kind if process.binary else "provider",
+            process.binary and process.binary.name,
+            end,
+            process=process,
+        )
+        for process in plugins.processes
+        if (end := process.exit) and _is_bad_exit(run, process, end)
+    ]
+    for crash in crashes:
+        if crash.is_plugin_death:
+            _add_crash(deaths, crash)
+    for error in errors:
+        if (announced := _CRASHED.match(error.summary)) and (binary := read_binary(announced[1])):
+            death = _nearest([d for d in deaths if d.plugin in (binary.name, None)], error.event.seq)
+            if death is None:
+                deaths.append(death := Death(binary.kind, binary.name, error.event))
+            death.plugin, death.is_announced = binary.name, True
+    if errors or run.first("rpc_failed"):
+        _add_lost_calls(run, identity, Providers(run, plugins), deaths, errors, open_visits)
+    return sorted(deaths, key=lambda death: death.moment.seq)
+
+
+def _is_bad_exit(run: Run, process: Process, end: Event) -> bool:
+    interrupt = run.first("interrupted", "cancelled")
+    if end.detail is None:
+        # Up to 0.11 an exit has no status, but a healthy plugin outlives core's last line.
+        shutdown = run.first("shutdown")
+        is_early = process.pid is None and shutdown is not None and end.seq < shutdown.seq and not interrupt
+        return is_early and not (process.binary is None or process.binary.is_built_in)
+    if end.detail == "signal: interrupt" or "0xc000013a" in end.detail:  # Ctrl-C, on Unix and on Windows.
+        return False
+    if end.detail in ("signal: killed", "signal: terminated", "exit status 1"):
+        # Core kills a plugin that is slow to leave. On Windows that shows as status 1.
+        lingered = any(
+            0 < end.seq - event.seq <= 20 or 0 < event.seq - end.seq <= 1 for event in run.of("plugin_lingered")
+        )
+        return not lingered and not (interrupt and interrupt.seq < end.seq)
+    return True
+
+
+def _nearest(deaths: Sequence[Death], seq: int) -> Death | None:
+    return min(deaths, key=lambda death: abs(death.anchor.seq - seq), default=None)
+
+
+def _add_crash(deaths: list[Death], crash: Crash) -> None:
+    name, anchor = crash.binary and crash.binary.name, crash.relayed or crash.anchor
+    own = [death for death in deaths if name is None or death.plugin in (name, None)]
+    death = _nearest([death for death in own if not death.crashes], anchor.seq)
+    death = death or _nearest(
+        [death for death in own if abs(death.anchor.seq - anchor.seq) <= _SAME_INCIDENT], anchor.seq
+    )
+    if death is None:
+        deaths.append(death := Death(crash.origin or "provider", name, anchor))
+    death.crashes.append(crash)
+    death.plugin = death.plugin or name
+    if crash.binary is None and death.process:
+        crash.binary = death.process.binary
+
+
+def _add_lost_calls(
+    run: Run,
+    identity: Identity,
+    providers: Providers,
+    deaths: list[Death],
+    errors: Sequence[Error],
+    open_visits: Sequence[Visit],
+) -> None:
+    release = identity.release
+    forced = run.first("cancelled")
+    lost: list[tuple[Error, str | None]] = []
+    cancelled = []
+    for error in errors:
+        name = error.address and providers.of(error.address)
+        if forced and forced.seq < error.event.seq:
+            break
+        if _GRPC_LOST.match(error.summary) or _is_net_rpc_loss(error, release):
+            lost.append((error, name or _named_in(error.summary)))
+        elif error.summary.startswith("Failed to load plugin schemas") and (
+            schema := _SCHEMA_LOST.search(error.detail or "")
+        ):
+            lost.append((error, schema[1].rpartition("/")[2]))
+        elif _CANCELLED.match(error.summary):
+            cancelled.append((error, name))
+
+    # Errors that name a resource go first, so that those that name none can join their death.
+    for error, name in sorted(lost, key=lambda item: item[1] is None):
+        death = _death_behind(deaths, providers, name, error.event.seq)
+        if death is None:
+            in_flight = {providers.of(visit.address) for visit in open_visits}
+            deaths.append(
+                death := Death("provider", name or (in_flight.pop() if len(in_flight) == 1 else None), error.event)
+            )
+        death.plugin = death.plugin or name
+        death.lost.append(error)
+    for error, name in cancelled:
+        if death := _death_behind(deaths, providers, name, error.event.seq):
+            death.lost.append(error)
+    for event in run.of("rpc_failed"):
+        is_lost = _GRPC_LOST.match((event.detail or "").replace('\\"', '"')) and not (forced and forced.seq < event.seq)
+        if is_lost and not deaths:
+            deaths.append(Death("provider", None, event))
+        if (is_lost or _CANCELLED.match(event.detail or "")) and (death := _nearest(deaths, event.seq)):
+            death.failed_calls.append(event)
+
+
+def _is_net_rpc_loss(error: Error, release: tuple[int, ...] | None) -> bool:
+    """From 0.12 the same words are a live provider's own error. Without a version, the old lists show the era."""
+    return bool(_NET_RPC_LOST.match(error.summary)) and (release < (0, 12) if release else error.is_old_style)
+
+
+def _named_in(summary: str) -> str | None:
+    named = re.search(r'provider(?:\.| ")(?:[\w.-]+/[\w-]+/)?([\w-]+)', summary)
+    return named[1] if named else None
+
+
+def _death_behind(deaths: Sequence[Death], providers: Providers, name: str | None, seq: int) -> Death | None:
+    own = [death for death in deaths if death.plugin == name]
+    # A provisioner fails resources of any provider, and a type's prefix need not be its provider's name.
+    others = [
+        death
+        for death in deaths
+        if name is None
+        or death.plugin is None
+        or death.kind == "provisioner"
+        or (not providers.is_known(name) and (death.crashes or death.process))
+    ]
+    return _nearest(own or others, seq)

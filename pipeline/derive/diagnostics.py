@@ -1,0 +1,101 @@
+"""The text of errors: the console's diagnostics, and the nested lists of releases up to 0.11."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pipeline.parse.addresses import RESOURCE
+from pipeline.parse.runs import Event, Run
+
+_ID_PREFIX = re.compile(rf"({RESOURCE})(?: \([a-z #\d]+\))?: ")
+_COUNT = re.compile(r"\d+ (?:errors?(?:\(s\))? occurred|problems):")
+_ITEM = re.compile(r"[*-] (.*)")
+_WITH = re.compile(r"with (.+),$")
+_BLOCK = re.compile(r'on .* line \d+(?:, in (resource|data) "([^"]+)" "([^"]+)")?')
+_EXCERPT = re.compile(r"\d+:(?: |$)|[├│|]|\(source code not available")
+_STOP = re.compile(
+    r"[╷╵]|Error: |Warning: |Stack trace from|panic: |goroutine \d|!!!!!|```|#+ |Releasing state lock|[$❯] |--- "
+    rf"|{RESOURCE}(?: \([^)]*\))?: |(?:Terraform|OpenTofu) does not automatically"
+)
+# What CI systems and wrappers say after Terraform has failed.
+_NOT_TERRAFORM = re.compile(r"(?:The p|P)rocess .*exit code|(?:Terraform|OpenTofu) exited with code|exit status \d+$")
+_MAX_LINES = 400
+_UNBOXED_LINES = 12
+
+
+class Message(NamedTuple):
+    address: str | None  # As printed.
+    summary: str
+    detail: str | None = None
+    block: str | None = None  # The resource block that the source excerpt names, without module or key.
+    is_listed: bool = False
+
+
+def leaves(first: str, below: Sequence[str]) -> list[Message]:
+    """The innermost errors of a list. Text that is no list is one error."""
+    found, parent = [], None
+    items = [item[1] for line in below if (item := _ITEM.match(line.strip()))] if _COUNT.search(first) else []
+    for text in [first, *items]:
+        address = None
+        while prefix := _ID_PREFIX.match(text):
+            address, text = address or prefix[1], text[prefix.end() :]
+        if _COUNT.search(text):
+            parent = address or parent
+        else:
+            # Only the outer entry has the module, and only the inner one the index.
+            module = parent and re.match(r"(?:module\.[^.]+\.)*", parent)
+            if module and address and not address.startswith("module."):
+                address = module[0] + address
+            found.append(Message(address or parent, text.strip(), is_listed=bool(items)))
+    return found or [Message(parent, first)]
+
+
+def shown_errors(run: Run) -> Iterator[tuple[Event, Message]]:
+    for event in run.of("error_shown"):
+        headline = (event.detail if event.kind is None else event.kind) or ""
+        if _NOT_TERRAFORM.match(headline):
+            continue
+        text = run.text(event.seq, before=1, limit=_MAX_LINES)
+        is_boxed = event.process is not None or text[0].message.strip() == "╷"
+        below = [line.message.strip() for line in text if line.seq > event.seq and line.process is None]
+        if event.process:  # One record of the -json stream.
+            below = [line.strip() for line in run.continuation(event)]
+        if headline.endswith(":") and not is_boxed and (count := _list_below(headline, below)) is not None:
+            yield from ((event, message) for message in leaves(count, _list_lines(below)))
+        else:
+            yield event, _diagnostic(headline, below, is_boxed)
+
+
+def _list_below(headline: str, below: Sequence[str]) -> str | None:
+    """The line that counts a list's errors."""
+    return next((line for line in [headline, *filter(None, below[:3])] if _COUNT.search(line)), None)
+
+
+def _list_lines(below: Sequence[str]) -> list[str]:
+    stop = next((index for index, line in enumerate(below) if _STOP.match(line)), len(below))
+    return list(below[:stop])
+
+
+def _diagnostic(headline: str, below: Sequence[str], is_boxed: bool) -> Message:
+    (message,) = leaves(headline, [])
+    address, block = message.address, None
+    paragraphs: list[list[str]] = [[]]
+    for line in _list_lines(below) if not is_boxed else below:
+        if is_boxed and line.startswith(("╵", "╷", "goroutine ", "Error: ")):
+            break
+        if named := _WITH.match(line):
+            address = named[1]
+        elif source := _BLOCK.match(line):
+            block = source[1] and f"{'data.' if source[1] == 'data' else ''}{source[2]}.{source[3]}"
+            paragraphs.append([])
+        elif not line:
+            # Nothing closes an unboxed diagnostic but blank lines.
+            if not is_boxed and len(paragraphs) > 1 and not paragraphs[-1] and not paragraphs[-2] and any(paragraphs):
+                break
+            paragraphs.append([])
+        elif not _EXCERPT.match(line):
+            paragraphs[-1].append(line)
+            if not is_boxed and sum(map(len, paragraphs)) == _UNBOXED_LINES:
+                break
+    detail = "\n\n".join(" ".join(lines) for lines in paragraphs if lines)
+    return Message(address, message.summary, detail or None, block)

@@ -1,0 +1,47 @@
+"""Every table, and how a group of whole runs fills them."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import polars as pl
+
+from pipeline.derive.story import Story
+from pipeline.schema import Row, Table
+from pipeline.tables import errors, failures, panics, plugins, problems, rpcs, runs, vertices, walks
+from pipeline.tables.eval_steps import EVAL_STEPS, EvalSteps
+from pipeline.tables.sources import INPUTS, LINES, LOCATIONS, MARKS, SOURCES
+
+_EXTRACTORS: list[tuple[Table, Callable[[Story], Iterator[Row]]]] = [
+    (runs.RUNS, runs.runs),
+    (plugins.PLUGINS, plugins.plugins),
+    (plugins.PLUGIN_PROCESSES, plugins.plugin_processes),
+    (walks.WALKS, walks.walks),
+    (walks.GRAPH_TRANSFORMS, walks.graph_transforms),
+    (vertices.VERTICES, vertices.vertices),
+    (vertices.EDGES, vertices.edges),
+    (vertices.WAITS, vertices.waits),
+    (rpcs.RPCS, rpcs.rpcs),
+    (errors.ERRORS, errors.errors),
+    (panics.PANICS, panics.panics),
+    (panics.GOROUTINES, panics.goroutines),
+    (panics.FRAMES, panics.frames),
+    (failures.DEATHS, failures.deaths),
+    (failures.CASUALTIES, failures.casualties),
+    (problems.PROBLEMS, problems.problems),
+]
+
+PARSED = {table.name: table for table in (LINES, *(table for table, _ in _EXTRACTORS), EVAL_STEPS)}
+TABLES = {table.name: table for table in (SOURCES, LOCATIONS, *PARSED.values(), MARKS, INPUTS)}
+
+
+def extract(stories: Iterable[Story], eval_events: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    rows: dict[str, list[Row]] = {table.name: [] for table, _ in _EXTRACTORS}
+    eval_steps = EvalSteps()
+    for story in stories:
+        if story.run.segment.first_line is None:  # Text between runs.
+            rows[problems.PROBLEMS.name] += problems.problems(story)
+            continue
+        for table, extractor in _EXTRACTORS:
+            rows[table.name] += extractor(story)
+        eval_steps.note(story)
+    frames = {name: PARSED[name].frame(found) for name, found in rows.items() if found}
+    return frames | {EVAL_STEPS.name: eval_steps.frame(eval_events)}

@@ -1,0 +1,123 @@
+"""The stored results behind the views `provider_failures` and `failed_resources`, which describe their columns."""
+
+from collections.abc import Iterator
+
+from pipeline.derive.blame import Verdict
+from pipeline.derive.story import Story
+from pipeline.parse.addresses import read_address
+from pipeline.schema import BOOLEAN, INTEGER, RUN_ID, SOURCE_ID, TEXT, TIMESTAMP, Column, Row, Table
+from pipeline.tables.panics import panic_id
+
+
+def _text(*names: str) -> tuple[Column, ...]:
+    return tuple(Column(name, TEXT, "See the view.") for name in names)
+
+
+DEATHS = Table(
+    "deaths",
+    "death of a plugin process",
+    ("failure_id",),
+    (
+        *_text("failure_id", "plugin", "kind", "cause", "panic_id", "process_id", "exit_error", "operation", "rpc"),
+        *_text("eval_node", "eval_node_missing", "reported_by", "evidence"),
+        Column("line_no", INTEGER, "Its first sign."),
+        Column("failed_at", TIMESTAMP, "The time of that line."),
+        RUN_ID,
+        SOURCE_ID,
+    ),
+    is_internal=True,
+)
+
+CASUALTIES = Table(
+    "casualties",
+    "resource that failed because of a death",
+    ("failure_id", "address"),
+    (
+        *_text("failure_id", "panic_id", "address", "resource_type", "vertex_id", "role", "evidence"),
+        Column("was_in_flight", BOOLEAN, "Whether its call was made before the death."),
+        Column("line_no", INTEGER, "Its error, else its start."),
+        RUN_ID,
+        SOURCE_ID,
+    ),
+    is_internal=True,
+)
+
+_CORE_EVIDENCE = {
+    "log": "core names the vertex that panicked",
+    "last_visit_to_end": "its visit ended as the panic unwound",
+    "only_open_visit": "the only visit under way when core panicked",
+}
+
+
+def _failure_id(story: Story, verdict: Verdict) -> str:
+    return story.run.id("f", verdict.death.anchor.line_no)
+
+
+def _why_no_eval_node(story: Story, verdict: Verdict) -> str:
+    run, release = story.run, story.identity.release
+    if release:
+        has_nodes = (0, 4) <= release < (0, 14)
+    else:
+        is_recent = any(error.summary == "Plugin did not respond" for error in story.errors)
+        is_recent |= story.identity.tool == "opentofu" or bool(
+            run.first("rpc_failed", "trace_announced", "vertex_failed")
+        )
+        has_nodes = not (is_recent or run.first("early_visit_started", "early_walk_started"))
+    return "not_in_release" if not has_nodes else "ambiguous" if verdict.is_ambiguous else "not_logged"
+
+
+def deaths(story: Story) -> Iterator[Row]:
+    run = story.run
+    for verdict in story.verdicts:
+        death, doing = verdict.death, verdict.doing
+        moment = death.moment
+        yield {
+            **run.keys,
+            "failure_id": _failure_id(story, verdict),
+            "line_no": moment.line_no,
+            "failed_at": run.timestamp(moment.at) if moment.process else None,
+            "plugin": death.plugin,
+            "kind": death.kind,
+            "cause": death.cause,
+            "panic_id": panic_id(story, death.crash),
+            "process_id": death.process and run.id("x", death.process.anchor.line_no),
+            "exit_error": death.exit_error,
+            "operation": doing.operation,
+            "rpc": doing.rpc,
+            "eval_node": doing.eval_node,
+            "eval_node_missing": None if doing.eval_node else _why_no_eval_node(story, verdict),
+            "reported_by": doing.reported_by,
+            "evidence": verdict.evidence,
+        }
+
+
+def casualties(story: Story) -> Iterator[Row]:
+    for verdict in story.verdicts:
+        for casualty in verdict.casualties:
+            error, visit = casualty.error, casualty.visit
+            yield {
+                **story.run.keys,
+                "failure_id": _failure_id(story, verdict),
+                "panic_id": panic_id(story, verdict.death.crash),
+                "line_no": error.event.line_no if error else visit and visit.start.line_no,
+                "address": casualty.address.address,
+                "resource_type": casualty.address.resource_type,
+                "vertex_id": story.vertex_id(visit),
+                "role": casualty.role,
+                "evidence": casualty.evidence,
+                "was_in_flight": casualty.was_in_flight,
+            }
+    for crash in story.crashes.crashes:
+        if crash.vertex and crash.linked_by and (address := read_address(crash.vertex)).kind == "resource":
+            yield {
+                **story.run.keys,
+                "failure_id": panic_id(story, crash),
+                "panic_id": panic_id(story, crash),
+                "line_no": crash.anchor.line_no,
+                "address": address.address,
+                "resource_type": address.resource_type,
+                "vertex_id": story.vertex_id(crash.visit),
+                "role": "culprit",
+                "evidence": _CORE_EVIDENCE[crash.linked_by],
+                "was_in_flight": True,
+            }

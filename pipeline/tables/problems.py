@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from pipeline.derive.story import Story
+from pipeline.schema import INTEGER, SOURCE_ID, TEXT, Column, Row, Table
+
+_DETAILS = {
+    "undecodable": "bytes that are not UTF-8 were replaced",
+    "torn_line": "the line is cut short, or joined to another",
+    "lost_lines": "starts and ends of visits do not pair up, so lines are missing",
+    "cut_dump": "the traceback stops early",
+    "unreadable_graph": "the graph dump is cut, or can be read in more than one way",
+    "foreign_trace": "a traceback that is not Terraform's",
+    "interleaved_runs": "a second command began within this run, so concurrent runs may be mixed",
+}
+_MOST_OF_A_KIND = 100
+
+PROBLEMS = Table(
+    "problems",
+    "thing that could not be read",
+    ("source_id", "line_no", "kind"),
+    (
+        SOURCE_ID,
+        Column("line_no", INTEGER, "Where."),
+        Column("kind", TEXT, f"A run has at most {_MOST_OF_A_KIND} rows of one kind.", tuple(_DETAILS)),
+        Column("detail", TEXT, "What is wrong, in words."),
+        Column("run_id", TEXT, "Null for text outside any run."),
+    ),
+)
+
+
+def problems(story: Story) -> Iterator[Row]:
+    run = story.run
+    commands = [event for event in run.of("cli_args") if event.kind and '"internal-plugin"' not in (event.detail or "")]
+    last_goroutines = [(crash.dump, crash.dump.goroutines[-1:]) for crash in story.crashes.crashes]
+    found = {
+        "undecodable": [event.line_no for event in run.of("undecodable")],
+        "torn_line": [event.line_no for event in run.of("torn_line")],
+        "lost_lines": [run.segment.first_line or 1] if story.visits.is_torn else [],
+        "cut_dump": [dump.last.line_no for dump, last in last_goroutines if not last or last[0].is_cut],
+        "unreadable_graph": [event.line_no for event in story.unreadable_dumps],
+        "foreign_trace": [dump.anchor.line_no for dump, _ in story.crashes.foreign],
+        "interleaved_runs": [event.line_no for event in commands[1:]],
+    }
+    run_id = run.run_id if run.segment.first_line else None
+    for kind, lines in found.items():
+        for line_no in list(dict.fromkeys(lines))[:_MOST_OF_A_KIND]:
+            yield {
+                "source_id": run.source_id,
+                "run_id": run_id,
+                "line_no": line_no,
+                "kind": kind,
+                "detail": _DETAILS[kind],
+            }

@@ -1,0 +1,165 @@
+from collections.abc import Iterator
+
+from pipeline.derive.model import CHANGES, milliseconds
+from pipeline.derive.story import Story
+from pipeline.parse.addresses import KINDS
+from pipeline.schema import BOOLEAN, DOUBLE, INTEGER, RUN_ID, SOURCE_ID, TEXT, TIMESTAMP, WALK_ID, Column, Row, Table
+from pipeline.tables.walks import started_at
+
+_ACTIONS = (
+    "create",
+    "update",
+    "replace",
+    "delete",
+    "forget",
+    "no-op",
+    "read",
+    "refresh",
+    "import",
+    "open",
+    "renew",
+    "close",
+)
+_TIMED_BY = (
+    "visit",
+    "eval_tree",
+    "eval_tree_of_namesake",
+    "diff",
+    "error",
+    "json_stream",
+    "console",
+    "got_dep",
+    "dependent_start",
+)
+
+VERTICES = Table(
+    "vertices",
+    "visit of a vertex",
+    ("vertex_id",),
+    (
+        Column("vertex_id", TEXT, "The source's id, `-v`, and `line_no`."),
+        RUN_ID,
+        WALK_ID,
+        Column("line_no", INTEGER, "Its first line."),
+        Column("end_line", INTEGER, "The line that it is timed by."),
+        Column("name", TEXT, "As logged, with any suffix such as `(destroy)`."),
+        Column("kind", TEXT, "What it stands for.", KINDS),
+        Column("address", TEXT, "In today's spelling: `module.net.aws_subnet.a[2]`."),
+        Column("module", TEXT, "The address of its module instance. Null in the root module."),
+        Column("mode", TEXT, "Of a resource.", ("managed", "data", "ephemeral", "list")),
+        Column("resource_type", TEXT, "Such as `aws_subnet`."),
+        Column("action", TEXT, "What was planned or done, where the log says.", _ACTIONS),
+        Column("is_container", BOOLEAN, "Whether it stands for a whole block, and not for one instance."),
+        Column("container_id", TEXT, "The visit whose subgraph it is in."),
+        Column("started_at", TIMESTAMP, "When its dependencies were done. It may then wait for a parallelism slot."),
+        Column("ended_at", TIMESTAMP, "Null if it never finished, or nothing says when."),
+        Column("offset_ms", DOUBLE, "From the start of its walk to its own."),
+        Column("duration_ms", DOUBLE, "Wait and work together. The console shows work only."),
+        Column("wait_ms", DOUBLE, "Spent waiting for a parallelism slot."),
+        Column("work_ms", DOUBLE, "Spent holding the slot. Null where the log cannot tell it from the wait."),
+        Column("resolution_ms", DOUBLE, "A difference may be off by this much."),
+        Column("timed_by", TEXT, "What gives the end. `dependent_start` is an upper bound.", _TIMED_BY),
+        Column(
+            "status",
+            TEXT,
+            "`unknown` where the log has no end lines.",
+            ("ok", "error", "panicked", "unfinished", "unknown"),
+        ),
+        Column("is_applying", BOOLEAN, "Whether a line shows that it began to create, update or delete."),
+        Column("path_position", INTEGER, "Its place on the walk's critical path, from 1."),
+        SOURCE_ID,
+    ),
+)
+
+EDGES = Table(
+    "edges",
+    "dependency between two visited vertices of a walk's main graph",
+    ("vertex_id", "depends_on_id"),
+    (
+        RUN_ID,
+        WALK_ID,
+        Column("vertex_id", TEXT, "The visit that had to wait. Instances wait through their `container_id`."),
+        Column("depends_on_id", TEXT, "The visit that it waited for. Indirect dependencies are left out."),
+        Column("line_no", INTEGER, "The first line of the visit that had to wait."),
+        SOURCE_ID,
+    ),
+)
+
+WAITS = Table(
+    "waits",
+    "vertex that was still waiting when its log ended",
+    ("walk_id", "line_no"),
+    (
+        RUN_ID,
+        WALK_ID,
+        Column("line_no", INTEGER, "Its last `is waiting for` line."),
+        Column("name", TEXT, "The vertex."),
+        Column("waiting_for", TEXT, "The vertex that the line names."),
+        Column("blocker_id", TEXT, "The unfinished visit at the end of the chain."),
+        Column("hops", INTEGER, "The length of that chain."),
+        SOURCE_ID,
+    ),
+    is_internal=True,
+)
+
+
+def vertices(story: Story) -> Iterator[Row]:
+    run = story.run
+    for walk in story.walks:
+        walk_id, walk_start = story.walk_id(walk), started_at(walk)
+        for visit in walk.visits:
+            address, start = visit.address, visit.started_at
+            duration_ms, wait_ms, work_ms = visit.timing()
+            yield {
+                "source_id": run.source_id,
+                "run_id": run.run_id,
+                "walk_id": walk_id,
+                "vertex_id": story.vertex_id(visit),
+                "line_no": visit.start.line_no,
+                "end_line": visit.end and visit.end.line_no,
+                "name": visit.name,
+                "kind": address.kind,
+                "address": address.address,
+                "module": address.module,
+                "mode": address.mode,
+                "resource_type": address.resource_type,
+                "action": visit.action,
+                "is_container": visit.is_container,
+                "container_id": story.vertex_id(visit.container),
+                "started_at": run.timestamp(start),
+                "ended_at": run.timestamp(visit.ended_at),
+                "offset_ms": milliseconds(walk_start, start),
+                "duration_ms": duration_ms,
+                "wait_ms": wait_ms,
+                "work_ms": work_ms,
+                "resolution_ms": visit.resolution_ms,
+                "timed_by": None if duration_ms is None else visit.timed_by,
+                "status": visit.status,
+                "is_applying": visit.applying is not None or (not visit.is_logged and visit.action in CHANGES),
+                "path_position": visit.path_position,
+            }
+
+
+def edges(story: Story) -> Iterator[Row]:
+    for walk in story.walks:
+        keys = {**story.run.keys, "walk_id": story.walk_id(walk)}
+        for dependent, dependency in walk.edges:
+            yield {
+                **keys,
+                "vertex_id": story.vertex_id(dependent),
+                "depends_on_id": story.vertex_id(dependency),
+                "line_no": dependent.start.line_no,
+            }
+
+
+def waits(story: Story) -> Iterator[Row]:
+    for wait in story.waits:
+        yield {
+            **story.run.keys,
+            "walk_id": story.walk_id(wait.walk),
+            "line_no": wait.event.line_no,
+            "name": wait.event.name,
+            "waiting_for": wait.event.detail,
+            "blocker_id": story.vertex_id(wait.blocker),
+            "hops": wait.hops,
+        }

@@ -1,0 +1,84 @@
+from collections.abc import Iterator
+
+from pipeline.derive.model import Walk, milliseconds
+from pipeline.derive.story import Story
+from pipeline.schema import DOUBLE, INTEGER, RUN_ID, SOURCE_ID, TEXT, TIMESTAMP, WALK_ID, Column, Row, Table
+
+_KINDS = ("input", "validate", "refresh", "plan", "plan_destroy", "apply", "destroy", "import", "eval", "init")
+
+WALKS = Table(
+    "walks",
+    "graph walk",
+    ("walk_id",),
+    (
+        Column("walk_id", TEXT, "The source's id, `-w`, and `line_no`."),
+        RUN_ID,
+        Column("line_no", INTEGER, "Its first line."),
+        Column("walk", TEXT, "The operation. From 0.14, refreshing happens inside `plan`.", _KINDS),
+        Column(
+            "known_by",
+            TEXT,
+            "`log` if a line announces it; else what it is inferred from.",
+            ("log", "steps", "console"),
+        ),
+        Column("started_at", TIMESTAMP, "When it began."),
+        Column("ended_at", TIMESTAMP, "Its last vertex line: no line ends a walk."),
+        Column("duration_ms", DOUBLE, "Between the two. Set even where the log has times but no dates."),
+        Column("build_ms", DOUBLE, "Time spent building its graph."),
+        Column("resolution_ms", DOUBLE, "The clock's step: 1,000 up to 0.14, then 1."),
+        Column("edges_from", TEXT, "Where its rows of `edges` come from.", ("graph_dump", "edge_lines")),
+        SOURCE_ID,
+    ),
+)
+
+GRAPH_TRANSFORMS = Table(
+    "graph_transforms",
+    "step in building a walk's main graph",
+    ("walk_id", "line_no"),
+    (
+        RUN_ID,
+        WALK_ID,
+        Column("line_no", INTEGER, "The line that names the step."),
+        Column("transformer", TEXT, "Such as `ReferenceTransformer`."),
+        Column("duration_ms", DOUBLE, "Until the next step, so it includes printing the graph."),
+        SOURCE_ID,
+    ),
+)
+
+
+def started_at(walk: Walk) -> int | None:
+    return walk.start.at if walk.start.process else None
+
+
+def _ended_at(story: Story, walk: Walk) -> int | None:
+    times = [at for visit in walk.visits if (at := visit.ended_at) is not None]
+    if times or any(visit.is_logged for visit in walk.visits):
+        times += [at for visit in walk.visits if (at := visit.started_at) is not None]
+        times += [wait.event.at for wait in story.waits if wait.walk is walk and wait.event.at is not None]
+    return max(times, default=None)
+
+
+def walks(story: Story) -> Iterator[Row]:
+    run = story.run
+    for walk in story.walks:
+        start, end = started_at(walk), _ended_at(story, walk)
+        yield {
+            **run.keys,
+            "walk_id": story.walk_id(walk),
+            "line_no": walk.start.line_no,
+            "walk": walk.kind,
+            "known_by": walk.known_by,
+            "started_at": run.timestamp(start),
+            "ended_at": run.timestamp(end),
+            "duration_ms": milliseconds(start, end),
+            "build_ms": walk.build_ms,
+            "resolution_ms": walk.start.resolution_ms,
+            "edges_from": walk.edges_from,
+        }
+
+
+def graph_transforms(story: Story) -> Iterator[Row]:
+    for walk in story.walks:
+        keys = {**story.run.keys, "walk_id": story.walk_id(walk)}
+        for event, duration_ms in walk.transforms:
+            yield {**keys, "line_no": event.line_no, "transformer": event.name, "duration_ms": duration_ms}
