@@ -1,0 +1,139 @@
+"""The unit of work that a worker gets, here or on a cluster: some inputs in, Parquet parts out."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipeline.errors import EtlError
+from pipeline.loading import Loaded, Loader, Outcome
+from pipeline.parse.secrets import mask_line
+from pipeline.parse.signature import Rules
+from pipeline.read.containers import contents_of
+from pipeline.read.content import Content, Location, id_of_path
+from pipeline.read.inputs import Input
+from pipeline.read.limits import Limits
+from pipeline.store.parts import PartError
+from pipeline.versions import PARSER_VERSION
+
+_PACKED = (".gz", ".tgz", ".zst", ".xz", ".txz", ".bz2", ".zip")
+_PACKING_RATIO = 25
+_FILE_COST = 2000  # In bytes of text that take as long.
+
+
+@dataclass(frozen=True)
+class Setup:
+    rules: str
+    limits: Limits
+    chunk_bytes: int
+    folder: Path | None  # Where to write parts. None hands them back as bytes.
+    parser_version: int = PARSER_VERSION
+
+    def loader(self, on_read: Callable[[int], None] | None = None) -> Loader:
+        if self.parser_version != PARSER_VERSION:
+            raise EtlError("A worker runs another release of etl. Install the same one everywhere.")
+        return Loader(Rules(self.rules), self.chunk_bytes, self.folder, on_read)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A source, found at a location."""
+
+    input: Input
+    location: Location
+    source_id: str
+    size: int | None = None
+    grew_from: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    sightings: list[Sighting]
+    loaded: Loaded
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Sequence[Input]
+    setup: Setup
+    known: frozenset[str]  # Sources that need no parsing.
+    earlier: Mapping[str, Mapping[str, int]]  # By location: the sources stored from there, with their sizes.
+
+    @property
+    def needs_this_process(self) -> bool:
+        return any(item.is_pipe for item in self.inputs)
+
+    def __call__(self, on_read: Callable[[int], None] | None = None) -> Result:
+        loader = self.setup.loader(on_read)
+        result = Result([], Loaded())
+        for item in self.inputs:
+            count = len(result.sightings)
+            for found in contents_of(item, self.setup.limits):
+                if isinstance(found, Content):
+                    try:
+                        result.sightings.append(self._load(item, found, loader))
+                    except PartError:
+                        raise
+                    except OSError as error:
+                        _reject(result, item, found.location, Outcome("failed", error.strerror or str(error)))
+                else:
+                    _reject(result, item, found.location, Outcome("failed", found.reason))
+            if len(result.sightings) == count:
+                _reject(result, item, Location(item.label), Outcome("skipped", "it holds no files"))
+        loaded = loader.finish()
+        return Result(result.sightings, Loaded(loaded.outcomes | result.loaded.outcomes, loaded.parts))
+
+    def halves(self) -> list["Batch"]:
+        middle = len(self.inputs) // 2
+        return (
+            [replace(self, inputs=inputs) for inputs in (self.inputs[:middle], self.inputs[middle:])] if middle else []
+        )
+
+    def lost(self) -> Result:
+        """The result for an input that kills the workers that read it."""
+        result = Result([], Loaded())
+        for item in self.inputs:
+            reason = "every worker that read it died, perhaps out of memory"
+            _reject(result, item, Location(item.label), Outcome("failed", reason))
+        return result
+
+    def _load(self, item: Input, content: Content, loader: Loader) -> Sighting:
+        location = _masked(content.location)
+        earlier = self.earlier.get(location.path, {})
+        ids = content.identify(list(earlier.values()))
+        source_id = ids[content.size]
+        if source_id not in self.known:
+            loader.add(source_id, content.blocks(self.setup.chunk_bytes, self.setup.limits))
+        grew_from = tuple(old for old, size in earlier.items() if size < content.size and ids[size] == old)
+        return Sighting(item, location, source_id, content.size, grew_from)
+
+
+def _masked(location: Location) -> Location:
+    return replace(location, title=mask_line(location.title)) if location.title else location
+
+
+def _reject(result: Result, item: Input, location: Location, outcome: Outcome) -> None:
+    source_id = id_of_path(location.path)
+    result.sightings.append(Sighting(item, location, source_id))
+    result.loaded.outcomes[source_id] = outcome
+
+
+def weight(item: Input) -> int:
+    return item.size * (_PACKING_RATIO if item.path.endswith(_PACKED) else 1) + _FILE_COST
+
+
+def grouped(inputs: Sequence[Input], chunk_bytes: int, workers: int) -> Iterator[list[Input]]:
+    """Groups of about a chunk's worth, sized so that the workers finish together."""
+    total = sum(map(weight, inputs))
+    rounds = math.ceil(total / chunk_bytes / workers)
+    target = total if total < chunk_bytes / 2 else total / (rounds * workers)
+    group: list[Input] = []
+    size = 0
+    for item in inputs:
+        if group and (size >= target or weight(item) >= target):
+            yield group
+            group, size = [], 0
+        group.append(item)
+        size += weight(item)
+    if group:
+        yield group

@@ -1,0 +1,35 @@
+"""The `etl` command: options, printing and exit codes. The work is done elsewhere."""
+
+import io
+import sys
+
+import typer
+
+from pipeline.cli import querying, storing
+from pipeline.cli.common import warn
+from pipeline.errors import EtlError
+
+app = typer.Typer(
+    help="Turn Terraform and OpenTofu logs into tables, and ask them questions.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    storing.ingest,
+    querying.sql,
+    querying.views,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="etl")
+    except (EtlError, OSError) as error:
+        warn(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Commands that draw: the notebooks and the report."""

@@ -1,0 +1,108 @@
+"""Commands that change the store."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.common import JobsOption, StoreOption, limit_threads, open_store, program, say, warn
+from pipeline.present.text import counted, one_line
+from pipeline.read.limits import UNPACK_FLOOR_MB, UNPACK_RATIO, Limits
+from pipeline.summary import Summary
+
+_LISTED_SKIPS = 10
+
+
+def ingest(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders, archives, s3:// prefixes, or - for stdin.")
+    ],
+    store: StoreOption = None,
+    jobs: JobsOption = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="tcp://HOST:PORT", help="Work on this Dask scheduler's cluster.")
+    ] = None,
+    max_line_mb: Annotated[
+        float, typer.Option(min=0.001, metavar="MB", help="Refuse a file with a longer line.")
+    ] = Limits.line_mb,
+    max_archive_depth: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Refuse more layers of packing.")
+    ] = Limits.archive_depth,
+    max_unpacked_mb: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            metavar="MB",
+            help=f"Refuse an archive that unpacks to more. Default: {UNPACK_RATIO} times its size, "
+            f"and at least {UNPACK_FLOOR_MB}.",
+        ),
+    ] = None,
+) -> None:
+    """Parse logs into the store, with secrets masked.
+
+    Example: etl ingest logs/ issues.json ci-logs.zip
+    """
+    limit_threads(jobs)
+    from pipeline import ingestion
+
+    limits = Limits(max_line_mb, max_archive_depth, max_unpacked_mb)
+    with _progress_bar("Ingesting") as on_progress:
+        summary = ingestion.ingest(
+            paths, open_store(store), ingestion.Options(jobs, cluster, limits, warn, on_progress)
+        )
+    _print_summary(summary, store)
+    if summary.failed or not (summary.stored or summary.known):
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+
+def _print_summary(summary: Summary, store: Path | None) -> None:
+    for path, reason in summary.skipped[:_LISTED_SKIPS]:
+        warn(one_line(f"Skipped {path}: {reason}"))
+    if len(summary.skipped) > _LISTED_SKIPS:
+        warn(f"Skipped {len(summary.skipped) - _LISTED_SKIPS:,} more; the table `sources` has each reason.")
+    for path, reason in summary.failed:
+        warn(one_line(f"Failed {path}: {reason}"))
+
+    say(
+        f"Files: {summary.stored:,} stored, {summary.known:,} already known, "
+        f"{len(summary.skipped):,} skipped, {len(summary.failed):,} failed"
+    )
+    if summary.replaced:
+        say(
+            f"Replaced the earlier state of {counted(summary.replaced, 'grown file or issue', 'grown files or issues')}"
+        )
+    if summary.issues_without_logs:
+        say(f"Passed over {counted(summary.issues_without_logs, 'issue')} with no log or trace")
+    if summary.stored:
+        found = [
+            counted(summary.runs, "run"),
+            counted(summary.crashes, "crash", "crashes"),
+            f"{counted(summary.masked, 'secret')} masked",
+        ]
+        unread = [f"{counted(summary.problems, 'problem')} (see the table `problems`)"] if summary.problems else []
+        say(f"Found: {', '.join(found + unread)}")
+    if summary.stored or summary.known:
+        option = f" --store {shlex.quote(str(store))}" if store else ""
+        suggestions = ("sql run_overview", "sql eval_before_eof", "sql walk_latency", "views")
+        say("\n  ".join(["Try next:", *(f"{program()} {suggestion}{option}" for suggestion in suggestions)]))

@@ -1,0 +1,173 @@
+"""Runs sources' text through both passes: many small sources as one chunk, a big one chunk by chunk."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from pipeline.derive.story import Story, read_story
+from pipeline.parse.runs import Assembler, Run
+from pipeline.parse.scan import Chunk, Scan, scan
+from pipeline.parse.secrets import BLOCK_LINES, MASK, mask_line
+from pipeline.parse.signature import Rules
+from pipeline.read.content import NotTextError
+from pipeline.read.limits import RefusedError
+from pipeline.store.parts import Part, PartError, PartWriter
+from pipeline.tables import extract
+
+NOT_A_LOG = "no Terraform or OpenTofu output found"
+
+
+@dataclass
+class Outcome:
+    status: str = "skipped"
+    reason: str | None = NOT_A_LOG
+    counts: Counter[str] = field(default_factory=Counter)  # Of lines, masked secrets, runs, crashes and problems.
+
+
+@dataclass
+class Loaded:
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    parts: list[Part] = field(default_factory=list)
+
+
+class Loader:
+    def __init__(
+        self, rules: Rules, chunk_bytes: int, folder: Path | None, on_read: Callable[[int], None] | None = None
+    ) -> None:
+        self._rules, self._chunk_bytes, self._folder = rules, chunk_bytes, folder
+        self._on_read = on_read
+        self._small: dict[str, bytes] = {}
+        self._small_bytes = 0
+        self._loaded = Loaded()
+
+    def add(self, source_id: str, blocks: Iterator[bytes]) -> None:
+        if source_id in self._small or source_id in self._loaded.outcomes:
+            return
+        try:
+            head = deque([next(blocks)])
+            if (second := next(blocks, None)) is not None:
+                head.append(second)
+                del second
+                self._load([source_id], self._chunks(chain(_drained(head), blocks)))
+                return
+        except (Exception, pl.exceptions.PanicException) as error:
+            self._fail(source_id, error)
+            return
+        if self._small_bytes + len(head[0]) > 1.25 * self._chunk_bytes:
+            self._flush()
+        self._small[source_id] = head[0]
+        self._small_bytes += len(head[0])
+
+    def finish(self) -> Loaded:
+        self._flush()
+        return self._loaded
+
+    def _flush(self) -> None:
+        small, self._small, self._small_bytes = list(self._small.items()), {}, 0
+        if small:
+            self._load_together(small)
+
+    def _load_together(self, sources: Sequence[tuple[str, bytes]]) -> None:
+        """If a source trips a bug, halving finds it, and it fails alone."""
+        try:
+            self._load([source_id for source_id, _ in sources], [Chunk([block for _, block in sources])])
+        except (Exception, pl.exceptions.PanicException) as error:
+            if len(sources) == 1 or isinstance(error, PartError):
+                self._fail(sources[0][0], error)
+            else:
+                self._load_together(sources[: len(sources) // 2])
+                self._load_together(sources[len(sources) // 2 :])
+
+    def _fail(self, source_id: str, error: BaseException) -> None:
+        if isinstance(error, PartError):
+            raise error
+        is_expected = isinstance(error, NotTextError | RefusedError | OSError)
+        reason = str(error) if is_expected else f"a bug in etl, please report it: {error!r}"
+        status = "skipped" if isinstance(error, NotTextError) else "failed"
+        self._loaded.outcomes[source_id] = Outcome(status, mask_line(reason[:500]))
+
+    def _chunks(self, blocks: Iterable[bytes]) -> Iterator[Chunk]:
+        line_no, context = 1, b""
+        for block in blocks:
+            if self._on_read:
+                self._on_read(len(block))
+            context_lines = context.count(b"\n")
+            block = context + block
+            yield Chunk([block], line_no - context_lines, context_lines)
+            line_no += block.count(b"\n") - context_lines
+            context = _last_lines(block, BLOCK_LINES)
+
+    def _load(self, source_ids: Sequence[str], chunks: Iterable[Chunk]) -> None:
+        outcomes = {source_id: Outcome() for source_id in source_ids}
+        assembler, writer = Assembler(source_ids), PartWriter(self._folder)
+        for scanned, is_last in _scan_ahead(chunks):
+            if placed := assembler.add(scanned, is_last):
+                frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps) | {"lines": placed.lines}
+                rejected = [source_id for source_id, outcome in outcomes.items() if outcome.status != "ingested"]
+                if is_last and rejected:
+                    frames = {
+                        name: frame.filter(~pl.col("source_id").is_in(rejected)) for name, frame in frames.items()
+                    }
+                _count(frames, outcomes)
+                writer.add(frames)
+        parts = writer.close()
+        if any(outcome.status == "ingested" for outcome in outcomes.values()):
+            self._loaded.parts += parts
+        self._loaded.outcomes |= outcomes
+
+    def _stories(self, runs: Iterable[Run], outcomes: dict[str, Outcome]) -> Iterator[Story]:
+        for run in runs:
+            story, outcome = read_story(run, self._rules), outcomes[run.source_id]
+            if story.is_terraform and run.segment.first_line is not None:
+                outcome.status, outcome.reason = "ingested", None
+            elif outcome.reason == NOT_A_LOG:
+                if other := run.first("foreign"):
+                    outcome.reason = f"{other.name.capitalize()}'s own output, not Terraform's"
+                elif story.crashes.foreign:
+                    outcome.reason = f"a traceback of {story.crashes.foreign[0][1]}, not of Terraform"
+            yield story
+
+
+def _drained(blocks: deque[bytes]) -> Iterator[bytes]:
+    while blocks:
+        yield blocks.popleft()
+
+
+def _last_lines(block: bytes, count: int) -> bytes:
+    start = len(block) - 1
+    for _ in range(count):
+        if (start := block.rfind(b"\n", 0, start)) < 0:
+            break
+    return block[start + 1 :]
+
+
+def _scan_ahead(chunks: Iterable[Chunk]) -> Iterator[tuple[Scan, bool]]:
+    """Each chunk's scan, and whether it is the last. The next is read and scanned while this one is in use."""
+    remaining = iter(chunks)
+
+    def scan_next() -> Scan | None:
+        chunk = next(remaining, None)
+        return scan(chunk) if chunk else None
+
+    with ThreadPoolExecutor(1) as thread:
+        ahead: deque[Future[Scan | None]] = deque(thread.submit(scan_next) for _ in range(2))
+        while (scanned := ahead.popleft().result()) is not None:
+            ahead.append(thread.submit(scan_next))
+            yield scanned, ahead[0].result() is None
+
+
+def _count(frames: dict[str, pl.DataFrame], outcomes: dict[str, Outcome]) -> None:
+    measures = {
+        "lines": {"lines": pl.len(), "masked": pl.col("text").str.count_matches(MASK, literal=True).sum()},
+        "runs": {"runs": pl.len(), "crashes": pl.col("outcome").eq("crash").sum()},
+        "problems": {"problems": pl.len()},
+    }
+    for table, columns in measures.items():
+        if table in frames:
+            for row in frames[table].group_by("source_id").agg(**columns).iter_rows(named=True):
+                outcomes[row.pop("source_id")].counts.update(row)

@@ -1,0 +1,1 @@
+"""Answers for people: text, Markdown, charts and the report. These read tables and views only."""

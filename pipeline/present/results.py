@@ -1,0 +1,148 @@
+"""Runs a user's SQL so that it cannot change anything, and writes out the rows."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
+from typing import Any, TextIO
+
+import duckdb
+
+from pipeline.errors import EtlError
+from pipeline.present.text import inert, markdown_text, one_line, shortened
+
+TABLE_ROWS = 1000
+_NAME = re.compile(r"\s*([A-Za-z_]\w*(?:\.\w+)?)\s*;?\s*")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# These table functions write files or change settings.
+_SIDE_EFFECTS = re.compile(r"\b(?:enable_logging|enable_profiling|(?:force_)?checkpoint)\b\W*\(", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+
+
+def ask(db: duckdb.DuckDBPyConnection, query: str) -> Rows:
+    if name := _NAME.fullmatch(query):
+        query = f"from {name[1]}"
+    try:
+        statements = db.extract_statements(query)
+        if (
+            len(statements) > 1
+            or _SIDE_EFFECTS.search(query)
+            or any(s.type != duckdb.StatementType.SELECT for s in statements)
+        ):
+            raise EtlError(
+                "Only a single query that reads is allowed. To save its rows, use --format and redirect them."
+            )
+        # A read-only connection still lets COPY overwrite files, even inside a WITH. query() refuses that.
+        guarded = "query('" + query.replace("'", "''") + "')"
+        relation = db.sql(f"from {guarded}")
+        # Python would need a further package for times with a zone.
+        columns = [
+            f"#{n}::varchar" if "WITH TIME ZONE" in str(kind) else f"#{n}" for n, kind in enumerate(relation.types, 1)
+        ]
+        return Rows(relation.columns, _fetch(db.execute(f"select {', '.join(columns)} from {guarded}")))
+    except duckdb.Error as error:
+        raise _failed(error) from error
+
+
+def _fetch(cursor: duckdb.DuckDBPyConnection) -> Iterator[Sequence[Any]]:
+    try:
+        while rows := cursor.fetchmany(10_000):
+            yield from rows
+    except duckdb.Error as error:
+        raise _failed(error) from error
+
+
+def _failed(error: duckdb.Error) -> EtlError:
+    cause = str(error).partition("\n\nLINE ")[0].strip()
+    return EtlError(f"{cause}\n`etl views` lists the tables and views, and `etl views NAME` their columns.")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return (
+        json.dumps(plain(value), ensure_ascii=False)
+        if isinstance(value, list | dict)
+        else ""
+        if value is None
+        else str(value)
+    )
+
+
+def _short_cell(value: Any) -> str:
+    is_rounded = isinstance(value, float) and not 0 < abs(value) < 0.001
+    return f"{value:.3f}".rstrip("0").rstrip(".") if is_rounded else _cell(value)
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON can hold it."""
+    match value:
+        case float():
+            return value if math.isfinite(value) else None
+        case None | bool() | int() | str():
+            return value
+        case Decimal():
+            return int(value) if value == int(value) else float(value)
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case dict():
+            return {str(key): plain(item) for key, item in value.items()}
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def write_json(result: Rows, out: TextIO) -> None:
+    opening = "[\n"
+    for row in result.rows:
+        out.write(opening + json.dumps(dict(zip(result.columns, map(plain, row), strict=True))))
+        opening = ",\n"
+    out.write("[]\n" if opening == "[\n" else "\n]\n")
+
+
+def write_csv(result: Rows, out: TextIO) -> None:
+    def cell(value: Any) -> str:
+        # A spreadsheet would run such text as a formula.
+        return ("'" if isinstance(value, str) and _FORMULA.match(value) else "") + inert(_cell(value))
+
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(cell, result.columns))
+    writer.writerows(map(cell, row) for row in result.rows)
+
+
+def write_markdown(result: Rows, out: TextIO) -> None:
+    out.write(f"| {' | '.join(map(markdown_text, result.columns))} |\n|{'---|' * len(result.columns)}\n")
+    for row in result.rows:
+        out.write(f"| {' | '.join(markdown_text(_short_cell(value)) for value in row)} |\n")
+
+
+def write_table(result: Rows, out: TextIO, width: int | None) -> bool:
+    """Aligned columns, or a block for each row if those would not fit `width`. Returns whether rows are left out."""
+    rows = list(islice(result.rows, TABLE_ROWS + 1))
+    cells = [["NULL" if value is None else one_line(_short_cell(value)) for value in row] for row in rows[:TABLE_ROWS]]
+    names = [one_line(name) for name in result.columns]
+    is_number = [any(isinstance(row[n], int | float | Decimal) for row in rows) for n in range(len(names))]
+    lines = aligned([names, *cells], is_number)
+    if width is None or max(map(len, lines)) <= width or not cells:
+        rule = "  ".join("-" * max(len(row[n]) for row in [names, *cells]) for n in range(len(names)))
+        out.write("\n".join([lines[0], rule, *lines[1:]]) + "\n")
+    else:
+        blocks = (aligned(list(zip(names, row, strict=True))) for row in cells)
+        out.write("\n\n".join("\n".join(shortened(line, 4 * width) for line in block) for block in blocks) + "\n")
+    return len(rows) > TABLE_ROWS
+
+
+def aligned(rows: Sequence[Sequence[str]], is_right: Sequence[bool] = ()) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = [">" if n < len(is_right) and is_right[n] else "<" for n in range(len(widths))]
+    return [
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)).rstrip()
+        for row in rows
+    ]

@@ -1,0 +1,45 @@
+"""Keeps text from logs as text, wherever it is shown, and words numbers for people."""
+
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&@#$!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+
+
+def inert(text: str) -> str:
+    """Spells out control characters, so that no terminal acts on them. Tabs and line feeds stay."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return inert(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+
+
+def backticks_around(text: str, least: int) -> str:
+    """A run of backticks that the text cannot close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def duration(ms: float | None, resolution_ms: float | None = 1) -> str:
+    """No finer than the clock that measured it."""
+    if ms is None:
+        return "unknown"
+    is_coarse = (resolution_ms or 1) >= 1000
+    if ms >= 59_950:
+        minutes, seconds = divmod(round(ms / 1000), 60)
+        return f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {seconds} s"
+    if is_coarse:
+        return f"{ms / 1000:.0f} s" if ms >= 1000 else "<1 s"
+    return f"{ms / 1000:.1f} s" if ms >= 1000 else f"{ms:.0f} ms" if ms >= 1 else "<1 ms"

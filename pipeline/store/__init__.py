@@ -1,0 +1,1 @@
+"""The store on disk: snapshots of Parquet parts, each with a DuckDB catalog."""

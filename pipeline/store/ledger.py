@@ -1,0 +1,134 @@
+"""The store's record of sources, their locations and their marks, edited in memory and saved whole."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from pipeline.read.content import Location
+from pipeline.store.writer import Writer
+from pipeline.tables import PARSED
+from pipeline.tables.sources import INPUTS, LOCATIONS, MARKS, SOURCES
+from pipeline.versions import PARSER_VERSION
+
+Record = dict[str, Any]
+
+
+class Ledger:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self.sources: dict[str, Record] = {row["source_id"]: row for row in self._read(SOURCES.name)}
+        self.locations: dict[str, dict[str, Record]] = defaultdict(dict)  # By source, then by path.
+        self.at_path: dict[str, set[str]] = defaultdict(set)
+        self.at_url: dict[str, set[str]] = defaultdict(set)
+        self.inputs: dict[str, tuple[str, list[str]]] = {}  # By file: its stamp, and the sources in it.
+        self.marks = self._read(MARKS.name)
+        self.is_changed = not writer.store.exists
+        self._unplaced: set[str] = set()  # Sources that lost a location.
+        self._successors: list[tuple[str, str]] = []
+        for row in self._read(LOCATIONS.name):
+            self._index(row)
+        for row in self._read(INPUTS.name):
+            self.inputs.setdefault(row["path"], (row["stamp"], []))[1].append(row["source_id"])
+
+    def _read(self, table: str) -> list[Record]:
+        return self._writer.scan(table).collect().to_dicts()
+
+    def is_settled(self, source_id: str) -> bool:
+        """Whether reading it again would change nothing. A failure may be passing, and a newer parser may see more."""
+        source = self.sources.get(source_id)
+        if source is None or source["status"] == "failed":
+            return False
+        return bool(source["status"] == "ingested" or source["parser_version"] >= PARSER_VERSION)
+
+    def put(self, source: Record) -> None:
+        self.is_changed |= self.sources.get(source["source_id"]) != source
+        self.sources[source["source_id"]] = source
+
+    def place(self, source_id: str, location: Location) -> None:
+        row = {"source_id": source_id, **vars(location)}
+        self.is_changed |= self.locations[source_id].get(location.path) != row
+        self._index(row)
+
+    def _index(self, location: Record) -> None:
+        self.locations[location["source_id"]][location["path"]] = location
+        self.at_path[location["path"]].add(location["source_id"])
+        if location["url"]:
+            self.at_url[location["url"]].add(location["source_id"])
+
+    def displace(self, source_id: str, paths: Collection[str], successor: str | None = None) -> None:
+        """Takes a source from some locations. With none left, it goes at the next commit."""
+        for path in paths:
+            location = self.locations[source_id].pop(path)
+            self.at_path[path].discard(source_id)
+            self.at_url[location["url"]].discard(source_id)
+        self._unplaced.add(source_id)
+        self.is_changed = True
+        if successor:
+            self._successors.append((source_id, successor))
+
+    def stamp(self, path: str, stamp: str, source_ids: list[str]) -> None:
+        self.is_changed |= self.inputs.get(path) != (stamp, source_ids)
+        self.inputs[path] = (stamp, source_ids)
+
+    def commit(self) -> None:
+        writer = self._writer
+        for old, new in self._successors:
+            if marks := [mark for mark in self.marks if mark["source_id"] == old]:
+                self.marks += moved(marks, writer.scan("panics"), writer.scan("panics"), new)
+        gone = {source_id for source_id in self._unplaced if not self.locations[source_id]}
+        if with_rows := [source_id for source_id in gone if self.sources[source_id]["status"] == "ingested"]:
+            for name in PARSED:
+                writer.parts[name] = writer.without(writer.parts[name], with_rows)
+        for source_id in self._unplaced - gone:
+            if self.sources[source_id]["path"] not in self.locations[source_id]:
+                self.sources[source_id]["path"] = next(iter(self.locations[source_id]))
+        for source_id in gone:
+            del self.sources[source_id]
+        self.marks = list(
+            {(m["source_id"], m["line_no"]): m for m in self.marks if m["source_id"] not in gone}.values()
+        )
+        self.inputs = {path: entry for path, entry in self.inputs.items() if gone.isdisjoint(entry[1])}
+        self._unplaced, self._successors = set(), []
+
+        locations = [location for by_path in self.locations.values() for location in by_path.values()]
+        inputs = [{"path": p, "stamp": stamp, "source_id": s} for p, (stamp, ids) in self.inputs.items() for s in ids]
+        for table, rows in (
+            (SOURCES, list(self.sources.values())),
+            (LOCATIONS, locations),
+            (INPUTS, inputs),
+            (MARKS, self.marks),
+        ):
+            writer.replace(table.name, table.frame(rows))
+        writer.commit()
+        self.is_changed = False
+
+
+def moved(marks: list[Record], before: pl.LazyFrame, after: pl.LazyFrame, source_id: str | None = None) -> list[Record]:
+    """The marks, on the same panics as they are found in a grown file, an edited issue or a rebuilt store."""
+
+    def panics(table: pl.LazyFrame, source_ids: Collection[str]) -> list[Record]:
+        found = table.filter(pl.col("source_id").is_in(list(source_ids)))
+        return found.select("source_id", "line_no", "top_frame", "message").collect().to_dicts()
+
+    marked = {mark["source_id"] for mark in marks}
+    old = {(panic["source_id"], panic["line_no"]): panic for panic in panics(before, marked)}
+    new = panics(after, [source_id] if source_id else marked)
+    result = []
+    for mark in marks:
+        was = old.get((mark["source_id"], mark["line_no"]), {})
+        target = source_id or mark["source_id"]
+        # A panic that was cut short may have gained frames, and a newer parser may read its message differently.
+        likeness = [
+            (
+                -sum(panic[key] == was.get(key) for key in ("top_frame", "message")),
+                abs(panic["line_no"] - mark["line_no"]),
+                panic["line_no"],
+            )
+            for panic in new
+            if panic["source_id"] == target
+        ]
+        shared, distance, line_no = min(likeness, default=(0, 0, mark["line_no"]))
+        result.append({**mark, "source_id": target, "line_no": line_no if shared or not distance else mark["line_no"]})
+    return result

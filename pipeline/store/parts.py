@@ -1,0 +1,72 @@
+"""Parquet parts: how workers write them, and how they are read back."""
+
+import io
+import uuid
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+_BUFFERED_ROWS = 150_000
+
+
+class PartError(OSError):
+    """A part could not be written. Unlike a fault in one input, this stops the ingest."""
+
+
+def new_part_name() -> str:
+    return f"{uuid.uuid4().hex[:20]}.parquet"
+
+
+def scan_parts(parts: Sequence[Path]) -> pl.LazyFrame:
+    return pl.scan_parquet(list(parts), glob=False, hive_partitioning=False)
+
+
+@dataclass(frozen=True)
+class Part:
+    table: str
+    content: Path | bytes  # A worker on another machine hands back the bytes.
+
+    def staged_in(self, folder: Path) -> Path:
+        if isinstance(self.content, Path):
+            return self.content
+        path = folder / new_part_name()
+        path.write_bytes(self.content)
+        return path
+
+    def read(self) -> pl.DataFrame:
+        return pl.read_parquet(self.content, glob=False)
+
+
+class PartWriter:
+    """Collects frames by table, and writes a part whenever there are enough rows."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._buffers: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._parts: list[Part] = []
+
+    def add(self, frames: Mapping[str, pl.DataFrame]) -> None:
+        for table, frame in frames.items():
+            self._buffers[table].append(frame)
+            if table == "lines" or sum(map(len, self._buffers[table])) >= _BUFFERED_ROWS:
+                self._flush(table)
+
+    def close(self) -> list[Part]:
+        for table in list(self._buffers):
+            self._flush(table)
+        return self._parts
+
+    def _flush(self, table: str) -> None:
+        frame = pl.concat(self._buffers.pop(table))
+        if frame.is_empty():
+            return
+        data = io.BytesIO()
+        frame.write_parquet(data)
+        part = Part(table, data.getvalue())
+        try:
+            self._parts.append(Part(table, part.staged_in(self._folder)) if self._folder else part)
+        except OSError as error:
+            raise PartError(*error.args) from error

@@ -1,0 +1,56 @@
+"""The views in sql/, with the comments that describe them."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cache
+from graphlib import TopologicalSorter
+
+from pipeline.resources import SQL
+
+_REFERENCE = re.compile(r"internal\.\w+|(?:(?<=from )|(?<=join ))\w+")
+
+
+@dataclass(frozen=True)
+class View:
+    name: str  # With its schema, if internal.
+    sql: str
+
+    @property
+    def is_internal(self) -> bool:
+        return self.name.startswith("internal.")
+
+    @property
+    def question(self) -> str:
+        return self._header[0]
+
+    @property
+    def grain(self) -> str:
+        return " ".join(self._header[1:])
+
+    @property
+    def _header(self) -> list[str]:
+        return [line.removeprefix("-- ") for line in self.sql.partition("\ncreate ")[0].splitlines()]
+
+    def meaning(self, column: str) -> str:
+        """The comment on the last line that ends in the column's name."""
+        comments = re.findall(rf"\b{column},? +-- (.*)", self.sql)
+        return comments[-1] if comments else ""
+
+
+@cache
+def load() -> list[View]:
+    """Each view or macro after those that it uses."""
+    views = {}
+    for file in (*sorted(SQL.glob("*.sql")), *sorted(SQL.glob("internal/*.sql"))):
+        name = ".".join(file.relative_to(SQL).with_suffix("").parts)
+        views[name] = View(name, file.read_text("utf-8"))
+    uses = {
+        name: [used for used in _REFERENCE.findall(re.sub("--.*", "", view.sql)) if used in views and used != name]
+        for name, view in views.items()
+    }
+    return [views[name] for name in TopologicalSorter(uses).static_order()]
+
+
+def digest() -> str:
+    return hashlib.sha256("".join(sorted(view.sql for view in load())).encode()).hexdigest()[:16]

@@ -1,0 +1,17 @@
+"""What an ingest did."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Summary:
+    stored: int = 0
+    known: int = 0  # Contents that the store already had.
+    replaced: int = 0  # Earlier states of grown files and of issues.
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # Path and reason.
+    failed: list[tuple[str, str]] = field(default_factory=list)
+    issues_without_logs: int = 0
+    runs: int = 0
+    crashes: int = 0  # Runs in which core or a plugin died.
+    masked: int = 0
+    problems: int = 0

@@ -1,0 +1,18 @@
+-- Which crashes keep coming back?
+-- One row per signature and program, most reported first. A death without a stack is only in `provider_failures`.
+create view crash_signatures as
+select
+    signature,                                -- Top frames, then the class of the message.
+    program,                                  -- What crashed. Both versions below are this program's.
+    count(distinct report) as reports,        -- Distinct issue URLs, else sources: one file of many crashes is one.
+    count(distinct run_id) as runs,           -- Runs that hit it.
+    arg_min(program_version, internal.version_key(program_version)) as first_version,  -- Oldest release seen.
+    arg_max(program_version, internal.version_key(program_version)) as last_version,   -- Newest release seen.
+    min(seen_at) as first_seen_at,            -- By the logs, else by when the issues were opened.
+    max(seen_at) as last_seen_at,             -- Likewise.
+    any_value(issue) as issue,                -- From `etl mark`.
+    any_value(fixed_in) as fixed_in,          -- From `etl mark`.
+    min(panic_id) as example_id               -- One panic, for `etl show` and `etl mark`.
+from crash_reports
+group by signature, program
+order by reports desc, runs desc, signature, program;

@@ -1,0 +1,42 @@
+-- What runs are in the store, and how did each end?
+-- One row per run, latest first.
+create view run_overview as
+with resource_counts as (
+    select run_id, max(resources) as resources
+    from (select run_id, count(distinct address) as resources from resource_timings group by run_id, walk_id)
+    group by run_id
+),
+error_counts as (select run_id, count(*) as errors, arg_min(summary, position) as first_error from errors group by run_id),
+panic_counts as (select run_id, count(*) as panics, arg_min(signature, line_no) as signature from panics group by run_id),
+death_counts as (select run_id, count(*) as deaths from internal.deaths group by run_id),
+providers as (
+    select run_id, string_agg(concat_ws(' ', name, version), ', ' order by name) as providers
+    from plugins
+    where kind = 'provider' and (starts > 0 or path is null)
+    group by run_id
+)
+select
+    run_id,                                  -- For `etl show` and `etl profile`.
+    tool,                                    -- `terraform` or `opentofu`.
+    version,                                 -- Core's.
+    command,                                 -- `plan`, `apply` and so on.
+    outcome,                                 -- `crash`, `interrupted`, `error`, `success` or `unknown`.
+    started_at,                              -- UTC where the zone is known.
+    epoch_us(ended_at - started_at) / 1000 as duration_ms,  -- From its first timestamp to its last.
+    resources,                               -- Resource instances in its largest walk. Null if it shows none.
+    coalesce(errors, 0) as errors,           -- Root errors.
+    coalesce(panics, 0) as panics,           -- Crashes with a trace.
+    coalesce(deaths, 0) as provider_failures,  -- Plugin processes that died.
+    providers,                               -- Names and versions.
+    first_error,                             -- The summary of its first error.
+    signature,                               -- That of its first panic.
+    unit,                                    -- The Terragrunt folder.
+    path                                     -- The source's first location.
+from runs
+join sources using (source_id)
+left join resource_counts using (run_id)
+left join error_counts using (run_id)
+left join panic_counts using (run_id)
+left join death_counts using (run_id)
+left join providers using (run_id)
+order by started_at desc nulls last, path, first_line;

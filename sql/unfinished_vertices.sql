@@ -1,0 +1,22 @@
+-- What was still running when a log ended?
+-- One row per visit that started and never finished, containers aside; those that block most come first.
+create view unfinished_vertices as
+with blocked as (select blocker_id as vertex_id, count(*) as blocks from internal.waits group by blocker_id)
+select
+    run_id,                         -- Its run.
+    walk_id,                        -- Its walk.
+    walk,                           -- `plan`, `apply` and so on.
+    name,                           -- The vertex.
+    address,                        -- Its address.
+    kind,                           -- `resource`, `provider` and so on.
+    action,                         -- Where the log says.
+    vertices.started_at,            -- When its visit began.
+    epoch_us(runs.ended_at - vertices.started_at) / 1000 as open_ms,  -- From then to the log's end: a lower bound.
+    coalesce(blocks, 0) as blocks,  -- Vertices whose chain of `is waiting for` ends here.
+    vertex_id                       -- The visit.
+from vertices
+join walks using (walk_id, run_id)
+join runs using (run_id)
+left join blocked using (vertex_id)
+where status = 'unfinished' and not is_container
+order by run_id, blocks desc, vertices.line_no;

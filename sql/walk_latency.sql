@@ -1,0 +1,22 @@
+-- How long does each resource type take in each walk?
+-- One row per walk, mode, resource type and action, slowest first. Times leave out the wait for a parallelism slot.
+create view walk_latency as
+with visits as (
+    select *, work_ms is not null and not is_upper_bound as is_timed from resource_timings
+)
+select
+    walk,                                     -- `plan`, `apply` and so on.
+    mode,                                     -- `managed`, `data`, `ephemeral` or `list`.
+    resource_type,                            -- Such as `aws_subnet`.
+    action,                                   -- Null where the log does not say.
+    count(*) as resources,                    -- Visits, timed or not.
+    count(distinct run_id) as runs,           -- Runs with such a visit.
+    count(*) filter (not is_timed) as untimed,                 -- Visits with no time of work, or only an upper bound.
+    quantile_disc(work_ms, 0.5) filter (is_timed) as p50_ms,   -- Median work.
+    quantile_disc(work_ms, 0.95) filter (is_timed) as p95_ms,  -- 95th percentile of work.
+    max(work_ms) filter (is_timed) as max_ms,                  -- Longest work.
+    quantile_disc(wait_ms, 0.5) as p50_wait_ms,                -- Median wait for a slot.
+    max(resolution_ms) filter (is_timed) as resolution_ms      -- The coarsest clock among the timed visits.
+from visits
+group by walk, mode, resource_type, action
+order by p50_ms desc nulls last, walk, mode, resource_type, action;
