@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pipeline.cli import querying, storing
+from pipeline.cli import dashboards, querying, storing
 from pipeline.cli.common import warn
 from pipeline.errors import EtlError
 
@@ -21,6 +21,8 @@ for command in (
     storing.ingest,
     querying.sql,
     querying.views,
+    dashboards.dashboard,
+    dashboards.report,
 ):
     app.command()(command)
 

@@ -1,0 +1,55 @@
+"""The charts of the dashboards and the report.
+
+Each takes a connection from `pipeline.connect` and returns a `Panel`. A `run` or `panic` is an id, or its start.
+"""
+
+from pipeline.charts.cookbook import query
+from pipeline.charts.crashes import eval_before_eof, failures_by_provider, regressions, top_signatures
+from pipeline.charts.dashboards import crash_dashboard, latency_dashboard, run_dashboard
+from pipeline.charts.filters import Filters, coverage
+from pipeline.charts.latency import slow_rpcs, wait_beside_work, work_by_type, work_by_version
+from pipeline.charts.panel import Panel
+from pipeline.charts.run import (
+    critical_path,
+    log_lines,
+    run_crashes,
+    run_errors,
+    run_plugins,
+    run_summary,
+    run_walks,
+    slowest_resources,
+)
+from pipeline.charts.signature import culprits, goroutine_buckets, signature_reports, signature_versions, stack
+from pipeline.charts.walk_timeline import timeline
+
+__all__ = [
+    "Filters",
+    "Panel",
+    "coverage",
+    "crash_dashboard",
+    "critical_path",
+    "culprits",
+    "eval_before_eof",
+    "failures_by_provider",
+    "goroutine_buckets",
+    "latency_dashboard",
+    "log_lines",
+    "query",
+    "regressions",
+    "run_crashes",
+    "run_dashboard",
+    "run_errors",
+    "run_plugins",
+    "run_summary",
+    "run_walks",
+    "signature_reports",
+    "signature_versions",
+    "slow_rpcs",
+    "slowest_resources",
+    "stack",
+    "timeline",
+    "top_signatures",
+    "wait_beside_work",
+    "work_by_type",
+    "work_by_version",
+]

@@ -1,0 +1,40 @@
+"""Shows the rows of a user's own query."""
+
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from pipeline.charts.filters import EMPTY_STORE
+from pipeline.charts.panel import Panel
+from pipeline.charts.table import Column, Table
+from pipeline.errors import EtlError
+from pipeline.present import results
+from pipeline.present.lookup import Record, select
+from pipeline.present.text import counted
+
+
+def query(db: DuckDBPyConnection, sql: str, limit: int = 100) -> Panel:
+    """The first rows of any query that reads, as a table; a mistake in the SQL gives a note."""
+    try:
+        answer = results.ask(db, sql)
+        rows = [dict(zip(answer.columns, row, strict=True)) for row in islice(answer.rows, limit + 1)]
+    except EtlError as error:
+        return Panel("", note=str(error))
+    if not rows:
+        return Panel("", note="No rows match." if select(db, "select 1 from runs limit 1") else EMPTY_STORE)
+    caption = f"The first {limit:,} rows; `limit=` shows more." if len(rows) > limit else counted(len(rows), "row")
+    rows = rows[:limit]
+    return Panel("", caption, rows=rows, table=Table([_column(name, rows) for name in answer.columns], rows))
+
+
+def _column(name: str, rows: list[Record]) -> Column:
+    def cell(row: Record) -> Any:
+        value = row[name]
+        return f"{value:.3f}".rstrip("0").rstrip(".") if isinstance(value, float) and abs(value) >= 0.001 else value
+
+    if any(type(row[name]) in (int, float, Decimal) for row in rows):
+        return Column(name, cell, "number", missing="null")
+    is_short = all(len(str(row[name])) <= 30 for row in rows)
+    return Column(name, name, "word" if is_short else "text", missing="null")

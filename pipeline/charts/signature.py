@@ -1,0 +1,127 @@
+"""Charts of one crash, and of the others that share its signature."""
+
+from dataclasses import replace
+
+from duckdb import DuckDBPyConnection
+
+from pipeline.charts import marks
+from pipeline.charts.filters import EVERYTHING, Filters
+from pipeline.charts.panel import Chart, Panel
+from pipeline.charts.queries import ask
+from pipeline.charts.table import Column
+from pipeline.present.lookup import Record, find_panic
+from pipeline.present.text import counted, one_line, shortened
+
+_NO_REPORTS = "These runs do not have this signature."
+
+
+def stack(db: DuckDBPyConnection, panic: str) -> Panel:
+    """The stack of a panic's crashing goroutine, with the frames of its signature marked."""
+    panic_id = find_panic(db, panic)
+    answer = ask(db, "stack", panic_id=panic_id)
+    crash = answer.rows[0]
+    program = " ".join(filter(None, [crash["program"] or "an unknown program", crash["program_version"]]))
+    message = shortened(one_line(crash["message"] or "no message survived"), 400)
+    return Panel.of(
+        replace(answer, rows=[row for row in answer.rows if row["depth"] is not None]),
+        "Stack",
+        f"Panic {panic_id} in {program}: “{message}”. Innermost call first; the signature's frames are marked."
+        + (" Some frames are missing from the log." if crash["is_truncated"] else ""),
+        if_empty=f"No frame of panic {panic_id} survived in the log: “{message}”.",
+        limit=100,
+        columns=[Column("Depth", "depth", "number"), Column("Function", "function", "code"), Column("At", _at, "word")],
+        is_marked=lambda row: (row["signature_note"] or "").startswith("kept"),
+    )
+
+
+def _at(frame: Record) -> str | None:
+    if not frame["file"]:
+        return None
+    return "/".join(frame["file"].split("/")[-2:]) + (f":{frame['line']}" if frame["line"] else "")
+
+
+def signature_versions(db: DuckDBPyConnection, panic: str, filters: Filters = EVERYTHING) -> Panel:
+    """Reports of a panic's signature in each release of the program that crashed."""
+
+    def draw(versions: list[Record]) -> Chart:
+        rows = [
+            {
+                "row": n,
+                "label": marks.joined(row["program"], row["version"] or "version unknown"),
+                "remark": f"{row['reports']:,}",
+                "counts": {"reports": row["reports"]},
+                "tip": marks.tip({"Reports": row["reports"], "Runs": row["runs"]}),
+            }
+            for n, row in enumerate(versions)
+        ]
+        return marks.bars(rows, "Reports")
+
+    return Panel.of(
+        filters.ask(db, "signature_versions", panic_id=find_panic(db, panic)),
+        "Versions",
+        "Counts reports of this signature, oldest release first. The bug may be older than its first report.",
+        if_empty=_NO_REPORTS,
+        draw=draw,
+    )
+
+
+def culprits(db: DuckDBPyConnection, panic: str, filters: Filters = EVERYTHING) -> Panel:
+    """The resource types that were culprits, suspects or victims in crashes with a panic's signature."""
+    return Panel.of(
+        filters.ask(db, "culprits", panic_id=find_panic(db, panic)),
+        "Culprits",
+        "Counts crashes. The evidence singles a culprit out, and cannot tell suspects apart; a victim was in the way.",
+        if_empty="The logs tie no resource to this signature.",
+        limit=25,
+        columns=[
+            Column("Role", "role", "word"),
+            Column("Resource type", "resource_type", "code"),
+            Column("Crashes", "crashes", "number"),
+            Column("For example", "address", "code"),
+            Column("Evidence for that example", "evidence"),
+        ],
+        is_marked=lambda row: row["role"] == "culprit",
+    )
+
+
+def signature_reports(db: DuckDBPyConnection, panic: str, filters: Filters = EVERYTHING, limit: int = 25) -> Panel:
+    """The issues and files in which a panic's signature was reported."""
+    answer = filters.ask(db, "signature_reports", panic_id=find_panic(db, panic))
+    issues = [Column("Issue", "url", "link", missing="")] if any(row["url"] for row in answer.rows) else []
+    return Panel.of(
+        answer,
+        "Reports",
+        f"{counted(len(answer.rows), 'report')} of this signature, latest first.",
+        if_empty=_NO_REPORTS,
+        limit=limit,
+        columns=[
+            Column("Title or file", lambda row: row["title"] or row["file"]),
+            *issues,
+            Column("Newest version", "version", "word"),
+            Column("Last seen", "last_seen", "word"),
+            Column("Runs", "runs", "number"),
+            Column("One of them", "run_id", "word"),
+        ],
+    )
+
+
+def goroutine_buckets(db: DuckDBPyConnection, panic: str, limit: int = 20) -> Panel:
+    """The goroutines of a panic's dump, grouped by state, stack and creator."""
+    answer = ask(db, "goroutine_buckets", panic_id=find_panic(db, panic))
+    total = sum(row["goroutines"] for row in answer.rows)
+    return Panel.of(
+        answer,
+        "Goroutines",
+        f"Counts the dump's {counted(total, 'goroutine')}, grouped where their stacks match. "
+        "The crashing one is marked.",
+        if_empty="No goroutine of this crash survived in the log.",
+        limit=limit,
+        columns=[
+            Column("Count", "goroutines", "number"),
+            Column("State", "state", "word"),
+            Column("In", "top_function", "code", missing="only the runtime"),
+            Column("Created by", "created_by", "code", missing=""),
+            Column("Minutes blocked", "max_wait_minutes", "number", missing=""),
+        ],
+        is_marked=lambda row: bool(row["has_crashing"]),
+    )

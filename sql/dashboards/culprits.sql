@@ -1,0 +1,7 @@
+-- Which resource types does the evidence blame for a signature, and which were only in the way?
+select role, resource_type, count(distinct panic_id) as crashes,
+    min(address) as address, arg_min(evidence, (address, panic_id)) as evidence
+from failed_resources
+where panic_id in (select panic_id from same_signature)
+group by role, resource_type
+order by role, crashes desc, resource_type;

@@ -1,0 +1,2 @@
+-- Which errors did a run report?
+select line_no, address, summary, detail from errors where run_id = $run_id order by position;
