@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from pipeline.errors import EtlError
 from pipeline.loading import Loaded, Loader, Outcome
@@ -15,6 +16,8 @@ from pipeline.read.inputs import Input
 from pipeline.read.limits import Limits
 from pipeline.store.parts import PartError
 from pipeline.versions import PARSER_VERSION
+
+T = TypeVar("T")
 
 _PACKED = (".gz", ".tgz", ".zst", ".xz", ".txz", ".bz2", ".zip")
 _PACKING_RATIO = 25
@@ -122,18 +125,17 @@ def weight(item: Input) -> int:
     return item.size * (_PACKING_RATIO if item.path.endswith(_PACKED) else 1) + _FILE_COST
 
 
-def grouped(inputs: Sequence[Input], chunk_bytes: int, workers: int) -> Iterator[list[Input]]:
+def grouped(items: Sequence[T], size_of: Callable[[T], int], chunk_bytes: int, workers: int) -> Iterator[list[T]]:
     """Groups of about a chunk's worth, sized so that the workers finish together."""
-    total = sum(map(weight, inputs))
-    rounds = math.ceil(total / chunk_bytes / workers)
-    target = total if total < chunk_bytes / 2 else total / (rounds * workers)
-    group: list[Input] = []
+    total = sum(map(size_of, items))
+    target = total + 1 if total < chunk_bytes / 2 else total / (math.ceil(total / chunk_bytes / workers) * workers)
+    group: list[T] = []
     size = 0
-    for item in inputs:
-        if group and (size >= target or weight(item) >= target):
+    for item in items:
+        if group and (size >= target or size_of(item) >= max(0.75 * target, chunk_bytes / 2)):
             yield group
             group, size = [], 0
         group.append(item)
-        size += weight(item)
+        size += size_of(item)
     if group:
         yield group

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from pipeline.batches import Batch, Result, Setup, Sighting, grouped
-from pipeline.environment import number_from_environment
+from pipeline.batches import Batch, Result, Setup, Sighting, grouped, weight
+from pipeline.environment import chunk_bytes, number_from_environment
 from pipeline.errors import EtlError
 from pipeline.loading import Outcome
 from pipeline.read.inputs import Input, list_inputs
-from pipeline.read.limits import MB, Limits
+from pipeline.read.limits import Limits
 from pipeline.store.ledger import Ledger
 from pipeline.store.snapshots import OWN_NAMES, Store
 from pipeline.store.writer import Writer, writing
@@ -29,10 +29,6 @@ class Options:
     limits: Limits = field(default_factory=Limits)
     notify: Callable[[str], None] = logging.getLogger("pipeline").warning
     on_progress: Callable[[int, int], None] = lambda done, total: None  # In bytes.
-
-
-def chunk_bytes() -> int:
-    return max(int(number_from_environment("ETL_CHUNK_MB", 32) * MB), 1)
 
 
 def ingest(paths: Iterable[str | os.PathLike[str]], store: Store, options: Options) -> Summary:
@@ -110,7 +106,7 @@ class _Ingestion:
                 known,
                 {path: sizes for item in group for path, sizes in earlier[item.label.partition("!/")[0]].items()},
             )
-            for group in grouped(inputs, setup.chunk_bytes, pool.size)
+            for group in grouped(inputs, weight, setup.chunk_bytes, pool.size)
         ]
 
     def _accept(self, result: Result) -> None:
@@ -193,7 +189,6 @@ class _Ingestion:
 
     def _put(self, sighting: Sighting, outcome: Outcome) -> None:
         source_id, path, summary = sighting.source_id, sighting.location.path, self.summary
-        is_stored = outcome.status == "ingested"
         if source_id not in self._ledger.sources:
             self._first_seen[source_id] = self._order[sighting.input.path]
         self._ledger.put(
@@ -201,14 +196,10 @@ class _Ingestion:
                 "source_id": source_id,
                 "path": self._ledger.sources.get(source_id, {}).get("path", path),
                 "bytes": sighting.size,
-                "status": outcome.status,
-                "reason": outcome.reason,
-                "parser_version": PARSER_VERSION,
-                "lines": outcome.counts["lines"] if is_stored else None,
-                "masked": outcome.counts["masked"] if is_stored else None,
+                **outcome.columns(),
             }
         )
-        if is_stored:
+        if outcome.status == "ingested":
             summary.stored += 1
             for name in ("runs", "crashes", "masked", "problems"):
                 setattr(summary, name, getattr(summary, name) + outcome.counts[name])

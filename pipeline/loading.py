@@ -1,8 +1,11 @@
 """Runs sources' text through both passes: many small sources as one chunk, a big one chunk by chunk."""
 
+import gc
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -11,13 +14,15 @@ import polars as pl
 
 from pipeline.derive.story import Story, read_story
 from pipeline.parse.runs import Assembler, Run
-from pipeline.parse.scan import Chunk, Scan, scan
-from pipeline.parse.secrets import BLOCK_LINES, MASK, mask_line
+from pipeline.parse.scan import Chunk, Scan, chunks_of, scan
+from pipeline.parse.secrets import MASK, mask_line
 from pipeline.parse.signature import Rules
 from pipeline.read.content import NotTextError
 from pipeline.read.limits import RefusedError
 from pipeline.store.parts import Part, PartError, PartWriter
 from pipeline.tables import extract
+from pipeline.tables.runs import RUNS
+from pipeline.versions import PARSER_VERSION
 
 NOT_A_LOG = "no Terraform or OpenTofu output found"
 
@@ -27,6 +32,11 @@ class Outcome:
     status: str = "skipped"
     reason: str | None = NOT_A_LOG
     counts: Counter[str] = field(default_factory=Counter)  # Of lines, masked secrets, runs, crashes and problems.
+
+    def columns(self) -> dict[str, object]:
+        """What the table `sources` records of it."""
+        sizes = {name: self.counts[name] if self.status == "ingested" else None for name in ("lines", "masked")}
+        return {"status": self.status, "reason": self.reason, "parser_version": PARSER_VERSION, **sizes}
 
 
 @dataclass
@@ -53,7 +63,7 @@ class Loader:
             if (second := next(blocks, None)) is not None:
                 head.append(second)
                 del second
-                self._load([source_id], self._chunks(chain(_drained(head), blocks)))
+                self._load([source_id], chunks_of(self._reported(chain(_drained(head), blocks))))
                 return
         except (Exception, pl.exceptions.PanicException) as error:
             self._fail(source_id, error)
@@ -91,23 +101,19 @@ class Loader:
         status = "skipped" if isinstance(error, NotTextError) else "failed"
         self._loaded.outcomes[source_id] = Outcome(status, mask_line(reason[:500]))
 
-    def _chunks(self, blocks: Iterable[bytes]) -> Iterator[Chunk]:
-        line_no, context = 1, b""
+    def _reported(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         for block in blocks:
             if self._on_read:
                 self._on_read(len(block))
-            context_lines = context.count(b"\n")
-            block = context + block
-            yield Chunk([block], line_no - context_lines, context_lines)
-            line_no += block.count(b"\n") - context_lines
-            context = _last_lines(block, BLOCK_LINES)
+            yield block
 
     def _load(self, source_ids: Sequence[str], chunks: Iterable[Chunk]) -> None:
         outcomes = {source_id: Outcome() for source_id in source_ids}
         assembler, writer = Assembler(source_ids), PartWriter(self._folder)
         for scanned, is_last in _scan_ahead(chunks):
             if placed := assembler.add(scanned, is_last):
-                frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps) | {"lines": placed.lines}
+                with _collector_paused():
+                    frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps) | {"lines": placed.lines}
                 rejected = [source_id for source_id, outcome in outcomes.items() if outcome.status != "ingested"]
                 if is_last and rejected:
                     frames = {
@@ -133,17 +139,21 @@ class Loader:
             yield story
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The second pass makes millions of objects that live to its end. Scanning them meanwhile takes a third of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _drained(blocks: deque[bytes]) -> Iterator[bytes]:
     while blocks:
         yield blocks.popleft()
-
-
-def _last_lines(block: bytes, count: int) -> bytes:
-    start = len(block) - 1
-    for _ in range(count):
-        if (start := block.rfind(b"\n", 0, start)) < 0:
-            break
-    return block[start + 1 :]
 
 
 def _scan_ahead(chunks: Iterable[Chunk]) -> Iterator[tuple[Scan, bool]]:
@@ -162,12 +172,16 @@ def _scan_ahead(chunks: Iterable[Chunk]) -> Iterator[tuple[Scan, bool]]:
 
 
 def _count(frames: dict[str, pl.DataFrame], outcomes: dict[str, Outcome]) -> None:
-    measures = {
-        "lines": {"lines": pl.len(), "masked": pl.col("text").str.count_matches(MASK, literal=True).sum()},
-        "runs": {"runs": pl.len(), "crashes": pl.col("outcome").eq("crash").sum()},
-        "problems": {"problems": pl.len()},
+    lines = frames["lines"]
+    masked = lines.filter(pl.col("text").str.contains(MASK, literal=True))
+    runs = frames.get("runs", RUNS.frame())
+    counted = {
+        "lines": lines,
+        "masked": masked.select("source_id", pl.col("text").str.extract_all(re.escape(MASK))).explode("text"),
+        "runs": runs,
+        "crashes": runs.filter(outcome="crash"),
+        "problems": frames.get("problems", runs.clear()),
     }
-    for table, columns in measures.items():
-        if table in frames:
-            for row in frames[table].group_by("source_id").agg(**columns).iter_rows(named=True):
-                outcomes[row.pop("source_id")].counts.update(row)
+    for name, rows in counted.items():
+        for count, source_id in rows["source_id"].rle().struct.unnest().iter_rows():
+            outcomes[source_id].counts[name] += count

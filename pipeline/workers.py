@@ -12,6 +12,12 @@ from typing import Any, Protocol, Self, TypeVar
 
 from pipeline.errors import EtlError
 
+# Each chunk needs about as much memory as the last. Handing it back between them costs a fifth of the time.
+ALLOCATOR = {
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,muzzy_decay_ms:0",
+    "MALLOC_MMAP_THRESHOLD_": "1000000000",
+    "MALLOC_TRIM_THRESHOLD_": "200000000",
+}
 _CONNECT_SECONDS = 10
 _NO_WORKERS_SECONDS = 60
 
@@ -73,7 +79,11 @@ class _LocalPool:
         import loky
 
         self._executor = loky.get_reusable_executor(
-            self.size, timeout=None, initializer=_start_worker, initargs=(os.getpid(),), env={"POLARS_MAX_THREADS": "1"}
+            self.size,
+            timeout=None,
+            initializer=_start_worker,
+            initargs=(os.getpid(),),
+            env={"POLARS_MAX_THREADS": "1", **ALLOCATOR},
         )
         future: Future[Any] = self._executor.submit(task)
         return future

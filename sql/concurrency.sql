@@ -19,8 +19,10 @@ select
     run_id,                                            -- Its run.
     walk_id,                                           -- Its walk.
     round(offset_ms, 3) as offset_ms,                  -- From the start of the walk. The counts hold until the next row.
-    (sum(sum(working)) over so_far)::bigint as working,  -- Resources holding a slot.
+    -- A visit's end is logged just after it gives up its slot, so the count can overshoot the limit.
+    least(sum(sum(working)) over so_far, any_value(parallelism))::bigint as working,  -- Resources holding a slot.
     (sum(sum(waiting)) over so_far)::bigint as waiting   -- Resources that were ready, and had none.
 from changes
+join runs using (run_id)
 group by run_id, walk_id, round(offset_ms, 3)
 window so_far as (partition by run_id, walk_id order by round(offset_ms, 3));

@@ -8,7 +8,16 @@ with paths as (
     where path_position is not null
     group by walk_id
 ),
-peaks as (select walk_id, max(working) as peak_working, max(waiting) as peak_waiting from concurrency group by walk_id)
+moments as (
+    select *, lead(offset_ms) over (partition by walk_id order by offset_ms) - offset_ms as lasted_ms from concurrency
+),
+peaks as (
+    select walk_id, max(working) as peak_working, max(waiting) as peak_waiting,
+        coalesce(sum(lasted_ms) filter (waiting > 0 and working >= coalesce(parallelism, 1)), 0) as full_ms
+    from moments
+    join runs using (run_id)
+    group by walk_id
+)
 select
     run_id,          -- Its run.
     walk_id,         -- The walk.
@@ -16,15 +25,17 @@ select
     case
         when is_hung then 'unfinished'
         when not is_timed or duration_ms <= resolution_ms then null
-        -- A short gap between a visit's start and its first step is no queue.
-        when path_wait_ms > greatest(resolution_ms, 50, 0.2 * duration_ms) then 'parallelism'
+        -- Containers and variables need a slot too, so the path may have waited where none of its resources did.
+        when greatest(path_wait_ms, least(coalesce(full_ms, 0), duration_ms - path_work_ms))
+            > greatest(resolution_ms, 50, 0.2 * duration_ms) then 'parallelism'
         when path_work_ms >= 0.5 * duration_ms then 'dependencies'
         else 'overhead'
-    end as held_by,  -- `parallelism` if the path waited a fifth of the walk, `dependencies` if it worked half, else `overhead` or `unfinished`. Null if the clock cannot tell.
+    end as held_by,  -- `parallelism` if the path spent a fifth of the walk waiting for slots, `dependencies` if it worked half, else `overhead` or `unfinished`. Null if the clock cannot tell.
     duration_ms,     -- The walk's length.
     path_resources,  -- Resources on the critical path.
     path_work_ms,    -- Their work, added up.
     path_wait_ms,    -- Their wait for slots, added up.
+    full_ms,         -- Time with every slot taken and resources waiting.
     parallelism,     -- The run's limit, if logged.
     peak_working,    -- The most resources at work at once.
     peak_waiting,    -- The most waiting for a slot at once.

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pipeline.cli import dashboards, querying, storing
+from pipeline.cli import dashboards, explaining, querying, storing
 from pipeline.cli.common import warn
 from pipeline.errors import EtlError
 
@@ -21,6 +21,14 @@ for command in (
     storing.ingest,
     querying.sql,
     querying.views,
+    explaining.triage,
+    explaining.show,
+    storing.mark,
+    explaining.profile,
+    explaining.compare,
+    explaining.redact,
+    storing.forget,
+    storing.rebuild,
     dashboards.dashboard,
     dashboards.report,
 ):

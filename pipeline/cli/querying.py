@@ -15,6 +15,7 @@ import typer
 
 from pipeline.cli.common import StoreOption, open_store, say, terminal_width, warn
 from pipeline.errors import EtlError
+from pipeline.present.text import aligned
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -95,7 +96,6 @@ def views(
     Example: etl views walk_latency
     """
     from pipeline.present.reference import relations
-    from pipeline.present.results import aligned
 
     open_store(store)
     known = {relation.name: relation for relation in relations()}

@@ -106,3 +106,78 @@ def _print_summary(summary: Summary, store: Path | None) -> None:
         option = f" --store {shlex.quote(str(store))}" if store else ""
         suggestions = ("sql run_overview", "sql eval_before_eof", "sql walk_latency", "views")
         say("\n  ".join(["Try next:", *(f"{program()} {suggestion}{option}" for suggestion in suggestions)]))
+
+
+def mark(
+    panic: Annotated[str, typer.Argument(metavar="PANIC", help="The start of a panic's id.")],
+    issue: Annotated[str | None, typer.Option(metavar="URL", help="The issue that tracks it. '' clears it.")] = None,
+    fixed_in: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="The first version with the fix. '' clears it.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the marks from its signature.")] = False,
+    store: StoreOption = None,
+) -> None:
+    """Tie a crash, and so all with its signature, to an issue and a fix.
+
+    Example: etl mark 3f2a --issue https://example.com/issues/12 --fixed-in 3.6.1
+    """
+    if remove == (issue is not None or fixed_in is not None):
+        raise typer.BadParameter("give --issue, --fixed-in or both, or else --remove alone.")
+    from pipeline import curation
+
+    marked = curation.mark(open_store(store), panic, "" if remove else issue, "" if remove else fixed_in, warn)
+    facts = [f"{label} {marked[key]}" for key, label in (("issue", "issue"), ("fixed_in", "fixed in")) if marked[key]]
+    say(f"{marked['signature']} ({marked['program'] or 'unknown program'}): {', '.join(facts) or 'no mark'}")
+
+
+def forget(
+    source: Annotated[
+        str | None, typer.Argument(metavar="SOURCE", help="The start of a source's id, or its path or issue URL.")
+    ] = None,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also delete all older snapshots now. This may break open readers.")
+    ] = False,
+    store: StoreOption = None,
+) -> None:
+    """Remove a source and all its rows. With --purge alone, only delete the older snapshots.
+
+    Example: etl forget logs/leaky.log --purge
+    """
+    if source is None and not purge:
+        raise typer.BadParameter("name a SOURCE, or give --purge.")
+    from pipeline import curation
+
+    for gone in curation.forget(open_store(store), source, purge, warn):
+        marks = f" and {counted(gone['marks'], 'mark')} on it" if gone["marks"] else ""
+        say(one_line(f"Forgot {gone['source_id']} ({gone['path']}){marks}."))
+    if purge:
+        say("Purged the older snapshots. That may break open readers, such as notebooks: they must connect again.")
+    else:
+        say(f"Older snapshots keep the rows for the grace period. `{program()} forget --purge` deletes them now.")
+
+
+def rebuild(
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Signature rules for the store to keep from now on. `default` goes back to ours."
+        ),
+    ] = None,
+    jobs: JobsOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Derive all tables again from the stored lines, with today's parser. Marks are kept.
+
+    Example: etl rebuild --rules my_rules.toml
+    """
+    limit_threads(jobs)
+    from pipeline import ingestion, rebuilding
+    from pipeline.store.snapshots import Store
+
+    with _progress_bar("Rebuilding") as on_progress:
+        done = rebuilding.rebuild(Store.at(store), rules, ingestion.Options(jobs, notify=warn, on_progress=on_progress))
+    whose = "the store's own" if done.has_own_rules else "the default"
+    say(
+        f"Rebuilt {counted(done.sources, 'source')} ({counted(done.runs, 'run')}) with {whose} signature rules, "
+        f"version {done.rules_version}. Kept {counted(done.marks, 'mark')}."
+    )

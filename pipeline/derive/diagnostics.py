@@ -9,6 +9,7 @@ from pipeline.parse.runs import Event, Run
 
 _ID_PREFIX = re.compile(rf"({RESOURCE})(?: \([a-z #\d]+\))?: ")
 _COUNT = re.compile(r"\d+ (?:errors?(?:\(s\))? occurred|problems):")
+_OLD_HEADLINE = re.compile(r"Errors? (?:applying|running|refreshing|asking|importing|validating|loading) |\d+ error")
 _ITEM = re.compile(r"[*-] (.*)")
 _WITH = re.compile(r"with (.+),$")
 _BLOCK = re.compile(r'on .* line \d+(?:, in (resource|data) "([^"]+)" "([^"]+)")?')
@@ -60,7 +61,8 @@ def shown_errors(run: Run) -> Iterator[tuple[Event, Message]]:
         below = [line.message.strip() for line in text if line.seq > event.seq and line.process is None]
         if event.process:  # One record of the -json stream.
             below = [line.strip() for line in run.continuation(event)]
-        if headline.endswith(":") and not is_boxed and (count := _list_below(headline, below)) is not None:
+        is_old_style = not is_boxed and (event.kind is not None or _OLD_HEADLINE.match(headline))
+        if is_old_style and (count := _list_below(headline, below)) is not None:
             yield from ((event, message) for message in leaves(count, _list_lines(below)))
         else:
             yield event, _diagnostic(headline, below, is_boxed)
@@ -77,12 +79,17 @@ def _list_lines(below: Sequence[str]) -> list[str]:
 
 
 def _diagnostic(headline: str, below: Sequence[str], is_boxed: bool) -> Message:
-    (message,) = leaves(headline, [])
-    address, block = message.address, None
+    prefix = _ID_PREFIX.match(headline)
+    address, summary = (prefix[1], headline[prefix.end() :]) if prefix else (None, headline)
+    block, is_in_values = None, False
     paragraphs: list[list[str]] = [[]]
     for line in _list_lines(below) if not is_boxed else below:
         if is_boxed and line.startswith(("╵", "╷", "goroutine ", "Error: ")):
             break
+        # The values that an expression used are listed below the source excerpt.
+        is_in_values = line.startswith("├") or (is_in_values and bool(line))
+        if is_in_values:
+            continue
         if named := _WITH.match(line):
             address = named[1]
         elif source := _BLOCK.match(line):
@@ -98,4 +105,4 @@ def _diagnostic(headline: str, below: Sequence[str], is_boxed: bool) -> Message:
             if not is_boxed and sum(map(len, paragraphs)) == _UNBOXED_LINES:
                 break
     detail = "\n\n".join(" ".join(lines) for lines in paragraphs if lines)
-    return Message(address, message.summary, detail or None, block)
+    return Message(address, summary, detail or None, block)

@@ -101,21 +101,20 @@ def _messages(first: str, below: list[str]) -> list[Message]:
 
 
 def _vertex_errors(run: Run, visits: Visits) -> list[Error]:
+    """Each enclosing vertex repeats an error, under the instance's name with fewer keys, and `(expand)` comes last."""
     errors = []
-    reported: dict[tuple[str, str], Error] = {}
+    unwinding: dict[tuple[str, str], str | None] = {}  # The instance, until the outermost vertex has spoken.
     for event in run.of("vertex_failed"):
         address = visits.address(event.name)
-        for message in leaves(event.detail or "", run.continuation(event)):
-            # Each enclosing vertex repeats the error, and its name is the instance's with fewer keys.
-            earlier = reported.get((address.block, message.summary))
-            if (
-                earlier
-                and earlier.address
-                and (address.suffix == "expand" or earlier.address.address.startswith(address.address))
-            ):
-                continue
-            errors.append(Error(event, address, message.summary, is_old_style=not event.is_precise))
-            reported[address.block, message.summary] = errors[-1]
+        is_legacy = not event.is_precise
+        for message in leaves(event.detail or "", run.continuation(event) if is_legacy else []):
+            key = (address.block, message.summary)
+            is_outermost = address.suffix == "expand"
+            if not (key in unwinding and (is_outermost or (unwinding[key] or "").startswith(address.address))):
+                errors.append(Error(event, address, message.summary, is_old_style=is_legacy))
+                unwinding[key] = address.address
+            if is_outermost:
+                unwinding[key] = None
     return errors
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pipeline.parse.runs import Run
 
 DEFAULT_PARALLELISM = 10
-_PARALLELISM = re.compile(r'-parallelism(?:=|", "| )(\d+)')
+_PARALLELISM = re.compile(r'-parallelism(?:=|", "| )(\d{1,9})')
 _GO_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _TOOL_NAMERS = ("tool_named", "plan_shown", "init_finished", "crash_announced")
 

@@ -9,6 +9,7 @@ from pipeline.parse.stacks import Frame
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _MARKERS = {"resource", "source", "datasource"}
 _NOISE = _MARKERS | {"data", "create", "read", "update", "delete", "import", "state", "context", "func", "go", "gen"}
+_NOISE |= {"provider", "server"}
 _SHARED_CODE = re.compile(
     r"^runtime|hashicorp/terraform-plugin-|/helper/|/terraform/(?:terraform|plugin|rpc)\.|golang\.org/"
 )

@@ -130,17 +130,11 @@ class Splitter:
         return self._lane_of[source, unit]
 
     def _read(self, lane: _Lane, cue: _Cue) -> None:
-        segment = lane.segments[-1]
         if cue.event.endswith("_reported"):
             _note_report(lane, cue)
             return
-        if cue.event == "cli_args" and cue.kind is None and lane.unconfirmed:
-            opened = lane.unconfirmed.pop()
-            # From 0.12 to 0.14 a built-in plugin writes its own banner straight into TF_LOG_PATH.
-            if '"internal-plugin"' in (cue.detail or "") and cue.line_no - opened.start_line <= _BANNER_LINES:
-                lane.segments.remove(opened)
-                opened.first_line = None
-                return
+        _confirm(lane, cue)
+        segment = lane.segments[-1]
         if segment.first_line not in (None, cue.line_no) and _begins_another(segment, cue):
             segment = Segment(len(self.segments), segment.source, segment.unit, cue.line_no)
             self.segments.append(segment)
@@ -156,6 +150,24 @@ class Splitter:
                 segment.typed_command = cue.detail
         else:
             _note_work(lane, segment, cue)
+
+
+def _confirm(lane: _Lane, cue: _Cue) -> None:
+    """Takes back a run that a banner or its preamble seemed to open."""
+    if not lane.unconfirmed:
+        return
+    opened = lane.unconfirmed[-1]
+    if cue.event == "cli_args" and cue.kind is None:
+        # From 0.12 to 0.14 a built-in plugin writes its own banner straight into TF_LOG_PATH.
+        is_false = '"internal-plugin"' in (cue.detail or "")
+    elif opened.seen == {"preamble"} and cue.event not in ("banner", "preamble"):
+        is_false = True  # The warning about log levels is repeated within a run.
+    else:
+        return
+    lane.unconfirmed.pop()
+    if is_false and cue.line_no - opened.start_line <= _BANNER_LINES:
+        lane.segments.remove(opened)
+        opened.first_line = None
 
 
 def _begins_another(segment: Segment, cue: _Cue) -> bool:

@@ -1,5 +1,7 @@
 """Small expressions and patterns that the line-local stages share."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -12,10 +14,37 @@ JSON_STRING = rf'"(?:[^"\\\x00-\x1f]|{_ESCAPE}|{_PAIR})*"'
 
 
 def only(condition: pl.Expr, value: pl.Expr) -> pl.Expr:
-    """`value` where `condition` holds, else null. String functions skip nulls, so this narrows costly work."""
+    """`value` where `condition` holds, else null."""
     return pl.when(condition).then(value)
+
+
+def matching(text: pl.Series, pattern: str, among: pl.Series) -> pl.Series:
+    """Whether each text matches, looking only where `among` holds."""
+    rows = among.arg_true()
+    hits = rows.filter(text.gather(rows).str.contains(pattern))
+    return pl.repeat(False, len(text), eager=True).scatter(hits, True)
+
+
+def patched(
+    frame: pl.DataFrame, is_affected: pl.Series, change: Callable[[pl.DataFrame], pl.DataFrame]
+) -> pl.DataFrame:
+    """The frame with some rows put through `change`, which may make several of one. Most rows need no such work."""
+    if not is_affected.any():
+        return frame
+    place = f"place{frame.width}"  # Calls may nest.
+    numbered = frame.with_row_index(place)
+    both = pl.concat([numbered, change(numbered.filter(is_affected)).select(numbered.columns)], rechunk=True)
+    places = both.select(place).with_row_index()
+    order = places.head(frame.height).filter(~is_affected).merge_sorted(places.slice(frame.height), place)
+    return both.drop(place)[order["index"]]
 
 
 def from_json_string(quoted: pl.Expr) -> pl.Expr:
     """The text of a match of JSON_STRING."""
     return quoted.str.json_decode(pl.String)
+
+
+def once_per_streak(values: pl.Series, *readings: pl.Expr) -> pl.DataFrame:
+    """Neighbouring lines mostly share an envelope or prefix, so it is read once for them all."""
+    starts = values.ne_missing(values.shift()).scatter(0, True)
+    return values.filter(starts).to_frame().lazy().select(readings).collect().rechunk()[starts.cum_sum() - 1]

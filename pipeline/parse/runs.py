@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
 from pipeline.parse.boundaries import HOUR, Segment, Splitter, is_from_plugin
-from pipeline.parse.columns import only
+from pipeline.parse.columns import matching, only
 from pipeline.parse.scan import Scan
 
+T = TypeVar("T", bound=tuple[Any, ...])
+
 DAY = 24 * HOUR
-LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR")
 _PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise", "process")
 # Lines that a plugin logs on purpose, and so no part of a traceback.
 _PLUGIN_LOG = r"^(?:[a-z0-9-]+ \(internal\) )?[0-9]{4}/[0-9]{2}/|^\[[A-Z]+\]| (?:timestamp|tf_req_id)="
@@ -67,9 +68,11 @@ class Run:
     segment: Segment
     source_id: str
     span: Span
-    events: dict[str, list[Event]]
+    _events: "_Events"
+    _event_rows: dict[str, range]  # This run's part of each name's events.
     _text: "_Texts"
     _rows: range  # This run's part of `_text`.
+    _read: dict[str, list[Event]] = field(default_factory=dict)
 
     def id(self, letter: str, line_no: int | None) -> str:
         return f"{self.source_id}-{letter}{line_no}"
@@ -85,21 +88,30 @@ class Run:
 
     def of(self, *names: str) -> list[Event]:
         """The events of these names, in line order."""
-        found = [self.events[name] for name in names if name in self.events]
+        found = [self._named(name) for name in names if name in self._event_rows]
         return found[0] if len(found) == 1 else sorted(chain.from_iterable(found), key=itemgetter(0))
 
     def first(self, *names: str) -> Event | None:
-        return min((self.events[name][0] for name in names if self.events.get(name)), default=None)
+        firsts = [events[0] for name in names if name in self._event_rows and (events := self._named(name))]
+        return min(firsts) if firsts else None
+
+    def _named(self, name: str) -> list[Event]:
+        if name not in self._read:
+            rows = self._event_rows[name]
+            self._read[name] = self._events.named(name)[rows.start : rows.stop]
+        return self._read[name]
 
     def drop_logged(self, ranges: Sequence[range]) -> bool:
         """Forgets the log's events in these ranges of records. Returns whether there were any."""
-        count = sum(map(len, self.events.values()))
-        for dropped in ranges:
-            for name, events in self.events.items():
+        has_dropped = False
+        for dropped in filter(None, ranges):
+            for name in self._event_rows.keys() - {"trace", "undecodable"}:
+                events = self._named(name)
                 first, stop = bisect_left(events, (dropped.start,)), bisect_left(events, (dropped.stop,))
-                if name != "trace":
-                    events[first:stop] = [event for event in events[first:stop] if event.process is None]
-        return count != sum(map(len, self.events.values()))
+                kept = [event for event in events[first:stop] if event.process is None]
+                has_dropped |= len(kept) < stop - first
+                events[first:stop] = kept
+        return has_dropped
 
     def text(self, start: int, before: int = 0, limit: int | None = None) -> list[Text]:
         """Text from record `start` on, with up to `before` earlier lines."""
@@ -120,6 +132,25 @@ class Run:
         return at if at is not None and at > 365 * DAY else None
 
 
+class _Events:
+    """Events stay in polars until some run asks for their name."""
+
+    def __init__(self, frames: dict[str, pl.DataFrame]) -> None:
+        self._frames = frames
+        self._lists: dict[str, list[Event]] = {}
+
+    def named(self, name: str) -> list[Event]:
+        if name not in self._lists:
+            self._lists[name] = _as_tuples(Event, self._frames.pop(name).select(Event._fields))
+        return self._lists[name]
+
+
+def _as_tuples(kind: type[T], frame: pl.DataFrame) -> list[T]:
+    """Several times quicker than calling `kind` on each of `frame.rows()`."""
+    columns = [repeat(None, frame.height) if c.null_count() == frame.height else c.to_list() for c in frame]
+    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
+
+
 class _Texts:
     """Text stays in polars until it is asked for, as most of it never is."""
 
@@ -130,7 +161,7 @@ class _Texts:
         self.is_bare: list[bool] = frame["process"].is_null().to_list()
 
     def slice(self, start: int, stop: int) -> list[Text]:
-        return list(map(Text._make, self._frame.slice(start, stop - start).rows()))
+        return _as_tuples(Text, self._frame.slice(start, stop - start))
 
     def messages(self, start: int, stop: int) -> list[str]:
         return self._messages.slice(start, stop - start).to_list() if stop > start else []
@@ -197,20 +228,20 @@ class Assembler:
         ).with_columns(run_id=pl.format("{}-r{}", "source_id", "first_line"))
         records = records.hstack(facts[present.search_sorted(records["run"])])
         is_in_run = pl.col("line_no") >= pl.col("first_line")
-        lines = records.filter("is_first").select(
+        lines = records.select(
             *("source_id", "line_no", "text"),
             run_id=only(is_in_run, pl.col("run_id")),
             logged_at=only(at > DAY, at).cast(pl.Datetime("us")),
-            level="level",
+            level=pl.col("level").cast(pl.String),
             process="process",
-        )
+        ).filter(records["is_first"])
 
         spans = records.group_by("run").agg(
             last_line=pl.col("line_no").max(),
             first_at=only(is_in_run & (at > DAY), at).min(),
             last_at=only(is_in_run & (at > DAY), at).max(),
             offset=pl.col("offset").drop_nulls().first(),
-            level=only(pl.col("is_core"), pl.col("level").cast(pl.Enum(LEVELS)).to_physical()).min(),
+            level=only(pl.col("is_core"), pl.col("level").to_physical()).min(),
             has_whole_seconds=(pl.col("is_core") & ~pl.col("is_precise")).any(),
             processes=process.filter(~pl.col("is_core")).drop_nulls().unique(maintain_order=True),
             is_proven=is_from_plugin(process).any(),
@@ -245,35 +276,31 @@ class Assembler:
             pl.col("processes").explode().drop_nulls().unique(maintain_order=True),
         ).with_columns(pl.col("first_at", "last_at") - _zone(pl.col("offset")))
         events = _on_one_clock(pl.concat(log.events), spans)
-        proven = events.filter("is_proof")["run"].unique()
+        proven = events["run"].filter(events["is_proof"]).unique()
         spans = spans.with_columns(pl.col("is_proven") | pl.col("run").is_in(proven.implode())).sort("run")
-        is_eval = pl.col("event") == "eval_started"
-        eval_steps = events.filter(is_eval).select("run", "seq", "line_no", "at", eval_node="kind")
-        text = _on_one_clock(pl.concat(log.text), spans)
-        return self._runs(spans, events.filter(~is_eval), text), eval_steps
+        by_name = {str(key[0]): frame for key, frame in events.partition_by("event", as_dict=True).items()}
+        eval_steps = by_name.pop("eval_started", events.clear()).select("run", "seq", "line_no", "at", eval_node="kind")
+        if "waiting" in by_name:  # A waiting vertex says so every five seconds; only its last word counts.
+            by_name["waiting"] = by_name["waiting"].unique(["run", "name"], keep="last", maintain_order=True)
+        return self._runs(spans, by_name, _on_one_clock(pl.concat(log.text), spans)), eval_steps
 
-    def _runs(self, spans: pl.DataFrame, events: pl.DataFrame, text: pl.DataFrame) -> Iterator[Run]:
-        # A waiting vertex says so every five seconds; only its last word counts.
-        waits = events.filter(pl.col("event") == "waiting").unique(["run", "name"], keep="last", maintain_order=True)
-        events = events.filter(pl.col("event") != "waiting").merge_sorted(waits, "run") if waits.height else events
-        event_rows, text_rows, texts = _ranges(events["run"]), _ranges(text["run"]), _Texts(text)
-        events = events.select(Event._fields).rechunk()
+    def _runs(self, spans: pl.DataFrame, by_name: dict[str, pl.DataFrame], text: pl.DataFrame) -> Iterator[Run]:
+        event_rows: dict[int, dict[str, range]] = defaultdict(dict)
+        for name, frame in by_name.items():
+            for index, rows in _ranges(frame["run"]).items():
+                event_rows[index][name] = rows
+        events, texts, text_rows = _Events(by_name), _Texts(text), _ranges(text["run"])
         for index, *span in spans.select("run", *Span._fields).iter_rows():
             segment = self._splitter.segments[index]
             self._carry.pop(index, None)
-            rows = event_rows.get(index, range(0))
-            by_name: dict[str, list[Event]] = defaultdict(list)
-            for event in map(Event._make, events.slice(rows.start, len(rows)).rows()):
-                by_name[event.event].append(event)
             source_id = self._source_ids[segment.source]
-            yield Run(segment, source_id, Span(*span), dict(by_name), texts, text_rows.get(index, range(0)))
+            yield Run(segment, source_id, Span(*span), events, event_rows[index], texts, text_rows.get(index, range(0)))
 
 
 def _text_of(records: pl.DataFrame) -> pl.DataFrame:
-    message = pl.col("message")
-    relayed = only(~pl.col("is_core") & ~pl.col("is_console") & pl.col("level").ne_missing("TRACE"), message)
-    is_text = pl.col("is_console") | ~relayed.str.contains(_PLUGIN_LOG)
-    return records.select(*_PLACE, message).filter(records.select(is_text).to_series())
+    is_relayed = ~records["is_core"] & ~records["is_console"] & records["level"].ne_missing("TRACE")
+    is_raw = is_relayed & ~matching(records["message"], _PLUGIN_LOG, among=is_relayed)
+    return records.select(*_PLACE, "message").filter(records["is_console"] | is_raw)
 
 
 def _zone(offset: pl.Expr) -> pl.Expr:

@@ -1,11 +1,11 @@
 """The first pass: all that can be done to a line without knowing its run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from pipeline.parse import envelopes, secrets, shapes, wrappers
+from pipeline.parse import envelopes, secrets, shapes
 from pipeline.parse.columns import only
 from pipeline.parse.envelopes import CORE, UI
 from pipeline.parse.messages import CONSOLE_SHAPES, CORE_SHAPES, PLUGIN_SHAPES
@@ -20,9 +20,30 @@ class Chunk:
     context_lines: int = 0  # Leading lines that belong to the chunk before, and only inform masking.
 
     def lines(self) -> pl.DataFrame:
-        counts = pl.DataFrame({"count": [block.count(b"\n") for block in self.blocks]}).with_row_index("source")
-        numbers = counts.select("source", line_no=pl.int_ranges(self.first_line, self.first_line + pl.col("count")))
-        return numbers.explode("line_no").hstack(pl.read_lines(b"".join(self.blocks), name="text"))
+        """Numbered, with secrets masked."""
+        text = pl.read_lines(b"".join(self.blocks), name="text").rechunk()
+        counts = [block.count(b"\n") for block in self.blocks[:-1]]
+        sizes = pl.DataFrame({"count": [*counts, text.height - sum(counts)]}).with_row_index("source")
+        numbers = sizes.select("source", line_no=pl.int_ranges(self.first_line, self.first_line + pl.col("count")))
+        return secrets.mask(numbers.explode("line_no").hstack(text)).slice(self.context_lines)
+
+
+def chunks_of(blocks: Iterable[bytes]) -> Iterator[Chunk]:
+    """The blocks of one source. Each chunk repeats the end of the last, as a private key may straddle the cut."""
+    line_no, context = 1, b""
+    for block in blocks:
+        context_lines = context.count(b"\n")
+        yield Chunk([context + block], line_no - context_lines, context_lines)
+        line_no += block.count(b"\n")
+        context = _last_lines(context + _last_lines(block))
+
+
+def _last_lines(block: bytes) -> bytes:
+    start = len(block) - 1
+    for _ in range(secrets.BLOCK_LINES):
+        if (start := block.rfind(b"\n", 0, start)) < 0:
+            break
+    return block[start + 1 :]
 
 
 @dataclass(frozen=True)
@@ -32,24 +53,18 @@ class Scan:
 
 
 def scan(chunk: Chunk) -> Scan:
-    lines = secrets.mask(chunk.lines()).slice(chunk.context_lines)
-    records = envelopes.split(wrappers.peel(lines)).with_row_index("row")
-    process, message = pl.col("process"), pl.col("message")
+    records = envelopes.split(chunk.lines()).with_row_index("row")
+    process = pl.col("process")
+    is_undecodable = pl.col("is_first") & pl.col("text").str.contains("\ufffd", literal=True)
     records = records.with_columns(
-        flaw=pl.coalesce(
-            only(pl.col("is_first") & pl.col("text").str.contains("\ufffd", literal=True), pl.lit("undecodable")),
-            "flaw",
-        ),
+        flaw=pl.coalesce(only(is_undecodable, pl.lit("undecodable")), "flaw"),
         is_console=process.is_null() | (process == UI),
         is_core=process.eq_missing(CORE),
-    )
-
-    def matches(rows: pl.Expr, known: Sequence[shapes.Shape]) -> pl.DataFrame:
-        return shapes.match(records.select("row", message).filter(records.select(rows).to_series()), known)
-
+    ).rechunk()
+    messages, is_core, is_console = records["message"], records["is_core"], records["is_console"]
     events = [
-        matches(pl.col("is_core"), CORE_SHAPES),
-        matches(~pl.col("is_core") & ~pl.col("is_console"), PLUGIN_SHAPES),
-        matches(pl.col("is_console"), CONSOLE_SHAPES),
+        shapes.match(messages, is_core, CORE_SHAPES),
+        shapes.match(messages, ~is_core & ~is_console, PLUGIN_SHAPES),
+        shapes.match(messages, is_console, CONSOLE_SHAPES),
     ]
-    return Scan(records.rechunk(), pl.concat(events).sort("row"))
+    return Scan(records, pl.concat(events).sort("row"))

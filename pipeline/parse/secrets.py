@@ -4,8 +4,10 @@ Polars finds the few lines that may hold a secret; Python's regex engine, which 
 """
 
 import re
+import string
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, compress
 
 import polars as pl
 
@@ -68,28 +70,9 @@ SECRETS = (
         ),
     ),
     Secret(
-        "value of a sensitive key",
-        rf"""{_KEY}(?:\\*["']|&quot;)?{_GAP}[:=>,]|[;"' ]pwd=|--(?:password|token) """,
-        (
-            # Both sides of a diff: `password: "old" => "new"`.
-            rf'(?i){_KEY}{_QUOTE}{_GAP}[:=]{_GAP}"(?:[^"\\]|\\.)*"{_GAP}[=-]>{_GAP}{_STRING}',
-            rf"(?i){_KEY}{_QUOTE}{_GAP}(?:=>|[:=]){_GAP}(?:\[\]string\{{|\[|cty\.StringVal\()?{_STRING}",
-            # The struct dumps of 0.3 to 0.11.
-            rf'(?i){_KEY}":\*?&?terraform\.ResourceAttrDiff\{{Old:(?P<secret>.*?), NewComputed',
-            rf"""(?i){_KEY}\\*["'], ?\\*["']value\\*["']: ?{_STRING}""",
-            rf"(?i){_KEY}>(?:<!\[CDATA\[)?(?P<secret>[^<]+)(?:</|$)",
-            rf"""(?i)(?:{_KEY}|(?<=[;"' ])pwd){_GAP}={_GAP}(?![ \t>]|\\*["']|&quot;){_WORD}""",
-            rf"""(?i)--(?:password|token) (?!-){_WORD}""",
-            rf'(?i){_KEY}\\*": ?(?P<secret>\d+)',
-            # After a colon, a bare value is told from prose and from an address by where it stands and what it holds.
-            rf"""(?i)(?:^|(?<=[ \t{{\[,(m])|(?<=\\n))(?<![\w.]m)[\w-]{{0,60}}?{_KEY}:{_GAP}{_UNQUOTED}"""
-            rf"(?=\S*[^a-z\s:,.]|\S+{_COLOURS}[ |]*$){_WORD}",
-        ),
-    ),
-    Secret(
-        "planned value",
-        f"{_KEY}: (?:planned|was|value)",
-        (rf"(?i)\.{_KEY}: (?:planned value|was|value) (?P<secret>.*cty\.StringVal.*)",),
+        "argument",
+        """[;"' ]pwd=|--(?:password|token) """,
+        (rf"""(?i)(?:[;"' ]pwd=|--(?:password|token) (?!-)){_UNQUOTED}{_WORD}""",),
     ),
     Secret(
         "password in a URL",
@@ -121,8 +104,28 @@ SECRETS = (
     ),
 )
 
-_CUE = "(?i-u)" + "|".join(secret.cue for secret in SECRETS).replace("[^ /]", "(?u:[^ /])")
-_RULES = [(re.compile(secret.cue, re.IGNORECASE), [re.compile(p) for p in secret.patterns]) for secret in SECRETS]
+# What may follow a sensitive key. The first form that fits is masked.
+_VALUES = (
+    # A diff, whose old side goes too: `password: "old" => "new"`.
+    rf"{_QUOTE}{_GAP}(?:=>|[:=]){_GAP}(?:\[\]string\{{|\[|cty\.StringVal\()?{_STRING}"
+    rf'(?:(?P=quote){_GAP}[=-]>{_GAP}"(?P<new>(?:[^"\\]|\\.)*))?',
+    r'":\*?&?terraform\.ResourceAttrDiff\{Old:(?P<secret>.*?), NewComputed',  # The struct dumps of 0.3 to 0.11.
+    rf"""\\*["'], ?\\*["'][Vv]alue\\*["']: ?{_STRING}""",
+    r">(?:<!\[CDATA\[)?(?P<secret>[^<]+)(?:</|$)",
+    rf"""{_GAP}={_GAP}(?![ \t>]|\\*["']|&quot;){_WORD}""",
+    r'\\*": ?(?P<secret>\d+)',
+    r": (?:planned value|was|value) (?P<secret>.*cty\.StringVal.*)",
+)
+_VALUE_PATTERNS = [re.compile(value) for value in _VALUES]
+# After a colon, a bare value is told from prose by what it holds or by ending the line, and from an address by its key.
+_BARE_VALUE = re.compile(rf":{_GAP}{_UNQUOTED}(?=\S*[^a-z\s:,.]|\S+{_COLOURS}[ |]*$){_WORD}")
+_BARE_KEY_START = re.compile(r"(?:^|[ \t{\[,(]|\dm|\\n)[\w-]*$")
+_KEY_PATTERN = re.compile(_KEY)
+_KEY_CUE = rf"""{_KEY}(?:\\*["']|&quot;)?{_GAP}[:=>,]"""
+_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
+
+_CUES = ["(?i-u)" + cue.replace("[^ /]", "(?u:[^ /])") for cue in (_KEY_CUE, *(secret.cue for secret in SECRETS))]
+_PATTERNS = [[re.compile(pattern) for pattern in secret.patterns] for secret in SECRETS]
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY(?!.*-----END)")
 _HEREDOC = re.compile(rf"(?i){_KEY}{_QUOTE}{_GAP}={_GAP}<<-?(\w+)")
 _BLOCK_VALUE = re.compile(rf"(?i){_KEY}=$")  # hclog puts a value with line breaks on the lines below.
@@ -137,33 +140,49 @@ _HOME = re.compile(r"(?i)((?:/home|/Users|[A-Z]:(?:\\+|/)Users)(?:\\+|/))(?:[^\\
 
 
 def _hide(match: re.Match[str]) -> str:
-    if _NO_VALUE.fullmatch(match["secret"]) and not (match.groupdict().get("quote") and "(" in match["secret"]):
-        return match[0]
-    start, end = match.span("secret")
-    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+    text, groups = match[0], match.groupdict()
+    for name in ("new", "secret"):
+        value = groups.get(name)
+        # In quotes, brackets are part of a value, and no function call.
+        if value and (not _NO_VALUE.fullmatch(value) or (groups.get("quote") and "(" in value)):
+            text = text[: match.start(name) - match.start()] + MASK + text[match.end(name) - match.start() :]
+    return text
+
+
+def _mask_values(line: str) -> str:
+    pieces, done = [], 0
+    for key in _KEY_PATTERN.finditer(line.encode().translate(_LOWER).decode()):
+        if key.start() < done:
+            continue
+        value = next(filter(None, (pattern.match(line, key.end()) for pattern in _VALUE_PATTERNS)), None)
+        if value is None and _BARE_KEY_START.search(line[max(key.start() - 60, 0) : key.start()]):
+            value = _BARE_VALUE.match(line, key.end())
+        if value:
+            pieces += [line[done : value.start()], _hide(value)]
+            done = value.end()
+    return "".join([*pieces, line[done:]])
 
 
 def mask_line(line: str) -> str:
-    for cue, patterns in _RULES:
-        if cue.search(line):
-            for pattern in patterns:
-                line = pattern.sub(_hide, line)
-    return line
+    return str(mask(pl.DataFrame({"source": [0], "text": [line]}))["text"][0])
 
 
 def mask(lines: pl.DataFrame) -> pl.DataFrame:
     """Masks the column `text`. Masking twice changes nothing more."""
     text = lines["text"]
-    rows = text.str.contains(_CUE).arg_true()
+    rows = text.str.contains("|".join(f"(?:{cue})" for cue in _CUES)).arg_true()
+    if rows.is_empty():
+        return lines
+    suspects = text.gather(rows)
     changed: dict[int, str] = {}
-    for row, line in zip(rows, text.gather(rows), strict=True):
-        if (masked := mask_line(changed.get(row, line))) != line:
-            changed[row] = masked
+    for row, line, has_key, *has_cues in zip(rows, suspects, *map(suspects.str.contains, _CUES), strict=True):
+        masked = changed.get(row, line)
+        for pattern in chain.from_iterable(compress(_PATTERNS, has_cues)):
+            masked = pattern.sub(_hide, masked)
+        changed[row] = _mask_values(masked) if has_key else masked
         if mask_block := _block_opened_by(line):
             below = lines.slice(row + 1, BLOCK_LINES).filter(pl.col("source") == lines["source"][row])["text"]
             changed.update(enumerate(mask_block([changed.get(i, t) for i, t in enumerate(below, row + 1)]), row + 1))
-    if not changed:
-        return lines
     order = sorted(changed)
     return lines.with_columns(text.scatter(order, [changed[row] for row in order]))
 
@@ -171,9 +190,9 @@ def mask(lines: pl.DataFrame) -> pl.DataFrame:
 def _block_opened_by(line: str) -> Callable[[list[str]], list[str]] | None:
     if _KEY_BLOCK.search(line):
         return _mask_key_block
-    if heredoc := _HEREDOC.search(line):
+    if "<<" in line and (heredoc := _HEREDOC.search(line)):
         return lambda below: _mask_until(below, re.compile(rf"(?:^|[\sm]){heredoc[1]}\b"))
-    if _BLOCK_VALUE.search(line):
+    if line.endswith("=") and _BLOCK_VALUE.search(line[-60:]):
         return lambda below: _mask_until(below, re.compile(r"^(?!.* \| )"))
     return None
 

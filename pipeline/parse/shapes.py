@@ -7,13 +7,14 @@ from functools import cached_property
 
 import polars as pl
 
+from pipeline.parse.columns import matching
+
 # What an event can carry: the thing it is about, what sort of thing or step, free text, and a number or version.
 SLOTS = ("name", "kind", "detail", "value")
 
 # Polars' classes take in all of Unicode, which makes a pattern many times slower to compile.
 _ASCII = {r"\d": "[0-9]", r"\w": "[0-9A-Za-z_]", r"\S": r"[^ \t]", r"\s": r"[ \t]"}
 _FIELD_VALUE = r'(?:"(?:[^"\\]|\\.)*"|[^ ]*)'
-_LABELS = {"event": pl.String, "is_proof": pl.Boolean}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Shape:
 
     def read(self, messages: pl.Series) -> pl.DataFrame:
         """The slots of messages that have this shape."""
-        slots = {slot: pl.repeat(None, len(messages), dtype=pl.String, eager=True) for slot in SLOTS}
+        slots = dict.fromkeys(SLOTS, messages.clear(len(messages)))
         if self.groups:
             slots |= messages.str.extract_groups(self.regex).struct.unnest().to_dict()
         for slot, key in self.fields.items():
@@ -42,25 +43,30 @@ class Shape:
             slots[slot] = pair.str.splitn("=", 2).struct[1].str.strip_chars('"')
         # A group that directly follows a quotation mark holds a Go-quoted string.
         for slot in re.findall(r'"\(\?P<(\w+)>', self.pattern):
-            slots[slot] = slots[slot].str.replace_many(['\\"', "\\\\"], ['"', "\\"])
-        return pl.DataFrame({"message": messages, **slots})
+            if slots[slot].str.contains("\\", literal=True).any():
+                slots[slot] = slots[slot].str.replace_many(['\\"', "\\\\"], ['"', "\\"])
+        return pl.DataFrame(slots)
 
 
-def match(rows: pl.DataFrame, shapes: Sequence[Shape]) -> pl.DataFrame:
-    """The rows whose `message` has one of the shapes, with `event`, `is_proof` and the slots in its place.
+def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> pl.DataFrame:
+    """For each message that has one of the shapes: its `row`, `event`, `is_proof` and slots.
 
     One pass finds the candidates, and each distinct message is read once. Frequent shapes should come first.
     """
     any_shape = "|".join(re.sub(r"\(\?P<\w+>", "(?:", shape.regex) for shape in shapes)
-    candidates = rows.filter(pl.col("message").str.contains(any_shape))
-    unread = candidates["message"].unique()
-    readings = [pl.DataFrame(schema={"message": pl.String, **dict.fromkeys(SLOTS, pl.String), **_LABELS})]
+    rows = matching(messages, any_shape, among).arg_true()
+    candidates = pl.DataFrame({"row": rows, "message": messages.gather(rows)})
+    unread = candidates.group_by("message").agg("row")
+    readings, places, fitted = [pl.DataFrame(schema=dict.fromkeys(SLOTS, pl.String))], [unread["row"].clear()], []
     for shape in shapes:
         if unread.is_empty():
             break
-        fits = unread.str.contains(shape.regex)
+        fits = unread["message"].str.contains(shape.regex)
         if fits.any():
-            labels = {"event": pl.lit(shape.event), "is_proof": pl.lit(shape.is_proof)}
-            readings.append(shape.read(unread.filter(fits)).with_columns(**labels))
-            unread = unread.filter(~fits)
-    return candidates.join(pl.concat(readings, rechunk=True), on="message", maintain_order="left").drop("message")
+            found, unread = unread.filter(fits), unread.filter(~fits)
+            readings.append(shape.read(found["message"]))
+            places.append(found["row"])
+            fitted.append((shape.event, shape.is_proof, found.height))
+    labels = pl.DataFrame(fitted, {"event": pl.String, "is_proof": pl.Boolean, "count": pl.UInt32}, orient="row")
+    labels = labels.with_columns(count=pl.int_ranges("count")).explode("count").drop("count")
+    return pl.concat(readings, rechunk=True).hstack(labels).with_columns(pl.concat(places, rechunk=True)).explode("row")

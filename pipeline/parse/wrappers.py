@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from pipeline.parse.columns import DATE, JSON_STRING, TIME, from_json_string, only
+from pipeline.parse.columns import DATE, JSON_STRING, TIME, from_json_string, matching, once_per_streak, only, patched
 
 # Stands in for the date on Terragrunt's lines, which have a time of day only.
 NO_DATE = "1970-01-01"
@@ -28,10 +28,11 @@ MARKUP = (
     Wrapper("no-break space", "\u00a0", "\u00a0> LINE", " "),
     # GitHub Actions' viewer links any digits that equal the line's number, even inside `+0x12a`.
     Wrapper("link", r"\[([0-9a-f]+)\]\(https?://[^) ]*\)", "LINE[12](https://example.com/runs/1#step:4:12)", "${1}"),
-    Wrapper("gist cell", r"\| ?(.*?) ?\| \|[ \t]*$", "| LINE | |", "${1}"),
-    Wrapper("closing backticks", r"([^`])(?:`+|</(?:code|pre)>)[ \t]*$", "LINE```", "${1}"),
+    Wrapper("gist cell", r"^([^|]*)\| ?(.*?) ?\| \|[ \t]*$", "| LINE | |", "${1}${2}"),
+    Wrapper("closing backticks", r"(?:`{3,}|</(?:code|pre)>)[ \t]*$", "LINE```"),
+    Wrapper("closing backtick", r"^([ \t>]*`?[^`]+)`[ \t]*$", "`LINE`", "${1}"),
 )
-_MARKUP_CUE = r"\x1b|␛|\^\[\[|\\u001b|\[0m|\[[13][0-9]?m|\ufeff|\u00a0|\]\(http|\| \||`|</(?:code|pre)>"
+MARKUP_CUE = r"\x1b|␛|\^\[\[|\\u001b|\[[01]m|\[3[0-9]m|\ufeff|\u00a0|\]\(http|\| \||`|</(?:code|pre)>"
 
 _TERRAGRUNT = rf"{TIME}\.[0-9]{{3}} (?:STDOUT|STDERR|TRACE|DEBUG|INFO|WARN|ERROR) +"
 _PROGRAM = r"(?:terraform|tofu)[0-9._-]*(?:\.exe)?: ?"
@@ -65,58 +66,65 @@ _PREFIX = r"^(?:[ \t]*(?:" + "|".join(wrapper.pattern for wrapper in PREFIXES) +
 _TERRAGRUNT_FIELDS = r'^[ \t]*(?:time=[^ ]+ level=|\{"time":)'
 
 
+PREFIX_CUE = f"{_PREFIX}|{_TERRAGRUNT_FIELDS}"
+
+
+def has_markup_inside(text: pl.Series) -> pl.Series:
+    """The markup that can get into a line that starts as it should. Every line is tested, so by literals only."""
+    has_characters = text.str.contains("\x1b", literal=True) | text.str.ends_with("`")
+    return has_characters | text.str.contains(r"\]\(http|</code>|</pre>|\u00a0")
+
+
 def peel(lines: pl.DataFrame) -> pl.DataFrame:
-    """Adds `body`, the line as Terraform wrote it, and `unit`, which tells interleaved programs apart."""
-    text = pl.col("text")
-    is_wrapped = text.str.contains(f"{_PREFIX}|{_TERRAGRUNT_FIELDS}") | text.str.contains(_MARKUP_CUE)
-    wrapped = lines.select(only(is_wrapped, text).alias("body"))
-    if wrapped["body"].null_count() == lines.height:
-        return lines.with_columns(body=text, unit=pl.lit(None, pl.String))
-    peeled = _terragrunt_fields(_without_prefixes(_without_markup(wrapped)))
-    return lines.with_columns(body=pl.coalesce(peeled["body"], text), unit=peeled["unit"])
+    """Makes `body` the line as Terraform wrote it, and sets `unit`, which tells interleaved programs apart."""
+    lines = patched(lines, lines["body"].str.contains(MARKUP_CUE), _without_markup)
+    lines = _without_prefixes(lines)
+    has_fields = matching(lines["body"], _TERRAGRUNT_FIELDS, among=lines["body"].str.contains("tf-path", literal=True))
+    return patched(lines, has_fields, _terragrunt_fields)
 
 
 def _without_markup(lines: pl.DataFrame) -> pl.DataFrame:
-    body = pl.col("body")
+    body = lines["body"]
     for wrapper in MARKUP:
-        affected = lines.select(only(body.str.contains(wrapper.pattern), body)).to_series()
-        if affected.null_count() < lines.height:
-            lines = lines.with_columns(
-                body=pl.coalesce(affected.str.replace_all(wrapper.pattern, wrapper.replacement), body)
-            )
-    return lines
+        body = body.str.replace_all(wrapper.pattern, wrapper.replacement)
+    return lines.with_columns(body)
 
 
 def _without_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
-    body, prefix = pl.col("body"), pl.col("prefix")
-    lines = lines.with_columns(prefix=body.str.extract(_PREFIX, 0))
-    lines = lines.with_columns(body=body.str.strip_prefix(prefix.fill_null("")))
-    # From 0.67 Terragrunt puts its own time and level in place of a log record's.
-    record = only(body.str.starts_with("TF_LOG: "), prefix).str.extract(_TERRAGRUNT, 0)
-    envelope = pl.format(f"{NO_DATE}T{{}} [{{}}] ", record.str.head(12), record.str.slice(13).str.strip_chars())
-    folder = prefix.str.extract(rf"{_TERRAGRUNT}\[([^\]]+)\]|({_FOLDER})", 0).str.extract(r"\[(.*)\]")
-    service = prefix.str.extract(rf"(?:^|[ \t>])({_SERVICE})").str.strip_chars(" |")
-    return lines.select(
-        body=pl.coalesce(envelope + body.str.strip_prefix("TF_LOG: "), body),
-        unit=pl.coalesce(only(folder != "terragrunt", folder), service),
+    prefixes = lines["body"].str.extract(_PREFIX, 0)
+    if prefixes.null_count() == lines.height:
+        return lines
+    prefix = pl.col("body")
+    record = prefix.str.extract(_TERRAGRUNT, 0)
+    folder = (
+        prefix.str.extract(rf"{_TERRAGRUNT}\[[^\]]+\]|{_FOLDER}", 0).str.extract(r"\[.*\]", 0).str.strip_chars("[]")
     )
+    service = prefix.str.extract(rf"(?:^|[ \t>]){_SERVICE}", 0).str.strip_chars(" \t>|")
+    read = once_per_streak(
+        prefixes,
+        pl.format(f"{NO_DATE}T{{}} [{{}}] ", record.str.head(12), record.str.slice(13).str.strip_chars()).alias(
+            "envelope"
+        ),
+        pl.coalesce(folder.replace("terragrunt", None), service).alias("unit"),
+    )
+    body = lines["body"].str.strip_prefix(prefixes.fill_null("")).alias("body")
+    # From 0.67 Terragrunt puts its own time and level in place of a log record's.
+    restored = only(pl.lit(body.str.starts_with("TF_LOG: ")), pl.lit(read["envelope"] + body.str.slice(8)))
+    return lines.with_columns(body=pl.coalesce(restored, body), unit=read["unit"])
 
 
 def _terragrunt_fields(lines: pl.DataFrame) -> pl.DataFrame:
     """Terragrunt's key=value and JSON formats, where Terraform's line is the field `msg`."""
     body = pl.col("body")
-    fields = lines.select(only(body.str.contains(_TERRAGRUNT_FIELDS) & body.str.contains("tf-path"), body)).to_series()
-    if fields.null_count() == lines.height:
-        return lines
 
     def field(key: str, bare: str = '[^ "]*') -> pl.Expr:
-        quoted = pl.lit(fields).str.extract(rf'(?:{key})(?:":|=)({JSON_STRING})')
-        return pl.coalesce(from_json_string(quoted), pl.lit(fields).str.extract(rf"(?:{key})=({bare})"))
+        quoted = body.str.extract(rf'(?:{key})(?:":|=)({JSON_STRING})')
+        return pl.coalesce(from_json_string(quoted), body.str.extract(rf"(?:{key})=({bare})"))
 
     message = field("msg", bare=".*").str.replace_all(COLOUR, "")
     envelope = pl.format("{} [{}] ", field("time"), field("level").str.to_uppercase())
     record = envelope + only(message.str.starts_with("TF_LOG: "), message).str.strip_prefix("TF_LOG: ")
-    return lines.select(
+    return lines.with_columns(
         body=pl.coalesce(record, message.str.replace_all("(?m)^│ ?", "").str.strip_chars_end("\n"), body),
         unit=pl.coalesce(field("working-dir|prefix").str.strip_chars("[] "), "unit"),
     )

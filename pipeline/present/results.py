@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import duckdb
 
 from pipeline.errors import EtlError
-from pipeline.present.text import inert, markdown_text, one_line, shortened
+from pipeline.present.text import aligned, inert, markdown_text, one_line, shortened
 
 TABLE_ROWS = 1000
 _NAME = re.compile(r"\s*([A-Za-z_]\w*(?:\.\w+)?)\s*;?\s*")
@@ -137,12 +137,3 @@ def write_table(result: Rows, out: TextIO, width: int | None) -> bool:
         blocks = (aligned(list(zip(names, row, strict=True))) for row in cells)
         out.write("\n\n".join("\n".join(shortened(line, 4 * width) for line in block) for block in blocks) + "\n")
     return len(rows) > TABLE_ROWS
-
-
-def aligned(rows: Sequence[Sequence[str]], is_right: Sequence[bool] = ()) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = [">" if n < len(is_right) and is_right[n] else "<" for n in range(len(widths))]
-    return [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)).rstrip()
-        for row in rows
-    ]

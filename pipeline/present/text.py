@@ -1,6 +1,7 @@
 """Keeps text from logs as text, wherever it is shown, and words numbers for people."""
 
 import re
+from collections.abc import Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&@#$!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -43,3 +44,12 @@ def duration(ms: float | None, resolution_ms: float | None = 1) -> str:
     if is_coarse:
         return f"{ms / 1000:.0f} s" if ms >= 1000 else "<1 s"
     return f"{ms / 1000:.1f} s" if ms >= 1000 else f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
+
+
+def aligned(rows: Sequence[Sequence[str]], is_right: Sequence[bool] = ()) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = [">" if n < len(is_right) and is_right[n] else "<" for n in range(len(widths))]
+    return [
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)).rstrip()
+        for row in rows
+    ]

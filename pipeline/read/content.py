@@ -13,7 +13,7 @@ from pipeline.read.limits import MB, Limits, RefusedError
 
 READ_BYTES = 1 << 20
 ID_LENGTH = 14
-_CARRIAGE_RETURN = re.compile("\r+\n|\r")
+_CARRIAGE_RETURN = re.compile("\r+\n?")
 
 
 class NotTextError(Exception):
@@ -52,36 +52,38 @@ class Content:
 
     def blocks(self, block_bytes: int, limits: Limits) -> Iterator[bytes]:
         """The text as UTF-8, in blocks of about `block_bytes`. Every line ends in one line feed."""
-        block: list[bytes] = []
-        size = 0
-        for lines in self._whole_lines(min(block_bytes, READ_BYTES), limits):
-            if size >= block_bytes:
-                yield b"".join(block)
-                block, size = [], 0
-            block.append((_CARRIAGE_RETURN.sub("\n", lines) if "\r" in lines else lines).encode())
-            size += len(block[-1])
-        if not block:
-            raise NotTextError("empty file")
-        yield b"".join(block)
-
-    def _whole_lines(self, read_bytes: int, limits: Limits) -> Iterator[str]:
         longest = int(limits.line_mb * MB)
-        pieces, _ = webencodings.iter_decode(self._read(0, self.size, min(read_bytes, longest)), "utf-8")
-        rest = ""
-        for index, piece in enumerate(pieces):
+        block: list[bytes] = []
+        size = line_bytes = 0
+        for piece in self._pieces(min(block_bytes, READ_BYTES, longest)):
+            first_end = piece.find(b"\n") + 1
+            if line_bytes + (first_end or len(piece)) > longest:
+                raise RefusedError(f"a line is longer than {limits.line_mb:g} MB; raise --max-line-mb to read it")
+            line_bytes = (
+                len(piece) - piece.rfind(b"\n") - 1 + (0 if first_end else line_bytes)
+            )  # Of the line left open.
+            if size >= block_bytes and 0 < first_end < len(piece):
+                yield b"".join([*block, piece[:first_end]])
+                block, size, piece = [], 0, piece[first_end:]
+            block.append(piece)
+            size += len(piece)
+        if not size:
+            raise NotTextError("empty file")
+        yield b"".join([*block, b"\n" * (line_bytes > 0)])
+
+    def _pieces(self, read_bytes: int) -> Iterator[bytes]:
+        decoded, _ = webencodings.iter_decode(self._read(0, self.size, read_bytes), "utf-8")
+        held = ""
+        for index, piece in enumerate(decoded):
             head = piece[:8192] if index == 0 else ""
             if head.count("\0") + head.count("\ufffd") > len(head) / 5:
                 raise NotTextError("not text: binary, or UTF-16 without a byte order mark")
-            # A closing carriage return may be half of a line end, so it waits for the next piece.
-            cut = piece.rfind("\n") + 1 or piece.rstrip("\r").rfind("\r") + 1
-            if len(rest) + (len(piece) if not cut else max(piece.find("\n"), 0)) > longest:
-                raise RefusedError(f"a line is longer than {limits.line_mb:g} MB; raise --max-line-mb to read it")
-            if cut:
-                yield rest + piece[:cut]
-                rest = ""
-            rest += piece[cut:]
-        if rest:
-            yield rest + "\n"
+            if held or "\r" in piece:
+                # A closing carriage return may be half of a line end, so it waits for the next piece.
+                whole = (held + piece).rstrip("\r")
+                piece, held = _CARRIAGE_RETURN.sub("\n", whole), "\r" * piece.endswith("\r")
+            yield piece.encode()
+        yield b"\n" * bool(held)
 
     def _read(self, start: int, end: int, read_bytes: int = READ_BYTES) -> Iterator[bytes]:
         self.file.seek(start)

@@ -58,7 +58,9 @@ def _why_no_eval_node(story: Story, verdict: Verdict) -> str:
     if release:
         has_nodes = (0, 4) <= release < (0, 14)
     else:
-        is_recent = any(error.summary == "Plugin did not respond" for error in story.errors)
+        is_recent = verdict.death.is_announced or any(
+            error.summary == "Plugin did not respond" for error in story.errors
+        )
         is_recent |= story.identity.tool == "opentofu" or bool(
             run.first("rpc_failed", "trace_announced", "vertex_failed")
         )

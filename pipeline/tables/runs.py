@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from pipeline.derive.story import Story
 from pipeline.parse import origins
-from pipeline.parse.runs import LEVELS
+from pipeline.parse.envelopes import LEVELS
 from pipeline.schema import BOOLEAN, INTEGER, SOURCE_ID, TEXT, TIMESTAMP, Column, Row, Table
 
 RUNS = Table(

@@ -1,0 +1,63 @@
+"""Reads a file as an ingest would, and stores nothing: for triage, profiles and redaction."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from pipeline.batches import Batch, Setup
+from pipeline.environment import chunk_bytes
+from pipeline.errors import EtlError
+from pipeline.parse.scan import chunks_of
+from pipeline.parse.secrets import without_user_names
+from pipeline.parse.wrappers import COLOUR
+from pipeline.read.containers import contents_of
+from pipeline.read.content import NotTextError, Unreadable
+from pipeline.read.inputs import Input, list_inputs
+from pipeline.read.limits import Limits, RefusedError
+from pipeline.resources import SIGNATURE_RULES
+from pipeline.store import catalog
+from pipeline.tables.sources import LINES, LOCATIONS, SOURCES
+
+
+def _inputs(path: str) -> list[Input]:
+    listing = list_inputs([path])
+    if not listing.inputs:
+        raise EtlError(f"{path}: {listing.missing[0][1] if listing.missing else 'it holds no files'}")
+    return listing.inputs
+
+
+def tables_of(path: str, rules: str | None = None) -> DuckDBPyConnection:
+    """Every table and view but `lines`, in memory."""
+    setup = Setup(rules or SIGNATURE_RULES.read_text("utf-8"), Limits(), chunk_bytes(), folder=None)
+    result = Batch(_inputs(path), setup, frozenset(), {})()
+    outcomes = result.loaded.outcomes
+    found = [sighting for sighting in result.sightings if outcomes[sighting.source_id].status == "ingested"]
+    failed = [sighting for sighting in result.sightings if outcomes[sighting.source_id].status == "failed"]
+    if failed or not found:
+        sighting = (failed or result.sightings)[0]
+        raise EtlError(f"{sighting.location.path}: {outcomes[sighting.source_id].reason}")
+
+    parts = defaultdict(list)
+    for part in result.loaded.parts:
+        if part.table != LINES.name:
+            parts[part.table].append(part.read())
+    frames = {table: pl.concat(pieces) for table, pieces in parts.items()}
+    locations = LOCATIONS.frame([{"source_id": sighting.source_id, **vars(sighting.location)} for sighting in found])
+    frames |= {LOCATIONS.name: locations, SOURCES.name: SOURCES.conform(locations.unique("source_id", keep="first"))}
+    return catalog.in_memory(frames)
+
+
+def redacted(path: str) -> Iterator[str]:
+    """The text with secrets masked, user names in home folders replaced, and colour codes dropped."""
+    for item in _inputs(path):
+        for found in contents_of(item, Limits()):
+            if isinstance(found, Unreadable):
+                raise EtlError(f"{found.location.path}: {found.reason}")
+            try:
+                for chunk in chunks_of(found.blocks(chunk_bytes(), Limits())):
+                    yield without_user_names(re.sub(COLOUR, "", chunk.lines()["text"].str.join("\n").item())) + "\n"
+            except (NotTextError, RefusedError) as error:
+                raise EtlError(f"{found.location.path}: {error}") from error
