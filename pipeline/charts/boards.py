@@ -7,7 +7,7 @@ from pipeline.charts import crashes, latency, marks, run, signature
 from pipeline.charts.filters import coverage
 from pipeline.charts.panel import Panel
 from pipeline.charts.walk_timeline import timeline
-from pipeline.charts.widgets import Canvas, FilterBar, Menu, line_box, row, search_box
+from pipeline.charts.widgets import Canvas, FilterBar, Menu, cleared_on_error, line_box, row, search_box
 from pipeline.present.lookup import Record, select
 from pipeline.present.text import counted
 
@@ -29,7 +29,7 @@ class CrashBoard:
 
     def show_signatures(self) -> None:
         db, filters = self.db, self.bar.filters
-        with self.signatures.redrawn() as panels, self.deaths.redrawn() as deaths, self.detail.redrawn():
+        with self.signatures.redrawn() as panels, self.deaths.redrawn() as deaths, cleared_on_error(self.detail):
             runs = coverage(db, filters)
             panels.append(runs)
             deaths.append(runs)
@@ -66,30 +66,38 @@ class LatencyBoard:
         self.db = db
         self.bar = FilterBar(db, self.show_runs)
         self.walk = Menu("Walk", self.show_walk, 180)
+        self.limit = Menu("Rows", self.show_walk, 130)
+        self.limit.fill([(str(limit), limit) for limit in (20, 50, _MENU_LENGTH)])
         self.resource_type = Menu("Resource type", self.show_versions, 460)
         self.runs, self.types, self.versions, self.calls = (Canvas(self.pick) for _ in range(4))
-        resources = [row(self.walk.widget), self.types, row(self.resource_type.widget), self.versions]
+        resources = [
+            row(self.walk.widget, self.limit.widget),
+            self.types,
+            row(self.resource_type.widget),
+            self.versions,
+        ]
         tabs = ipywidgets.Tab([ipywidgets.VBox(resources), self.calls], titles=["Resources", "Provider calls"])
         self.widget = ipywidgets.VBox([self.bar.widget, self.runs, tabs])
         self.show_runs()
 
     def show_runs(self) -> None:
         db, filters = self.db, self.bar.filters
-        with self.runs.redrawn() as panels, self.calls.redrawn() as calls:
+        with self.runs.redrawn() as panels, self.calls.redrawn() as calls, cleared_on_error(self.types, self.versions):
             runs = coverage(db, filters)
             panels.append(runs)
             self.walk.fill([(walk, walk) for walk in latency.walks_with_visits(db, filters)])
             if runs.rows:
-                calls.append(latency.slow_rpcs(db, filters))
+                calls.append(latency.slow_rpcs(db, filters, limit=40))
                 panels += [] if self.walk.value else [Panel("", note=latency.NO_VISITS)]
         self.show_walk()
 
     def show_walk(self) -> None:
         db, filters, walk = self.db, self.bar.filters, self.walk.value
-        with self.types.redrawn() as panels:
+        with self.types.redrawn() as panels, cleared_on_error(self.versions):
             self.resource_type.fill([(name, name) for name in latency.timed_types(db, walk, filters)] if walk else [])
             if walk:
-                panels += [latency.work_by_type(db, walk, filters), latency.wait_beside_work(db, walk, filters)]
+                for chart in (latency.work_by_type, latency.wait_beside_work):
+                    panels.append(chart(db, walk, filters, self.limit.value))
         self.show_versions()
 
     def show_versions(self) -> None:
@@ -118,6 +126,7 @@ class RunBoard:
         self.runs, self.summary, self.visits, self.problems, self.dump, self.lines = (
             Canvas(self.pick) for _ in range(6)
         )
+        self.details = (self.visits, self.dump, self.lines)
         pages = {
             "Timeline": [row(self.walk.widget, self.vertex), self.visits],
             "Errors and plugins": [self.problems],
@@ -134,7 +143,7 @@ class RunBoard:
 
     def show_runs(self) -> None:
         filters, text = self.bar.filters, self.search.value.strip()
-        with self.runs.redrawn() as panels:
+        with self.runs.redrawn() as panels, cleared_on_error(self.summary, self.problems, *self.details):
             found = filters.ask(self.db, "run_choices", containing=text or None, limit=_MENU_LENGTH).rows
             self.run.fill([(_run_label(one), one["run_id"]) for one in found], default=text)
             if not found:
@@ -149,7 +158,7 @@ class RunBoard:
         db, run_id = self.db, self.run.value
         for menu in (self.walk, self.panic, self.landmark):
             menu.fill([])
-        with self.summary.redrawn() as panels, self.problems.redrawn() as problems:
+        with self.summary.redrawn() as panels, self.problems.redrawn() as problems, cleared_on_error(*self.details):
             if run_id:
                 summary, died = run.run_summary(db, run_id), run.run_crashes(db, run_id)
                 errors, self.walks = run.run_errors(db, run_id), run.run_walks(db, run_id)
@@ -188,6 +197,8 @@ class RunBoard:
         self.line.value = line_no
 
     def show_lines(self) -> None:
+        if self.landmark.value and self.landmark.value[1] != self.line.value:
+            self.landmark.deselect()
         with self.lines.redrawn() as panels:
             if self.run.value:
                 panels.append(run.log_lines(self.db, self.run.value, self.line.value))
@@ -204,7 +215,8 @@ class RunBoard:
 
 def _run_label(one: Record) -> str:
     release = " ".join(filter(None, [one["tool"], one["version"]]))
-    return marks.joined(one["run_id"], release, one["command"], one["outcome"], one["day"], one["file"], one["unit"])
+    outcome = None if one["outcome"] == "unknown" else one["outcome"]
+    return marks.joined(one["run_id"], release, one["command"], outcome, one["day"], one["file"], one["unit"])
 
 
 def _walk_label(walk: Record) -> str:

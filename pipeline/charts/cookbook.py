@@ -32,7 +32,8 @@ def query(db: DuckDBPyConnection, sql: str, limit: int = 100) -> Panel:
 def _column(name: str, rows: list[Record]) -> Column:
     def cell(row: Record) -> Any:
         value = row[name]
-        return f"{value:.3f}".rstrip("0").rstrip(".") if isinstance(value, float) and abs(value) >= 0.001 else value
+        is_rounded = isinstance(value, float) and not 0 < abs(value) < 0.001
+        return f"{value:.3f}".rstrip("0").rstrip(".") if is_rounded else value
 
     if any(type(row[name]) in (int, float, Decimal) for row in rows):
         return Column(name, cell, "number", missing="null")

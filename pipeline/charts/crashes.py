@@ -1,6 +1,6 @@
 """Charts of the crashes in many runs."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import altair as alt
 from duckdb import DuckDBPyConnection
@@ -15,8 +15,10 @@ from pipeline.present.text import counted, one_line
 _NO_DEATHS = "No provider died in these runs."
 _NO_NODE = {"not_in_release": "release has no eval nodes", "not_logged": "node not logged", "ambiguous": "node unclear"}
 _CAUSES = {"panic or fatal error": marks.RED, "signal or kill": marks.ORANGE, "cause not shown": marks.GREY}
+_TREND_WIDTH = 360
 # The days in each period of a trend, and how its axis names one.
-_PERIODS = {"day": (1, "%b %d"), "week": (7, "%b %d"), "month": (31, "%b %Y"), "quarter": (92, "%Y")}
+_PERIODS = {"day": (1, "%b %d"), "week": (7, "%b %d"), "month": (31, "%b %Y")}
+_PERIODS |= {"quarter": (92, "%b %Y"), "year": (366, "%Y")}
 
 
 def signature_label(row: Record) -> str:
@@ -31,13 +33,17 @@ def top_signatures(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit:
     """The most reported crash signatures, with their trend, versions, issue and fix."""
     answer = filters.ask(db, "top_signatures")
     ranks = {row["panic_id"]: rank for rank, row in enumerate(answer.rows, 1)}
+    days = [point["day"] for row in answer.rows for point in row["trend"] or ()]
+    has_marks = any(row["issue"] or row["fixed_in"] for row in answer.rows[:limit])
+    marked = [Column("Issue", "issue", "link", missing=""), Column("Fixed in", "fixed_in", "word", missing="")]
     return Panel.of(
         answer,
         "Top crash signatures",
-        "Counts reports: distinct issue URLs, or else log files. Versions are those of the program that crashed.",
+        "Counts reports: distinct issue URLs, or else log files. Versions are those of the program that crashed."
+        + ("" if has_marks else " `etl mark` adds an issue and a fix."),
         if_empty="These runs hold no crash with a stack trace.",
         limit=limit,
-        draw=_signature_chart,
+        draw=lambda shown: _signature_chart(shown, days),
         columns=[
             Column("#", lambda row: ranks[row["panic_id"]], "number"),
             Column("Signature", signature_label, "code"),
@@ -46,8 +52,7 @@ def top_signatures(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit:
             Column("Runs", "runs", "number"),
             Column("Versions", _versions, "word"),
             Column("Last seen", "last_seen", "word"),
-            Column("Issue", "issue", "link", missing=""),
-            Column("Fixed in", "fixed_in", "word", missing=""),
+            *(marked if has_marks else ()),
         ],
         pick=_pick,
     )
@@ -58,7 +63,8 @@ def _versions(row: Record) -> str | None:
     return " to ".join(ends) or None
 
 
-def _signature_chart(signatures: list[Record]) -> Chart:
+def _signature_chart(signatures: list[Record], days: list[date]) -> Chart:
+    """The trend's axis spans `days`: those of every signature, shown or not, since they set its period."""
     rows: list[Record] = [
         {
             "row": n,
@@ -81,21 +87,21 @@ def _signature_chart(signatures: list[Record]) -> Chart:
         for n, point in seen
     ]
     length, pattern = _PERIODS[period]
-    days = [point["day"] for _, point in seen]
     domain = [str(min(days) - timedelta(length)), str(max(days) + timedelta(length))]
-    ticks = min(4 if period == "quarter" else 6, (max(days) - min(days)).days // length + 2)
+    periods = (max(days) - min(days)).days // length + 2
+    widest = min(16, _TREND_WIDTH / periods)
     trend = (
         marks.source(data)
         .mark_circle(color=marks.BLUE, opacity=0.8)
         .encode(
-            x=alt.X("day:T", title=f"Trend: a dot's area is the reports in that {period}")
+            x=alt.X("day:T", title=f"Trend: reports per {period}, as the size of a dot")
             .scale(type="utc", domain=domain)
-            .axis(format=pattern, tickCount=ticks),
+            .axis(format=pattern, tickCount=min(5, periods)),
             y=marks.row_axis(len(rows)).axis(labels=False, ticks=False, domain=False, grid=True, title=None),
-            size=alt.Size("reports:Q", legend=None).scale(range=[0, 260]),
+            size=alt.Size("reports:Q", legend=None).scale(range=[9, max(widest, 11) ** 2]),
             tooltip="tip:N",
         )
-        .properties(width=380, height=marks.ROW_HEIGHT * len(rows))
+        .properties(width=_TREND_WIDTH, height=marks.ROW_HEIGHT * len(rows))
     )
     return alt.HConcatChart(hconcat=[counts, trend])
 

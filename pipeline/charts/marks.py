@@ -89,6 +89,8 @@ def times(rows: Sequence[Record], title: str, palette: Mapping[str, str]) -> alt
         for base, row in zip(shared, rows, strict=True)
         for series, point in reversed(row["points"].items())
     ]
+    if not points:
+        return labelled(rows, width=1)  # Vega cannot lay out an empty legend.
     spans = [
         base | {"ms": row["span"][0]["ms"], "end_ms": row["span"][1]["ms"]}
         for base, row in zip(shared, rows, strict=True)

@@ -46,13 +46,13 @@ def _compose(name: str, values: Mapping[str, Value]) -> str:
                 shared[used] = expand(f"shared/{used}")
         return re.sub(r"\nwhere true(?:\n +and\b)?", lambda match: "\nwhere" * match[0].endswith("and"), sql)
 
-    sql = expand(name)
+    # Without its opening comment, which `etl sql` would take for an option.
+    body = _HEADER.sub("", expand(name), count=1)
     if not shared:
-        return sql
-    body = _HEADER.sub("", sql, count=1)
+        return body
     tables = ",\n".join(f"{used} as (\n{indent(text, '    ')})" for used, text in shared.items())
     rest = ",\n" + body.removeprefix("with ") if body.startswith("with ") else "\n" + body
-    return f"{sql.removesuffix(body)}with {tables}{rest}"
+    return f"with {tables}{rest}"
 
 
 def _is_unset(line: str, values: Mapping[str, Value]) -> bool:

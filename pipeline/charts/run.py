@@ -71,7 +71,8 @@ def run_walks(db: DuckDBPyConnection, run: str) -> Panel:
     return Panel.of(
         ask(db, "run_walks", run_id=find_run(db, run)),
         "Walks",
-        "Each graph walk in order, with the resource instances that the log shows in it. A crash's walk is marked.",
+        "Each graph walk in order, with the resource instances that the log shows in it. "
+        "The last to begin before a crash is marked.",
         if_empty="The log shows no graph walk, so there is no timeline. TF_LOG=TRACE shows them.",
         columns=[
             _LINE,

@@ -105,7 +105,7 @@ def signature_reports(db: DuckDBPyConnection, panic: str, filters: Filters = EVE
     )
 
 
-def goroutine_buckets(db: DuckDBPyConnection, panic: str, limit: int = 20) -> Panel:
+def goroutine_buckets(db: DuckDBPyConnection, panic: str, limit: int = 100) -> Panel:
     """The goroutines of a panic's dump, grouped by state, stack and creator."""
     answer = ask(db, "goroutine_buckets", panic_id=find_panic(db, panic))
     total = sum(row["goroutines"] for row in answer.rows)

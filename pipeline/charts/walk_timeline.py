@@ -52,7 +52,8 @@ def timeline(db: DuckDBPyConnection, walk_id: str, containing: str | None = None
     is_coarse = any((visit["resolution_ms"] or 1) >= 1000 for visit in visits)
     unplaced = len(answer.rows) - len(visits)
     sentences = [
-        f"{counted(len(visits), 'visit')}, in order of starting; ◆ marks the critical path and ✕ a failure.",
+        f"{counted(len(visits), 'visit')}, in order of starting, with the time of work on the right.",
+        "◆ marks the critical path, and ✕ a visit that failed or never ended.",
         is_coarse and "This log's clock shows whole seconds, so each end may be off by one.",
         unplaced and f"Left out: {counted(unplaced, 'visit')} with no start time.",
         len(timed_crashes) < len(crashes) and "The log does not give the time of a crash in this walk.",
@@ -85,10 +86,12 @@ def _spans(visit: Record) -> Iterator[tuple[str, float, float]]:
 
 
 def _length(visit: Record) -> str:
+    if visit["duration_ms"] is None and visit["open_ms"] is not None:
+        return f"{_OPEN} after {marks.spent(visit, 'open_ms')}"
     if visit["duration_ms"] is None:
         return _OPEN if visit["status"] == "unfinished" else _NO_END
     if visit["is_upper_bound"]:
-        return "at most " + duration(max(visit["duration_ms"], visit["resolution_ms"] or 1), visit["resolution_ms"])
+        return "at most " + duration(visit["duration_ms"] + (visit["resolution_ms"] or 0), visit["resolution_ms"])
     return marks.spent(visit, "work_ms") or f"{marks.spent(visit, 'duration_ms')} with any wait"
 
 

@@ -29,7 +29,6 @@ class Canvas(anywidget.AnyWidget):
 
     def __init__(self, on_pick: Callable[[str, str], None]) -> None:
         super().__init__()
-        self.panels: list[Panel] = []
         self.on_msg(lambda _widget, message, _buffers: on_pick(*message["pick"].split(":", 1)))
 
     @contextmanager
@@ -43,10 +42,21 @@ class Canvas(anywidget.AnyWidget):
             panels = [Panel("", note=f"This could not be drawn: {error}. Run the notebook again from the top.")]
             raise
         finally:
-            self.panels, self.html, self.is_busy = panels, as_html(panels), False
+            self.html, self.is_busy = as_html(panels), False
 
     def scroll_into_view(self) -> None:
         self.send({"scroll": True})
+
+
+@contextmanager
+def cleared_on_error(*canvases: Canvas) -> Iterator[None]:
+    """For canvases that a later step redraws: an error would skip that step."""
+    try:
+        yield
+    except Exception:
+        for canvas in canvases:
+            canvas.html = ""
+        raise
 
 
 class Menu:
@@ -73,6 +83,11 @@ class Menu:
         self.widget.options = [(shortened(one_line(label), 170), value) for label, value in options]
         self.widget.index = index if options else None
         self.widget.disabled = not options
+        self._is_filling = False
+
+    def deselect(self) -> None:
+        self._is_filling = True
+        self.widget.index = None
         self._is_filling = False
 
     def choose(self, value: Any) -> None:

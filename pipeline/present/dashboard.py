@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 import secrets
+import signal
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from pipeline.errors import EtlError
 from pipeline.resources import NOTEBOOKS
@@ -71,17 +73,23 @@ def serve(folder: Path, store: Store, port: int | None, open_browser: bool, on_r
         "ServerApp.root_dir": folder.resolve(),
         "ServerApp.open_browser": open_browser,
         "ServerApp.allow_root": True,  # Containers often have no other user.
-        "ServerApp.answer_yes": True,
         "ServerApp.log_level": "ERROR",
         "IdentityProvider.token": token,
+        "MappingKernelManager.transport_encryption": "auto",
+        "LabApp.log_level": "ERROR",
         "LabApp.default_url": page,
         "LabApp.open_browser": open_browser,
-        # These three would call out to the network.
-        "LabApp.news_url": None,
-        "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
-        "LabApp.extension_manager": "readonly",
+        "LabApp.extension_manager": "readonly",  # The default one queries a package index.
     }
     arguments = [f"--{name}={value}" for name, value in settings.items()]
     server = LabApp.initialize_server(argv=arguments)  # type: ignore[no-untyped-call]
+    server.web_app.settings["page_config_hook"] = _without_announcements
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))  # Stops the kernels too, and asks nothing.
     server.io_loop.add_callback(on_ready, f"http://127.0.0.1:{server.port}{page}?token={token}")
     server.start()
+
+
+def _without_announcements(_handler: object, page: dict[str, Any]) -> dict[str, Any]:
+    """That plugin fetches news and checks for updates."""
+    disabled = [*page.get("disabledExtensions", ()), "@jupyterlab/apputils-extension:announcements"]
+    return page | {"disabledExtensions": disabled}

@@ -3,7 +3,11 @@
 with span as (
     select date_diff('day', min(seen_at), max(seen_at)) as days,
         case
-            when days > 1500 then 'quarter' when days > 210 then 'month' when days > 45 then 'week' else 'day'
+            when days > 3000 then 'year'
+            when days > 1000 then 'quarter'
+            when days > 210 then 'month'
+            when days > 35 then 'week'
+            else 'day'
         end as period
     from chosen_crashes
 ),

@@ -3,11 +3,9 @@
 with visits as (
     select
         if($by = 'provider', provider, tool) as program,
-        if($by = 'provider', plugins.version, chosen_visits.version) as version,
+        if($by = 'provider', provider_version, version) as version,
         run_id, action, resolution_ms, work_ms
     from chosen_visits
-    left join (select run_id, name as provider, version from plugins where kind = 'provider') as plugins
-        using (run_id, provider)
     where resource_type = $resource_type
 )
 select

@@ -1,11 +1,12 @@
--- Their resource visits. An upper bound is no time of work, and a type's prefix names its provider.
+-- Their resource visits. An upper bound is no time of work.
 select
-    run_id, tool, version, walk, action, wait_ms, resolution_ms,
+    run_id, tool, version, walk, action, wait_ms, resolution_ms, provider_version,
     if(mode = 'managed', '', mode || '.') || resource_type as resource_type,
-    split_part(resource_type, '_', 1) as provider,
+    coalesce(provider, prefix) as provider,
     if(is_upper_bound, null, work_ms) as work_ms
-from resource_timings
+from (select *, split_part(resource_type, '_', 1) as prefix from resource_timings)
 join chosen_runs using (run_id)
+left join type_providers using (run_id, prefix)
 where true
     and walk = $walk
-    and split_part(resource_type, '_', 1) = $provider
+    and coalesce(provider, prefix) = $provider
