@@ -11,6 +11,9 @@ from playwright.sync_api import Page, sync_playwright
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 needs_browser = pytest.mark.skipif(not CHROMIUM, reason="no browser: install chromium, or set CHROMIUM to its path")
 
+# Each part would act, or vanish, if something took it for HTML, JavaScript or TeX.
+MARKUP = """</script><img src=x onerror="window.ran=1"><b>$x^2$ '&amp;"""
+
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -39,3 +42,20 @@ def visiting(address, width=1300, height=1000):
         visit.page.goto(address)
         yield visit
         browser.close()
+
+
+def wait_for_charts(page):
+    """Until the page has charts, and each is drawn."""
+    page.wait_for_function(
+        """() => {
+            const charts = [...document.querySelectorAll(".etl .chart")];
+            const isBusy = document.querySelector(".etl.busy");
+            return !isBusy && charts.length && charts.every((chart) => chart.querySelector("svg"));
+        }"""
+    )
+
+
+def run_all_cells(page):
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()

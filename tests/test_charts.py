@@ -1,0 +1,241 @@
+"""The chart functions, on the sample logs and on variants of them."""
+
+import json
+import re
+from datetime import date
+from xml.etree import ElementTree
+
+import pytest
+from support import log_text, stored
+
+import pipeline
+from pipeline import charts
+from pipeline.charts import Filters
+
+MODERN_PANIC = "terraform-1.15.5-provider-panic.log"
+OLD_PANIC = "terraform-0.11.14-provider-panic.log"
+CONSOLE_PANIC = "terraform-0.13.7-provider-panic-console.txt"
+SLOW_APPLY = "terraform-1.15.5-slow-apply.log"
+
+
+@pytest.fixture(scope="module")
+def db(sample_store):
+    with pipeline.connect(sample_store) as connection:
+        yield connection
+
+
+def run_of(db, name):
+    return db.execute("select run_id from run_overview where ends_with(path, ?)", [name]).fetchone()[0]
+
+
+def walk_of(db, name, walk):
+    return next(row["walk_id"] for row in charts.run_walks(db, run_of(db, name)).rows if row["walk"] == walk)
+
+
+def panic_of(db, name):
+    return charts.run_crashes(db, run_of(db, name)).rows[0]["panic_id"]
+
+
+def drawn(panel):
+    return ElementTree.fromstring(re.search("<svg.*</svg>", panel._repr_html_(), re.DOTALL)[0])
+
+
+def words(panel):
+    """The texts that the drawn chart shows."""
+    return [element.text for element in drawn(panel).findall(".//{*}text")]
+
+
+def overviews(db, filters):
+    by_filters = (charts.top_signatures, charts.regressions, charts.eval_before_eof, charts.failures_by_provider)
+    return [
+        *(chart(db, filters) for chart in (*by_filters, charts.slow_rpcs)),
+        *(chart(db, "apply", filters) for chart in (charts.work_by_type, charts.wait_beside_work)),
+        *(charts.work_by_version(db, "apply", "random_string", filters, by) for by in ("core", "provider")),
+    ]
+
+
+def test_each_chart_is_valid_and_its_sql_gives_its_rows(db):
+    filters = Filters("terraform", "1.15.5", "random", date(2000, 1, 1), date(2100, 1, 1))
+    run, walk, panic = run_of(db, MODERN_PANIC), walk_of(db, MODERN_PANIC, "apply"), panic_of(db, MODERN_PANIC)
+    by_run = (charts.run_summary, charts.run_crashes, charts.run_walks, charts.run_plugins, charts.run_errors)
+    panels = [
+        *overviews(db, filters),
+        *(
+            chart(db, panic, filters)
+            for chart in (charts.culprits, charts.signature_versions, charts.signature_reports)
+        ),
+        *(chart(db, panic) for chart in (charts.stack, charts.goroutine_buckets)),
+        *(chart(db, run) for chart in by_run),
+        *(chart(db, walk) for chart in (charts.timeline, charts.critical_path, charts.slowest_resources)),
+        charts.log_lines(db, run, 100),
+    ]
+    assert [panel.title for panel in panels if not panel.rows] == ["Regressions"]
+    for panel in panels:
+        assert charts.query(db, panel.sql).rows == panel.rows, panel.title
+        assert panel.chart is None or panel.chart.to_dict(validate=True)
+
+
+def test_shown_sql_runs_on_the_command_line(db, etl, sample_store):
+    sql = charts.eval_before_eof(db, Filters(version="0.12.31", tool="terraform")).sql
+    rows = json.loads(etl("sql", sql, "--format", "json", store=sample_store).stdout)
+    assert [(row["eval_node"], row["failures"]) for row in rows] == [("EvalApply", 1)]
+    assert charts.query(db, charts.eval_before_eof(db, Filters(provider="it's $tool")).sql).note == "No rows match."
+
+
+@pytest.mark.parametrize(
+    ("chart", "view", "columns"),
+    [
+        (charts.top_signatures, "crash_signatures", "signature, program, reports, runs, first_version, last_version"),
+        (charts.eval_before_eof, "eval_before_eof", "eval_node, operation, failures, runs, share"),
+    ],
+)
+def test_unfiltered_charts_agree_with_the_views(db, chart, view, columns):
+    rows = [tuple(row[column] for column in columns.split(", ")) for row in chart(db).rows]
+    assert rows == db.sql(f"select {columns} from {view}").fetchall()
+
+
+@pytest.mark.parametrize(
+    ("filters", "programs"),
+    [
+        (Filters(tool="opentofu"), ["opentofu"]),
+        (Filters(tool="terraform", version="1.5.7"), ["terraform"]),
+        (Filters(provider="random"), ["terraform-provider-random"] * 3),
+        (Filters(provider="null"), []),  # It was in runs that crashed, and did not crash.
+    ],
+)
+def test_filters_choose_crashes(db, filters, programs):
+    assert [row["program"] for row in charts.top_signatures(db, filters).rows] == programs
+
+
+def test_dates_include_both_ends_and_admit_to_leaving_undated_runs_out(tmp_path):
+    log = log_text(MODERN_PANIC)
+    logs = {f"{day}.log": log.replace(log[:10], day) for day in ("2024-03-01", "2024-03-02", "2024-03-03")}
+    logs["undated.txt"] = (
+        "Terraform v1.5.7\nnull_resource.a: Creating...\nnull_resource.a: Creation complete after 2s\n"
+    )
+    with pipeline.connect(stored(tmp_path, logs)) as db:
+        filters = Filters(since=date(2024, 3, 2), until=date(2024, 3, 3))
+        (signature,) = charts.top_signatures(db, filters).rows
+        assert signature["trend"] == [{"day": filters.since, "reports": 1}, {"day": filters.until, "reports": 1}]
+        assert re.match("2 of 4 runs.* 1 undated run", charts.coverage(db, filters).caption)
+
+
+def test_nothing_to_show_gives_a_note(db, empty_store):
+    with pipeline.connect(empty_store) as empty:
+        assert "etl ingest" in charts.coverage(empty).note
+        assert "etl ingest" in charts.query(empty, "run_overview").note
+        panels = overviews(empty, Filters()) + overviews(db, Filters(provider="aws"))
+    assert all(panel.note and panel.chart is None for panel in panels)
+    assert "No run matches provider aws" in charts.coverage(db, Filters(provider="aws")).note
+
+
+def test_a_signature_leads_to_its_stack_culprit_and_reports(db):
+    panic = panic_of(db, OLD_PANIC)
+    assert any(row["function"].endswith("generateRandomBytes") for row in charts.stack(db, panic).rows)
+    culprits = [(row["role"], row["resource_type"], row["crashes"]) for row in charts.culprits(db, panic).rows]
+    assert culprits == [("culprit", "random_string", 2)]
+    assert {row["file"] for row in charts.signature_reports(db, panic).rows} == {OLD_PANIC, CONSOLE_PANIC}
+
+
+def test_a_marked_signature_shows_its_issue_its_fix_and_its_regression(etl, tmp_path):
+    issue = "https://example.com/issues/12"
+    store = stored(tmp_path, {name: log_text(name) for name in (OLD_PANIC, CONSOLE_PANIC)})
+    with pipeline.connect(store) as db:
+        panic = panic_of(db, OLD_PANIC)
+    etl("mark", panic, "--issue", issue, "--fixed-in", "2.1.0", store=store)
+    with pipeline.connect(store) as db:
+        signatures = charts.top_signatures(db).html()
+        assert f'href="{issue}"' in signatures
+        assert ">2.1.0<" in signatures
+        assert [row["program_version"] for row in charts.regressions(db).rows] == ["2.2.1"]
+        assert charts.regressions(db, Filters("terraform", "0.11.14")).rows == []
+
+
+def test_versions_are_in_release_order_within_each_tool(tmp_path):
+    log = log_text(SLOW_APPLY)
+    logs = {f"{version}.log": log.replace("1.15.5", version) for version in ("1.10.0", "1.9.0", "1.10.0-rc1")}
+    logs["tofu.log"] = log.replace("Terraform version: 1.15.5", "OpenTofu version: 1.9.5")
+    with pipeline.connect(stored(tmp_path, logs)) as db:
+        labels = [word for word in words(charts.work_by_version(db, "apply", "time_sleep")) if "create" in word]
+    releases = ["terraform 1.9.0", "terraform 1.10.0-rc1", "terraform 1.10.0", "opentofu 1.9.5"]
+    assert labels == [f"create · {release}" for release in releases]
+
+
+def test_a_provider_is_found_under_a_longer_name_than_its_prefix(tmp_path):
+    log = log_text(SLOW_APPLY).replace("provider-time", "provider-time-beta").replace("/time", "/time-beta")
+    with pipeline.connect(stored(tmp_path, {"beta.log": log})) as db:
+        (row,) = charts.work_by_version(db, "apply", "time_sleep", Filters(provider="time-beta"), "provider").rows
+    assert (row["program"], row["version"], row["timed"]) == ("time-beta", "0.13.1", 4)
+
+
+def test_work_leaves_out_the_wait_and_other_walks(db):
+    filters = Filters("terraform", "1.15.5", "time")
+    (applied,) = charts.work_by_type(db, "apply", filters).rows
+    (planned,) = charts.work_by_type(db, "plan", filters).rows
+    (both,) = charts.wait_beside_work(db, "apply", filters).rows
+    assert applied["timed"] == 4
+    assert 1000 <= applied["min_ms"] <= applied["max_ms"] < 1100
+    assert planned["max_ms"] < 100
+    assert both["p50_wait_ms"] > 900
+    with pytest.raises(pipeline.EtlError, match="Name a walk"):
+        charts.work_by_type(db, None)
+
+
+def test_a_whole_second_clock_has_its_own_rows_and_no_false_precision(db):
+    panel = charts.work_by_type(db, "apply", Filters(provider="random"))
+    times = {row["resolution_ms"]: row["p50_ms"] for row in panel.rows if row["resource_type"] == "random_id"}
+    assert times == {1: 76, 1000: 0}
+    assert {"random_id · create · 1 s clock", "<1 s · n=1", "76 ms · n=1"} <= set(words(panel))
+
+
+def test_upper_bounds_are_neither_percentiles_nor_points(db):
+    walk, bounds = db.execute("select walk, count(*) from resource_timings where is_upper_bound group by 1").fetchone()
+    panel = charts.work_by_type(db, walk, Filters("terraform", "0.11.14"))
+    assert sum(row["untimed"] for row in panel.rows) == bounds
+    points = [mark for mark in drawn(panel).iter() if mark.get("aria-roledescription") == "point"]
+    assert len(points) == sum(row["timed"] > 0 for row in panel.rows) < len(panel.rows)
+    assert "upper bound" in words(charts.timeline(db, walk_of(db, OLD_PANIC, walk)))
+
+
+def test_the_timeline_shows_the_critical_path_the_failures_and_the_crash(db):
+    walk = walk_of(db, MODERN_PANIC, "apply")
+    expected = {"random: panic", "✕ random_id.token · create", "✕ ◆ random_string.token[1] · create", "critical path"}
+    assert expected <= set(words(charts.timeline(db, walk)))
+    (culprit,) = charts.timeline(db, walk, containing="RANDOM_ID").rows
+    (crash,) = charts.run_crashes(db, run_of(db, MODERN_PANIC)).rows
+    assert culprit["offset_ms"] <= crash["offset_ms"] <= culprit["offset_ms"] + culprit["duration_ms"]
+    assert "random: panic" not in words(charts.timeline(db, walk_of(db, MODERN_PANIC, "plan")))
+
+
+def test_visits_without_a_start_are_not_drawn_at_zero(db):
+    panel = charts.timeline(db, walk_of(db, CONSOLE_PANIC, "apply"))
+    assert panel.chart is None
+    assert "cannot be placed" in panel.note
+
+
+def test_a_timeline_of_2000_resources_draws_all_and_names_the_slowest(tmp_path):
+    def line(ms, text):
+        return f"2024-03-01T10:00:{ms / 1000:06.3f}Z {text}\n"
+
+    log = line(0, "[INFO]  Terraform version: 1.9.0") + line(0, "[DEBUG] Starting graph walk: walkApply")
+    at = 0
+    for n in range(2000):
+        vertex = f'[TRACE] vertex "null_resource.a[{n}]"'
+        log += line(at, f"{vertex}: starting visit (*terraform.NodeApplyableResourceInstance)")
+        log += line(at, f"{vertex}: belongs to")
+        at += 900 if n == 1234 else 10
+        log += line(at, f"{vertex}: visit complete")
+    with pipeline.connect(stored(tmp_path, {"large.log": log})) as db:
+        panel = charts.timeline(db, walk_of(db, "large.log", "apply"))
+    names = [word for word in words(panel) if "null_resource" in word]
+    assert len(names) == 40
+    assert "null_resource.a[1234]" in names
+    assert len(drawn(panel).findall(".//{*}line")) > 2000
+    assert int(drawn(panel).get("height")) < 1500
+
+
+def test_a_query_cannot_write_and_its_mistakes_are_notes(db, tmp_path):
+    assert "only" in charts.query(db, f"copy runs to '{tmp_path / 'runs.csv'}'").note.lower()
+    assert list(tmp_path.iterdir()) == []
+    assert "no_such_view" in charts.query(db, "from no_such_view").note
+    assert charts.query(db, "from range(5)", limit=3).caption.startswith("The first 3 rows")
