@@ -55,3 +55,22 @@ def empty_store(tmp_path_factory):
     (folder / "notes.txt").write_text("Nothing to see.\n")
     pipeline.ingest([folder / "notes.txt"], store=folder / "store")
     return folder / "store"
+
+
+@pytest.fixture
+def s3():
+    """An S3 server on loopback with the empty bucket `logs`: a client, and the environment that points at it."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+    server.start()
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    keys = {"aws_access_key_id": "testing", "aws_secret_access_key": "testing"}
+    client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
+    client.create_bucket(Bucket="logs")
+    env = {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
+    yield client, env | {name.upper(): value for name, value in keys.items()}
+    for item in client.list_objects_v2(Bucket="logs").get("Contents", []):
+        client.delete_object(Bucket="logs", Key=item["Key"])
+    server.stop()

@@ -119,6 +119,28 @@ def _casualties(death: Death, providers: Providers, open_visits: Sequence[Visit]
     return list(found.values())
 
 
+def interrupted_silently(death: Death, providers: Providers, visits: Sequence[Visit]) -> list[Visit]:
+    """In the logs of 0.15 and 1.0 a failed call names no resource, and its visit ends like any other."""
+    if death.lost or not death.failed_calls:
+        return []
+    first, last = death.moment.seq, death.failed_calls[0].seq
+    interrupted = [
+        visit
+        for visit in visits
+        if visit.is_resource
+        and visit.work
+        and visit.work.seq < first
+        and visit.end
+        and visit.end.seq > last
+        and visit.status == "ok"
+        and death.plugin in (None, providers.of(visit.address))
+    ]
+    for visit in interrupted:
+        # One that was running a provisioner meanwhile did not fail.
+        visit.status = "error" if len(interrupted) <= len(death.failed_calls) else "unknown"
+    return interrupted
+
+
 def _assign_roles(
     casualties: list[Casualty], doing: Doing, unanswered: Sequence[Call], subjects: Subjects | None
 ) -> None:
@@ -149,7 +171,7 @@ def _assign_roles(
     scores = {one: subjects.score(one.address.resource_type or "") for one in candidates}
     if best := max(scores.values(), default=0):
         named = sorted({one.address.resource_type or "" for one in candidates if scores[one] == best})
-        reason = f"the stack names {' or '.join(named)}"
+        reason = f"the stack {'names' if best > 1 else 'fits'} {' or '.join(named)}"
         keep(lambda one: scores[one] == best, reason, reason)
 
     for casualty in candidates:

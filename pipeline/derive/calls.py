@@ -45,6 +45,7 @@ def read_calls(run: Run, visits: Visits, plugins: Plugins) -> list[Call]:
     if not requests:
         return calls
     unanswered: dict[str, deque[Call]] = defaultdict(deque)
+    logging = {request.plugin for request in requests}
     position, count = 0, len(calls)
     for request in requests:
         while position < count and calls[position].start.seq < request.start.seq:
@@ -54,7 +55,10 @@ def read_calls(run: Run, visits: Visits, plugins: Plugins) -> list[Call]:
         while len(waiting) > 256:  # Calls to providers that do not log theirs.
             waiting.popleft()
         fitting = [call for call in waiting if call.resource_type == request.resource_type] or [
-            call for call in waiting if call.resource_type is None
+            # Where several resources were in line, core's side only guessed the type.
+            call
+            for call in waiting
+            if call.resource_type is None or (call.visit is None and call.plugin in logging)
         ]
         if fitting:
             twin = fitting[-1] if request.resource_type is None else fitting[0]

@@ -10,11 +10,13 @@ from pipeline.derive.identity import Identity
 from pipeline.derive.model import Visit
 from pipeline.derive.plugins import Plugins
 from pipeline.parse import origins
+from pipeline.parse.addresses import RESOURCE
 from pipeline.parse.binaries import Binary, read_binary
 from pipeline.parse.envelopes import UI
 from pipeline.parse.runs import Run, Text
 from pipeline.parse.signature import Rules, Signature
 from pipeline.parse.stacks import Dump, crash_site, read_dumps
+from pipeline.parse.wrappers import QUOTED
 
 _BANNER = re.compile(r"!{5,} (?:TERRAFORM|OPENTOFU) CRASH")
 _ANNOUNCEMENT = re.compile(r"Stack trace from the (\S+) plugin")
@@ -22,8 +24,11 @@ _EPILOGUE = re.compile(r"Error: The (\S+) plugin crashed")
 _RECOVERED = re.compile(r"panic in function implementation: (.*)")
 _GLUED_HEADLINE = re.compile(r"(?:^|[^\w])(panic|fatal error): (.+)")
 _WALKING = re.compile(r"Walking vertex (.+) - \S+$")
+_PROGRESS = re.compile(rf"{RESOURCE}(?: \([^)]*\): |: (?:Still |[A-Z]\w+ing\b|[A-Z]\w+ complete))")
 _HANDLER = re.compile(r"/logging\.[Pp]anicHandler")
+_HTTP_RECOVERY = "net/http.(*conn).serve.func1"
 _CONTEXT_LINES = 40
+_QUOTE_LINES = 8
 _FRAMES_COMPARED = 5
 
 
@@ -134,7 +139,7 @@ def _crash_of(run: Run, dump: Dump) -> Crash | None:
         if value and (walking := _WALKING.match(value[0])):
             crash.vertex, crash.linked_by, value = walking[1], "log", value[1:]
         crash.message = "\n".join(value) or None
-    elif functions[0] == "runtime/debug.Stack" or any("errorForPanic" in function for function in functions):
+    elif functions[0] in ("runtime/debug.Stack", _HTTP_RECOVERY) or any("errorForPanic" in f for f in functions):
         if len(crash_site(dump.frames)) == len(functions) and not any("errorForPanic" in f for f in functions):
             return None  # A stack that a healthy program logged.
         logged = [
@@ -149,7 +154,8 @@ def _crash_of(run: Run, dump: Dump) -> Crash | None:
 
 def _after_banner(above: Sequence[str]) -> list[str] | None:
     rows = [index for index, line in enumerate(above) if _BANNER.match(line)]
-    return list(above[rows[-1] + 1 :]) if rows and len(above) - rows[-1] <= 12 else None
+    # Other goroutines go on printing their progress meanwhile.
+    return [line for line in above[rows[-1] + 1 :] if not _PROGRESS.match(line)] if rows else None
 
 
 def _attribute(run: Run, plugins: Plugins, crash: Crash) -> str | None:
@@ -164,16 +170,19 @@ def _attribute(run: Run, plugins: Plugins, crash: Crash) -> str | None:
         below = (text.message for text in run.text(dump.last.seq + 1, limit=4))
         announced = next(filter(None, map(_EPILOGUE.search, below)), None)
 
+    if not process and _is_quoted(dump):
+        return "a command that a provisioner ran"
     if name := process or (announced and announced[1]):
         binary = read_binary(name)
-        if binary is None and name.startswith(("terraform", "tofu")):
+        if binary is None and (name.startswith(("terraform", "tofu")) or plugins.last_built_in(dump.anchor.seq)):
             named = origins.named_plugin(frames)
             binary = Binary(*named, is_built_in=True) if named else plugins.last_built_in(dump.anchor.seq)
         elif binary is None and (named := origins.named_plugin(frames)):
             binary = Binary(*named)
         crash.binary, crash.origin_from = binary, "log" if process else "trace_block"
         crash.origin = binary.kind if binary else origins.plugin_kind(frames) or "provider"
-        return None
+        is_mere_text = process and crash.kind != "recovered" and plugins.outlives(binary, dump.anchor.seq)
+        return "something that a healthy plugin printed" if is_mere_text else None
     if program := origins.foreign_program(frames):
         return program
 
@@ -188,11 +197,22 @@ def _attribute(run: Run, plugins: Plugins, crash: Crash) -> str | None:
         crash.origin, crash.origin_from = "core", "no_envelope"
     elif not frames:
         crash.origin_from = None if dump.has_signal_line and run.span.is_proven else "headline"
-    elif not origins.uses_terraform(frames):
-        is_whole = dump.crashing is not None and not dump.crashing.is_cut
-        if is_whole or not (run.span.is_proven or run.segment.report.version):
-            return "another Go program"
+    elif dump.crashing and not dump.crashing.is_cut:
+        return None if origins.has_terraform_code(frames) else "another Go program"
+    elif not (origins.uses_terraform(frames) or run.span.is_proven or run.segment.report.version):
+        return "another Go program"
     return None
+
+
+def _is_quoted(dump: Dump) -> bool:
+    """Whether it is part of the output that a provisioner's error quotes."""
+    for text in reversed(dump.before[-_QUOTE_LINES:]):
+        line = text.message.strip()
+        if line.startswith(QUOTED) or (line.endswith("Output:") and "exit status" in line):
+            return True
+        if line.startswith(("╵", "Stack trace from", "!!!!!")):
+            break
+    return False
 
 
 def _is_copy(one: Crash, other: Crash) -> bool:

@@ -23,12 +23,13 @@ _NET_RPC_LOST = re.compile(
 _GRPC_LOST = re.compile(
     r"Plugin did not respond|(?:[Ff]ailed to [^:]*provider[^:]*: )?rpc error: code = Unavailable desc = "
     r"(?:transport is closing|all SubConns|(?:error reading from server|connection error: desc = \"transport): "
-    r"(?!.*(?:handshake|tcp (?!127\.0\.0\.1))))"
+    r"(?!.*(?:handshake|tcp(?! 127\.0\.0\.1))))"
 )
 _SCHEMA_LOST = re.compile(r"provider\s+\"?([\w./-]+)\"?.{0,80}(?:Plugin did not respond|code = Unavailable)", re.DOTALL)
 # An interrupt gives these too, so they count only beside other evidence.
 _CANCELLED = re.compile(r"Request cancelled|rpc error: code = Canceled desc = (?:context canceled|grpc: the client)")
 _CRASHED = re.compile(r"The (\S+) plugin crashed")
+_WINDOWS_FAULT = re.compile(r" (?:0xc0|3221)\w{6}$")  # In hex, or in decimal.
 _SAME_INCIDENT = 200  # Records between two goroutines' panics in one process.
 
 
@@ -58,7 +59,7 @@ class Death:
         status = self.exit_error or ""
         if status.startswith("signal: "):
             return "killed" if status == "signal: killed" else "signal"
-        if status == "exit status 2" or "0xc" in status or self.is_announced:
+        if status == "exit status 2" or _WINDOWS_FAULT.search(status) or self.is_announced:
             return "crashed_without_trace"
         return "exited" if status else "connection_lost"
 
@@ -132,7 +133,11 @@ def _is_bad_exit(run: Run, process: Process, end: Event) -> bool:
         shutdown = run.first("shutdown")
         is_early = process.pid is None and shutdown is not None and end.seq < shutdown.seq and not interrupt
         return is_early and not (process.binary is None or process.binary.is_built_in)
-    if end.detail == "signal: interrupt" or "0xc000013a" in end.detail:  # Ctrl-C, on Unix and on Windows.
+    if end.detail in (
+        "signal: interrupt",
+        "exit status 0xc000013a",
+        "exit status 3221225786",
+    ):  # Ctrl-C, on Unix and on Windows.
         return False
     if end.detail in ("signal: killed", "signal: terminated", "exit status 1"):
         # Core kills a plugin that is slow to leave. On Windows that shows as status 1.
@@ -149,7 +154,8 @@ def _nearest(deaths: Sequence[Death], seq: int) -> Death | None:
 
 def _add_crash(deaths: list[Death], crash: Crash) -> None:
     name, anchor = crash.binary and crash.binary.name, crash.relayed or crash.anchor
-    own = [death for death in deaths if name is None or death.plugin in (name, None)]
+    version = crash.binary and crash.binary.version
+    own = [death for death in deaths if (name is None or death.plugin in (name, None)) and _may_be_at(death, version)]
     death = _nearest([death for death in own if not death.crashes], anchor.seq)
     death = death or _nearest(
         [death for death in own if abs(death.anchor.seq - anchor.seq) <= _SAME_INCIDENT], anchor.seq
@@ -160,6 +166,11 @@ def _add_crash(deaths: list[Death], crash: Crash) -> None:
     death.plugin = death.plugin or name
     if crash.binary is None and death.process:
         crash.binary = death.process.binary
+
+
+def _may_be_at(death: Death, version: object) -> bool:
+    known = death.crash.binary.version if death.crash and death.crash.binary else None
+    return known is None or version in (None, known)
 
 
 def _add_lost_calls(
@@ -178,7 +189,7 @@ def _add_lost_calls(
         name = error.address and providers.of(error.address)
         if forced and forced.seq < error.event.seq:
             break
-        if _GRPC_LOST.match(error.summary) or _is_net_rpc_loss(error, release):
+        if _is_grpc_loss(error, release) or _is_net_rpc_loss(error, release):
             lost.append((error, name or _named_in(error.summary)))
         elif error.summary.startswith("Failed to load plugin schemas") and (
             schema := _SCHEMA_LOST.search(error.detail or "")
@@ -187,8 +198,8 @@ def _add_lost_calls(
         elif _CANCELLED.match(error.summary):
             cancelled.append((error, name))
 
-    # Errors that name a resource go first, so that those that name none can join their death.
-    for error, name in sorted(lost, key=lambda item: item[1] is None):
+    # Errors that name a known provider go first, so that the others can join their death.
+    for error, name in sorted(lost, key=lambda item: (item[1] is None, not providers.is_known(item[1]))):
         death = _death_behind(deaths, providers, name, error.event.seq)
         if death is None:
             in_flight = {providers.of(visit.address) for visit in open_visits}
@@ -208,6 +219,12 @@ def _add_lost_calls(
             death.failed_calls.append(event)
 
 
+def _is_grpc_loss(error: Error, release: tuple[int, ...] | None) -> bool:
+    """From 0.15 core rewords a lost call, so gRPC's own words are then a live provider's trouble with its API."""
+    is_reworded = release >= (0, 15) if release else error.is_new_style
+    return bool(_GRPC_LOST.match(error.summary)) and not (is_reworded and error.summary.startswith("rpc error"))
+
+
 def _is_net_rpc_loss(error: Error, release: tuple[int, ...] | None) -> bool:
     """From 0.12 the same words are a live provider's own error. Without a version, the old lists show the era."""
     return bool(_NET_RPC_LOST.match(error.summary)) and (release < (0, 12) if release else error.is_old_style)
@@ -216,6 +233,11 @@ def _is_net_rpc_loss(error: Error, release: tuple[int, ...] | None) -> bool:
 def _named_in(summary: str) -> str | None:
     named = re.search(r'provider(?:\.| ")(?:[\w.-]+/[\w-]+/)?([\w-]+)', summary)
     return named[1] if named else None
+
+
+def _has_own_losses(death: Death) -> bool:
+    """Whether the plugin's resources are seen to go by its name."""
+    return any(error.address and error.address.plugin == death.plugin for error in death.lost)
 
 
 def _death_behind(deaths: Sequence[Death], providers: Providers, name: str | None, seq: int) -> Death | None:
@@ -227,6 +249,6 @@ def _death_behind(deaths: Sequence[Death], providers: Providers, name: str | Non
         if name is None
         or death.plugin is None
         or death.kind == "provisioner"
-        or (not providers.is_known(name) and (death.crashes or death.process))
+        or (not providers.is_known(name) and (death.crashes or death.process) and not _has_own_losses(death))
     ]
     return _nearest(own or others, seq)

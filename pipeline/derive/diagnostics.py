@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pipeline.parse.addresses import RESOURCE
+from pipeline.parse.addresses import RESOURCE, read_address
 from pipeline.parse.runs import Event, Run
 
 _ID_PREFIX = re.compile(rf"({RESOURCE})(?: \([a-z #\d]+\))?: ")
@@ -29,7 +29,8 @@ class Message(NamedTuple):
     summary: str
     detail: str | None = None
     block: str | None = None  # The resource block that the source excerpt names, without module or key.
-    is_listed: bool = False
+    is_listed: bool = False  # As up to 0.11.
+    is_placed: bool = False  # In a box, or `with` an address, as from 0.15.
 
 
 def leaves(first: str, below: Sequence[str]) -> list[Message]:
@@ -43,10 +44,11 @@ def leaves(first: str, below: Sequence[str]) -> list[Message]:
         if _COUNT.search(text):
             parent = address or parent
         else:
-            # Only the outer entry has the module, and only the inner one the index.
-            module = parent and re.match(r"(?:module\.[^.]+\.)*", parent)
-            if module and address and not address.startswith("module."):
-                address = module[0] + address
+            # Only the outer entry has the module, and only the inner one may have the index.
+            if parent and address:
+                outer, inner = read_address(parent), read_address(address)
+                is_nested = outer.module and not inner.module and outer.block.endswith(f".{inner.block}")
+                address = f"{outer.module}.{address}" if is_nested else address
             found.append(Message(address or parent, text.strip(), is_listed=bool(items)))
     return found or [Message(parent, first)]
 
@@ -70,7 +72,7 @@ def shown_errors(run: Run) -> Iterator[tuple[Event, Message]]:
 
 def _list_below(headline: str, below: Sequence[str]) -> str | None:
     """The line that counts a list's errors."""
-    return next((line for line in [headline, *filter(None, below[:3])] if _COUNT.search(line)), None)
+    return next((line for line in [headline, *filter(None, below[:6])] if _COUNT.search(line)), None)
 
 
 def _list_lines(below: Sequence[str]) -> list[str]:
@@ -81,7 +83,7 @@ def _list_lines(below: Sequence[str]) -> list[str]:
 def _diagnostic(headline: str, below: Sequence[str], is_boxed: bool) -> Message:
     prefix = _ID_PREFIX.match(headline)
     address, summary = (prefix[1], headline[prefix.end() :]) if prefix else (None, headline)
-    block, is_in_values = None, False
+    block, is_in_values, is_placed = None, False, is_boxed
     paragraphs: list[list[str]] = [[]]
     for line in _list_lines(below) if not is_boxed else below:
         if is_boxed and line.startswith(("╵", "╷", "goroutine ", "Error: ")):
@@ -91,7 +93,7 @@ def _diagnostic(headline: str, below: Sequence[str], is_boxed: bool) -> Message:
         if is_in_values:
             continue
         if named := _WITH.match(line):
-            address = named[1]
+            address, is_placed = named[1], True
         elif source := _BLOCK.match(line):
             block = source[1] and f"{'data.' if source[1] == 'data' else ''}{source[2]}.{source[3]}"
             paragraphs.append([])
@@ -105,4 +107,4 @@ def _diagnostic(headline: str, below: Sequence[str], is_boxed: bool) -> Message:
             if not is_boxed and sum(map(len, paragraphs)) == _UNBOXED_LINES:
                 break
     detail = "\n\n".join(" ".join(lines) for lines in paragraphs if lines)
-    return Message(address, summary, detail or None, block)
+    return Message(address, summary, detail or None, block, is_placed=is_placed)

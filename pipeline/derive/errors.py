@@ -23,8 +23,8 @@ class Error:
     detail: str | None = None
     visit: Visit | None = None
     reporter: Event | None = None  # The eval node that logged it.
-    is_shown: bool = False  # On the console.
     is_old_style: bool = False  # Worded as only releases up to 0.11 do.
+    is_new_style: bool = False  # As only those from 0.15 do.
 
 
 def read_errors(run: Run, visits: Visits) -> list[Error]:
@@ -38,6 +38,7 @@ def read_errors(run: Run, visits: Visits) -> list[Error]:
         if error.visit:
             error.address = error.address or error.visit.address
             error.visit.status = "error"
+            error.visit.action = None if error.visit.action == "no-op" else error.visit.action
     return sorted(errors, key=lambda error: error.event.seq)
 
 
@@ -111,7 +112,9 @@ def _vertex_errors(run: Run, visits: Visits) -> list[Error]:
             key = (address.block, message.summary)
             is_outermost = address.suffix == "expand"
             if not (key in unwinding and (is_outermost or (unwinding[key] or "").startswith(address.address))):
-                errors.append(Error(event, address, message.summary, is_old_style=is_legacy))
+                errors.append(
+                    Error(event, address, message.summary, is_old_style=is_legacy, is_new_style=not is_legacy)
+                )
                 unwinding[key] = address.address
             if is_outermost:
                 unwinding[key] = None
@@ -133,7 +136,12 @@ def _add_shown(run: Run, visits: Visits, errors: list[Error]) -> None:
         logged = logged or next((error for error in twins if _is_same(error, address, message, exactly=False)), None)
         if logged is None:
             error = Error(
-                event, address, message.summary, message.detail, is_shown=True, is_old_style=message.is_listed
+                event,
+                address,
+                message.summary,
+                message.detail,
+                is_old_style=message.is_listed,
+                is_new_style=message.is_placed,
             )
             if address is None and message.block:
                 error.address = _failed_instance(visits, message.block)
@@ -141,7 +149,7 @@ def _add_shown(run: Run, visits: Visits, errors: list[Error]) -> None:
         else:
             twins.remove(logged)
             logged.address = logged.address or address
-            logged.summary, logged.detail, logged.is_shown = message.summary, message.detail, True
+            logged.summary, logged.detail = message.summary, message.detail
 
 
 def _is_same(logged: Error, address: Address | None, shown: Message, exactly: bool) -> bool:
@@ -150,7 +158,10 @@ def _is_same(logged: Error, address: Address | None, shown: Message, exactly: bo
     known = logged.address or (logged.visit.address if logged.visit else None)
     if known is None or address is None:
         return not exactly
-    return known.address == address.address if exactly else address.block.endswith(known.block)
+    if exactly:
+        return known.address == address.address
+    # Up to 0.11 either side may lack the module.
+    return f".{address.block}".endswith(f".{known.block}") or (shown.is_listed and known.local == address.address)
 
 
 def _failed_instance(visits: Visits, block: str) -> Address | None:

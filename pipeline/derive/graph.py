@@ -76,6 +76,8 @@ def _end_by_dependents(walk: Walk, got_deps: Sequence[Event]) -> None:
     for visit in walk.visits:
         if visit.end is None and visit.status == "unknown" and visit.is_logged:
             endless[visit.name].append(visit)
+            if visit.container and visit.address.module:  # A subgraph's lines leave the module out.
+                endless[visit.name.removeprefix(f"{visit.address.module}.")].append(visit)
     for event in got_deps:
         for visit in endless.get(event.detail or "", ()):
             if visit.end is None and visit.start.seq < event.seq:

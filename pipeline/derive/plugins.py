@@ -43,6 +43,20 @@ class Plugins:
         started = (p.binary for p in reversed(self.processes) if p.anchor.seq < seq and p.binary)
         return next((binary for binary in started if binary.is_built_in), None)
 
+    def outlives(self, binary: Binary | None, seq: int) -> bool:
+        """Whether each process of the plugin that was alive at `seq` went on to exit cleanly, as logged from 0.12."""
+        alive = [
+            process
+            for process in self.processes
+            if binary
+            and process.binary
+            and process.binary.name == binary.name
+            and process.anchor.seq < seq
+            # A dead plugin's last words may be logged after its exit.
+            and not (process.exit and process.exit.seq < seq and process.exit.detail is None)
+        ]
+        return bool(alive) and all(p.pid is not None and p.exit and p.exit.detail is None for p in alive)
+
     def note(self, binary: Binary | None, path: str | None = None, version_from: str = "log") -> None:
         """Adds what is not known yet, so the surest evidence must come first."""
         if binary is None:

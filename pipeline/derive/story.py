@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.derive.blame import Verdict, judge
+from pipeline.derive.blame import Verdict, interrupted_silently, judge
 from pipeline.derive.calls import Call, read_calls
 from pipeline.derive.core_vertex import name_core_vertex
 from pipeline.derive.crashes import Crashes, read_crashes
@@ -73,7 +73,11 @@ def read_story(run: Run, rules: Rules) -> Story:
     open_visits = [visit for visit in every_visit if visit.is_resource and visit.status == "unfinished"]
     deaths = read_deaths(run, identity, plugins, crashes.crashes, errors, open_visits)
     logs_eval_nodes = bool(run.first("tree_entered", "path_visit_started", "eval_failed"))
-    verdicts = [judge(death, Providers(run, plugins), open_visits, calls, logs_eval_nodes) for death in deaths]
+    verdicts = []
+    for death in deaths:
+        providers = Providers(run, plugins)
+        hit = open_visits + interrupted_silently(death, providers, every_visit)
+        verdicts.append(judge(death, providers, hit, calls, logs_eval_nodes))
     waits = read_waits(run, walks)
     return Story(
         run, rules, identity, plugins, walks, visits, waits, errors, calls, crashes, verdicts, repeats, unreadable_dumps

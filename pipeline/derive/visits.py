@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from pipeline.derive.identity import Identity
-from pipeline.derive.model import Visit, Walk
+from pipeline.derive.model import APPLYING_WALKS, Visit, Walk
 from pipeline.derive.walks import Walks
 from pipeline.parse.addresses import Address, module_prefix, read_address, split_path
 from pipeline.parse.runs import Event, Run
@@ -52,10 +52,12 @@ class Visits:
         }
         for event in run.of(*handlers):
             handlers[event.event](event)
-        if self.is_torn:
-            for visit in self._visits:
+        for visit in self._visits:
+            if self.is_torn:
                 visit.may_have_waited = True
                 visit.status = "unknown" if visit.status == "unfinished" else visit.status
+            elif visit.start.event == "path_visit_started" and visit.is_resource and not visit.applying:
+                _note_idle(visit)
 
     def address(self, name: str) -> Address:
         if name not in self._addresses:
@@ -160,8 +162,12 @@ class Visits:
         if not entered:
             self.is_torn |= self._is_whole_walk
             return
-        # From 0.4 to 0.8 these lines lack the module, so twins in two modules cannot be told apart.
+        # From 0.4 to 0.8 these lines lack the module, so twins in two modules are hard to tell apart.
         is_shared = entered[0].name != entered[-1].name
+        if is_shared and event.detail:  # The eval line just above has it.
+            module = module_prefix(event.detail.split("."))[:-1] or None
+            if own := [visit for visit in entered if visit.address.module == module]:
+                entered, is_shared = own, False
         visit = entered[0] if is_shared else entered[-1]
         visit.exited = event
         if visit.node_type is None:
@@ -234,6 +240,18 @@ class Visits:
     def _failed(self, event: Event) -> None:
         if (visit := self._stepping(event)) and visit.start.event == "early_visit_started":
             self._end(visit, event, "error", "error")
+
+
+def _note_idle(visit: Visit) -> None:
+    """Up to 0.8 every resource has a `(destroy)` twin in every walk, and both are visited with nothing to do."""
+    if (
+        visit.address.suffix.startswith("destroy")
+        and visit.walk.kind != "plan_destroy"
+        and visit.status != "unfinished"
+    ):
+        visit.address = visit.address._replace(kind="bookkeeping")
+    elif visit.walk.kind in APPLYING_WALKS and visit.address.mode == "managed" and visit.status == "ok":
+        visit.action = "no-op"
 
 
 def _action(change: str) -> str:

@@ -17,7 +17,8 @@ _CUES = (
     *("banner", "preamble", "cli_args", "home_detected", "shutdown", "stream_opened"),
     *("init_started", "init_finished", "plan_shown", "planned", "plan_finished", "finished"),
     *("error_shown", "crash_announced", "trace_announced", "trace"),
-    *("version_reported", "platform_reported", "provider_reported", "comment_started", "command_run", "command_typed"),
+    *("version_reported", "platform_reported", "provider_reported", "version_mentioned"),
+    *("comment_started", "command_run", "command_typed"),
 )
 _STREAKS = ("logged", "shown", "refreshing", "trace")  # Only the first and last of each streak matter.
 
@@ -73,6 +74,7 @@ class _Lane:
 
     segments: list[Segment]
     report: Report = field(default_factory=Report)
+    has_comments: bool = False  # Since `report` was given.
     unconfirmed: list[Segment] = field(default_factory=list)  # Opened by a banner that may be a built-in plugin's.
 
 
@@ -130,7 +132,7 @@ class Splitter:
         return self._lane_of[source, unit]
 
     def _read(self, lane: _Lane, cue: _Cue) -> None:
-        if cue.event.endswith("_reported"):
+        if cue.event.endswith(("_reported", "_mentioned")):
             _note_report(lane, cue)
             return
         _confirm(lane, cue)
@@ -143,6 +145,7 @@ class Splitter:
                 lane.unconfirmed = [s for s in lane.unconfirmed if cue.line_no - s.start_line <= _BANNER_LINES]
                 lane.unconfirmed.append(segment)
         if cue.event == "comment_started":
+            lane.has_comments = lane.report.version is not None
             if any(earlier.report is lane.report for earlier in lane.segments[-2:]):
                 lane.report = Report()
         elif cue.event in ("command_run", "command_typed"):
@@ -213,7 +216,11 @@ def _note_work(lane: _Lane, segment: Segment, cue: _Cue) -> None:
 
 
 def _note_report(lane: _Lane, cue: _Cue) -> None:
-    if cue.event == "version_reported":
+    if cue.event == "version_mentioned":
+        # A commenter who names another version is not running the one in the report above.
+        if lane.has_comments and lane.report.version not in (None, cue.value):
+            lane.report = Report()
+    elif cue.event == "version_reported":
         if lane.report.version not in (None, cue.value):
             lane.report = Report()
         lane.report.tool, lane.report.version = cue.name, cue.value

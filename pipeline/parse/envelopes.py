@@ -16,13 +16,13 @@ _ENVELOPE = rf"^[ \t]*(?:{_GO_STAMP} (?:{_LEVEL} *)?|{_HCLOG_STAMP} {_LEVEL} *)"
 
 # How core introduces a line of a plugin's stderr. A built-in plugin runs under core's own file name.
 _RELAY = (
-    r"^(?:(?:plugin: )?terraform-provi[^ :]+|plugin: terraform[^ :]*|plugin\.[^ :(]+"
+    r"^(?:(?:plugin: )?terraform-provi[^ :]+|plugin: [A-Za-z][A-Za-z0-9_.-]*|plugin\.[^ :(]+"
     r"|(?:unmanaged\.)?provi(?:der|sioner)\.(?:terraform|tofu|stdio)[^ :]*|sdk\.[a-z_.]+|(?:terraform|tofu)\.ui)"
     r"(?:: |:?$)"
 )
 
 # Text that merely quotes other lines: provisioner output, hclog block values, a built-in plugin's own log.
-_QUOTING = r"^[^ ]+(?:\[.*\])? \([a-z-]+\): |^ *\| |^[a-z0-9-]+ \(internal\) "
+_QUOTING = r"^┆ |^[^ ]+(?:\[.*\])? \([a-z-]+\): |^ *\| |^[a-z0-9-]+ \(internal\) "
 _JOINED = rf"([^ \t\n][ \t]*)((?:{_GO_STAMP}|{_HCLOG_STAMP}) {_LEVEL})"
 _GOROUTINE = r"goroutine [0-9]+ \[[a-z][^\]]*\]:"
 _FLATTENED = rf"[^ \t][ \t]*{_GOROUTINE}|{_GOROUTINE}.*\.go:"

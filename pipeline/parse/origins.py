@@ -57,6 +57,10 @@ def uses_terraform(frames: Sequence[Frame]) -> bool:
     return any(_LIBRARY.search(frame.function) for frame in frames)
 
 
+def has_terraform_code(frames: Sequence[Frame]) -> bool:
+    return any(re.match(_CORE, frame.function) for frame in frames)
+
+
 def foreign_program(frames: Sequence[Frame]) -> str | None:
     """Another program, if the stack runs in one. Its frames lie below any of Terraform's that it calls."""
     for frame in reversed(frames):

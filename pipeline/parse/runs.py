@@ -279,7 +279,10 @@ class Assembler:
         proven = events["run"].filter(events["is_proof"]).unique()
         spans = spans.with_columns(pl.col("is_proven") | pl.col("run").is_in(proven.implode())).sort("run")
         by_name = {str(key[0]): frame for key, frame in events.partition_by("event", as_dict=True).items()}
-        eval_steps = by_name.pop("eval_started", events.clear()).select("run", "seq", "line_no", "at", eval_node="kind")
+        steps = by_name.pop("eval_started", events.clear())
+        eval_steps = steps.select("run", "seq", "line_no", "at", eval_node="kind")
+        if "path_visit_started" in by_name and "tree_exited" in by_name:
+            by_name["tree_exited"] = _with_module_above(by_name["tree_exited"], steps)
         if "waiting" in by_name:  # A waiting vertex says so every five seconds; only its last word counts.
             by_name["waiting"] = by_name["waiting"].unique(["run", "name"], keep="last", maintain_order=True)
         return self._runs(spans, by_name, _on_one_clock(pl.concat(log.text), spans)), eval_steps
@@ -295,6 +298,12 @@ class Assembler:
             self._carry.pop(index, None)
             source_id = self._source_ids[segment.source]
             yield Run(segment, source_id, Span(*span), events, event_rows[index], texts, text_rows.get(index, range(0)))
+
+
+def _with_module_above(exits: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame:
+    """Sets each exit's `detail` to the module path of the eval line just above it."""
+    above = steps.select("run", seq=pl.col("seq") + 1, detail="name")
+    return exits.drop("detail").join(above, on=["run", "seq"], how="left", maintain_order="left")
 
 
 def _text_of(records: pl.DataFrame) -> pl.DataFrame:

@@ -16,12 +16,16 @@ MASK = "[masked]"
 BLOCK_LINES = 200
 
 _KEY_WORD = (
-    "(?:passw(?:or)?d|passphrase|[_-]pwd|[_-]pass|secret|token|credential|authorization|cookie|connection[_-]?string"
+    "(?:passw(?:or)?d|passphrase|[_-]pwd|[_-]pass(?:w(?:or)?d|phrase)?|secret|secure_?string|keyname|token|credential|authorization|cookie|connection[_-]?string"
     "|(?:api|access|account|app|application|auth|client|encryption|license|master|primary|private|secondary"
     "|shared|signing|subscription)[_-]?key|kube_?config(?:_raw)?|user[_-]?data)"
 )
+_KEY = _KEY_WORD + "(?:key|value|string|binary|data|text|hash|pem|base64|b64|json|s|[0-9])*(?:[_-][a-z0-9]+)*"
 # `secret_string` holds a secret; `secret_id` and `password_length` do not.
-_KEY = _KEY_WORD + "(?:[_-]?(?:key|value|string|binary|data|text|hash|pem|openssh|base64|b64|json|wo|s|[0-9]))*"
+_ABOUT_A_SECRET = re.compile(
+    r"[_-](?:ids?|arns?|names?|types?|length|ur[il]|endpoint|versions?|count|file|path|policy|ttl|expir\w+|enabled"
+    r"|required|method|mode|algorithm|days|seconds|validity|lifetime|ref|source|status|at|provider)$"
+)
 _COLOURS = r"(?:\x1b\[[0-9;]*m)*"
 _GAP = r"(?:[ \t]|\x1b\[[0-9;]*m)*"
 _QUOTE = r"""(?:\\*["']|&quot;)?"""
@@ -31,10 +35,12 @@ _WORD = r"""(?P<secret>(?:(?!&[\w.-]+=|\\+[nrt"]|["'](?:[\s,}\])]|$))[^\s\x1b])+
 _UNQUOTED = r"""(?![ \t]|\[?\\*["']|\[\]string)"""
 _REST = r"""(?P<secret>(?:(?!\\+[rn]|"(?:[\s,}\]]|$)| \| \|| (?:tf_\w+|@\w+|timestamp)=)[^\x1b])+)"""
 _NO_VALUE = re.compile(
-    r"(?:null|nil|<nil>|true|false|none|<computed>|<?sensitive>?|\(.*|[{\[]+|[{\[][}\]]|<<-?\w+|\*+|\[masked\].*"
-    r"|(?:var|local|data|module|each)\.[\w.\[\]-]+|\$\{[^}]*\}|\w+_\w+\.[\w-]+\.\w+|\w+\(.*|)[,;]?",
+    r"(?:null|nil|<nil>|true|false|none|<computed>|<?sensitive>?|\((?:known|sensitive|write-only|ephemeral).*"
+    r"|[{\[]+|[{\[][}\]]|<<-?\w+|\*+|\[masked\].*|(?:var|local|data|module|each)\.[\w.\[\]-]+|\$\{[^}]*\}"
+    r"|\w+_\w+\.[\w-]+\.\w+|(?:file|json|base64|sensitive|lookup|template|join|format|try|coalesce|to)[a-z]*\(.*|)[,;]?",
     re.IGNORECASE,
 )
+_ANY_STRING = re.compile(r'(?P<quote>\\*")(?P<secret>.*?)(?<!\\)(?P=quote)(?P<key>[ \t]*[:=])?')
 
 
 @dataclass(frozen=True)
@@ -52,10 +58,11 @@ SECRETS = (
     ),
     Secret(
         "variable on the command line",
-        "-var[ =\"']|-backend-config|TF_VAR_|TF_TOKEN_",
+        r"-var[ =\x22'\\]|-backend-config|TF_VAR_|TF_TOKEN_",
         (
-            # As one of Go's quoted arguments, in quotes of its own, or bare.
-            r""""--?(?:var|backend-config)(?:=|", ?")[\w.-]+ ?= ?(?P<secret>(?:[^"\\]|\\.)*)""",
+            # As one of Go's quoted arguments, perhaps inside JSON; in quotes of its own; or bare.
+            r'(?P<quote>\\*")--?(?:var|backend-config)(?:=|(?P=quote), ?(?P=quote))[\w.-]+ ?= ?'
+            r"(?P<secret>.*?)(?=(?<!\\)(?P=quote)[,}\]]|(?<!\\)(?P=quote)$|$)",
             r"""-(?:var|backend-config)[ =]+(?P<quote>\\*["'])[\w.-]+ ?= ?(?P<secret>.*?)(?=(?<!\\)(?P=quote)|$)""",
             rf"(?:-(?:var|backend-config)[ =]+|\bTF_(?:VAR|TOKEN)_)[\w.-]+(?:=|: ){_STRING}",
             rf"""(?:-(?:var|backend-config)[ =]+|\bTF_(?:VAR|TOKEN)_)[\w.-]+(?:=|: )(?!\\*["']){_WORD}""",
@@ -71,14 +78,17 @@ SECRETS = (
     ),
     Secret(
         "argument",
-        """[;"' ]pwd=|--(?:password|token) """,
-        (rf"""(?i)(?:[;"' ]pwd=|--(?:password|token) (?!-)){_UNQUOTED}{_WORD}""",),
+        """[;"' ]pwd=|--(?:password|token|user) |curl """,
+        (
+            rf"""(?i)(?:[;"' ]pwd=|--(?:password|token) (?!-)){_UNQUOTED}{_WORD}""",
+            r"""\bcurl .*?(?:-u|--user) +["']?[^\s:]+:(?P<secret>[^\s"']+)""",
+        ),
     ),
     Secret(
         "password in a URL",
-        "://[^ /]+@|@tcp\\(",
+        "://[^ /]+(?::[^ ]+)?@|@tcp\\(",
         (
-            r"""://[^\s/:@"']*:(?P<secret>[^\s/"]+)@""",
+            r"""://[^\s/:@"']*:(?!\d+/)(?P<secret>[^\s"]{1,300})@""",
             r"""://(?P<secret>[\w-]{20,})@""",
             r"""(?<![\w-])[\w-]+:(?P<secret>[^\s"]{1,200})@tcp\(""",
         ),
@@ -110,24 +120,33 @@ _VALUES = (
     rf"{_QUOTE}{_GAP}(?:=>|[:=]){_GAP}(?:\[\]string\{{|\[|cty\.StringVal\()?{_STRING}"
     rf'(?:(?P=quote){_GAP}[=-]>{_GAP}"(?P<new>(?:[^"\\]|\\.)*))?',
     r'":\*?&?terraform\.ResourceAttrDiff\{Old:(?P<secret>.*?), NewComputed',  # The struct dumps of 0.3 to 0.11.
-    rf"""\\*["'], ?\\*["'][Vv]alue\\*["']: ?{_STRING}""",
+    # The key is another field's value, or holds an object, and the secret is the `value` beside or within it.
+    rf"""(?:\\*"(?:,|: ?\{{)|,)[^{{}}]{{0,100}}?(?<![\w])(?:Parameter)?[Vv]alue\\*"?{_GAP}[:=]{_GAP}{_STRING}""",
     r">(?:<!\[CDATA\[)?(?P<secret>[^<]+)(?:</|$)",
     rf"""{_GAP}={_GAP}(?![ \t>]|\\*["']|&quot;){_WORD}""",
     r'\\*": ?(?P<secret>\d+)',
     r": (?:planned value|was|value) (?P<secret>.*cty\.StringVal.*)",
 )
 _VALUE_PATTERNS = [re.compile(value) for value in _VALUES]
-# After a colon, a bare value is told from prose by what it holds or by ending the line, and from an address by its key.
-_BARE_VALUE = re.compile(rf":{_GAP}{_UNQUOTED}(?=\S*[^a-z\s:,.]|\S+{_COLOURS}[ |]*$){_WORD}")
-_BARE_KEY_START = re.compile(r"(?:^|[ \t{\[,(]|\dm|\\n)[\w-]*$")
+_COLLECTION = re.compile(
+    rf"{_QUOTE}{_GAP}[:=]{_GAP}(?:\[\]string\{{|\[|jsonencode\(\{{|\{{(?= ))(?P<items>[^\]}}]*\"[^\]}}]*)"
+)
+# After a colon a bare value may as well be prose. It counts where the key starts a field, or if it looks made up.
+_BARE_VALUE = re.compile(rf":{_GAP}{_UNQUOTED}(?!\S*:(?:\s|$)){_WORD}")
+_FIELD_START = re.compile(r"(?:^|[{\[(]|[,|>+~-] |  |\t|\dm|\\n|\dZ |\] |provi[^ ]*: )[\w-]*$")
+_WORD_START = re.compile(r"(?:^| )[\w-]*$")
+_MADE_UP = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{6,}")
 _KEY_PATTERN = re.compile(_KEY)
-_KEY_CUE = rf"""{_KEY}(?:\\*["']|&quot;)?{_GAP}[:=>,]"""
+_KEY_CUE = rf"""{_KEY}(?:\\*["']|&quot;)?{_GAP}(?:[:=>,]|$)"""
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 
-_CUES = ["(?i-u)" + cue.replace("[^ /]", "(?u:[^ /])") for cue in (_KEY_CUE, *(secret.cue for secret in SECRETS))]
+_CUES = ["(?i-u)" + re.sub(r"\[\^.*?\]", r"(?u:\g<0>)", cue) for cue in (_KEY_CUE, *(secret.cue for secret in SECRETS))]
 _PATTERNS = [[re.compile(pattern) for pattern in secret.patterns] for secret in SECRETS]
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY(?!.*-----END)")
 _HEREDOC = re.compile(rf"(?i){_KEY}{_QUOTE}{_GAP}={_GAP}<<-?(\w+)")
+_OPEN_COLLECTION = re.compile(rf"(?i)(?P<key>{_KEY}){_QUOTE}{_GAP}[:=]{_GAP}(?:[\[{{]|jsonencode\(){_GAP}$")
+_NAME_LINE = re.compile(rf'(?i)(?:name|key)"?{_GAP}[:=]{_GAP}"[\w./-]*{_KEY}",?{_GAP}$')
+_VALUE_LINE = re.compile(rf'(?i)value"?{_GAP}[:=]{_GAP}{_STRING}(?:"{_GAP}->{_GAP}"(?P<new>[^"]*))?')
 _BLOCK_VALUE = re.compile(rf"(?i){_KEY}=$")  # hclog puts a value with line breaks on the lines below.
 _BASE64_RUN = re.compile(
     r"(?:(?<=\dm)|(?<![\w./:+-])(?<!\x1b\[))(?P<secret>[A-Za-z0-9+/=]{20,}|\[masked\])(?![\w.:/-])"
@@ -136,15 +155,14 @@ _BASE64_END = re.compile(
     rf"""(?:^|[^a-z ]|\dm) *(?<![\w/+=])(?P<secret>[A-Za-z0-9+/=]{{4,}}){_COLOURS}(?:\\n)?["' |]*$"""
 )
 _BLOCK_LINE = re.compile(r"(?:  |\| )(?:[+~-] )?(?P<secret>[^ ].*)$")
+_ENDS_A_BLOCK = re.compile(r"\] +(?:vertex|dag/walk|CLI)")  # A cut block must not eat the names in core's lines.
 _HOME = re.compile(r"(?i)((?:/home|/Users|[A-Z]:(?:\\+|/)Users)(?:\\+|/))(?:[^\\/\"':]{1,40}(?=\\)|[^\\/\s\"':]+)")
 
 
 def _hide(match: re.Match[str]) -> str:
     text, groups = match[0], match.groupdict()
     for name in ("new", "secret"):
-        value = groups.get(name)
-        # In quotes, brackets are part of a value, and no function call.
-        if value and (not _NO_VALUE.fullmatch(value) or (groups.get("quote") and "(" in value)):
+        if (value := groups.get(name)) and not groups.get("key") and not _NO_VALUE.fullmatch(value):
             text = text[: match.start(name) - match.start()] + MASK + text[match.end(name) - match.start() :]
     return text
 
@@ -152,15 +170,29 @@ def _hide(match: re.Match[str]) -> str:
 def _mask_values(line: str) -> str:
     pieces, done = [], 0
     for key in _KEY_PATTERN.finditer(line.encode().translate(_LOWER).decode()):
-        if key.start() < done:
+        if key.start() < done or _ABOUT_A_SECRET.search(key[0]):
             continue
-        value = next(filter(None, (pattern.match(line, key.end()) for pattern in _VALUE_PATTERNS)), None)
-        if value is None and _BARE_KEY_START.search(line[max(key.start() - 60, 0) : key.start()]):
-            value = _BARE_VALUE.match(line, key.end())
-        if value:
-            pieces += [line[done : value.start()], _hide(value)]
-            done = value.end()
+        if value := _COLLECTION.match(line, key.end()):
+            hidden = line[value.start() : value.start("items")] + _ANY_STRING.sub(_hide, value["items"])
+        elif value := _value_after(line, key):
+            hidden = _hide(value)
+        else:
+            continue
+        pieces += [line[done : value.start()], hidden]
+        done = value.end()
     return "".join([*pieces, line[done:]])
+
+
+def _value_after(line: str, key: re.Match[str]) -> re.Match[str] | None:
+    if value := next(filter(None, (pattern.match(line, key.end()) for pattern in _VALUE_PATTERNS)), None):
+        return value
+    before = line[max(key.start() - 120, 0) : key.start()]
+    value = _BARE_VALUE.match(line, key.end())
+    if value is None or re.search(r"terraform-provi[\w-]*$", before):
+        return None
+    is_struct_field = not line.startswith(": ", key.end())
+    is_secret = _WORD_START.search(before) and (is_struct_field or _MADE_UP.fullmatch(value["secret"]))
+    return value if is_secret or _FIELD_START.search(before) else None
 
 
 def mask_line(line: str) -> str:
@@ -192,6 +224,10 @@ def _block_opened_by(line: str) -> Callable[[list[str]], list[str]] | None:
         return _mask_key_block
     if "<<" in line and (heredoc := _HEREDOC.search(line)):
         return lambda below: _mask_until(below, re.compile(rf"(?:^|[\sm]){heredoc[1]}\b"))
+    if opening := _OPEN_COLLECTION.search(line[-200:]):
+        return None if _ABOUT_A_SECRET.search(opening["key"].lower()) else _mask_collection
+    if _NAME_LINE.search(line[-200:]):
+        return lambda below: [_VALUE_LINE.sub(_hide, text) for text in below[:3]]
     if line.endswith("=") and _BLOCK_VALUE.search(line[-60:]):
         return lambda below: _mask_until(below, re.compile(r"^(?!.* \| )"))
     return None
@@ -211,6 +247,17 @@ def _mask_key_block(below: list[str]) -> list[str]:
         since_key_line = 0 if runs else since_key_line + 1
         if end:
             break
+    return masked
+
+
+def _mask_collection(below: list[str]) -> list[str]:
+    masked, depth = [], 1
+    for line in below:
+        if depth <= 0 or _ENDS_A_BLOCK.search(line):
+            break
+        masked.append(_ANY_STRING.sub(_hide, line))
+        brackets = re.sub(r'"[^"]*"|\x1b\[', "", line)
+        depth += sum(map(brackets.count, "{[(")) - sum(map(brackets.count, "}])"))
     return masked
 
 

@@ -136,8 +136,10 @@ class Rules:
         package = frame.package or ""
         name = frame.function.replace("[...]", "").rpartition("/")[2].partition(".")[2]
         stem = _CLOSURE.sub("", name)
-        if stem != name and not stem.startswith(("(", "glob.")):  # Newer compilers put inlining callers in front.
-            stem = stem.rpartition(".")[2]
+        if stem != name and not stem.startswith(("(", "glob.")):
+            # Newer compilers put inlining callers in front of a closure's function. A method keeps its receiver.
+            parts = stem.split(".")
+            stem = ".".join(parts[-2:] if parts[-1][:1].isupper() else parts[-1:])
         stem = re.sub(r"[(*)]", "", stem)
         if stem in _ANONYMOUS:
             stem = f"func@{file_name(frame.file or '?')}"

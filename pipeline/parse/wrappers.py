@@ -36,8 +36,9 @@ MARKUP_CUE = r"\x1b|␛|\^\[\[|\\u001b|\[[01]m|\[3[0-9]m|\ufeff|\u00a0|\]\(http|
 
 _TERRAGRUNT = rf"{TIME}\.[0-9]{{3}} (?:STDOUT|STDERR|TRACE|DEBUG|INFO|WARN|ERROR) +"
 _PROGRAM = r"(?:terraform|tofu)[0-9._-]*(?:\.exe)?: ?"
-_FOLDER = r"\[(?:[a-z0-9._-][^\]= ]*|(?:/|[A-Z]:[/\\])[^\]]*)\]"
-_SERVICE = r"[A-Za-z][A-Za-z0-9_.-]* +\|"
+_FOLDER = r"\[(?:[a-z0-9._-][^\]= ]*|[A-Z][^\]= ]*[/\\][^\]= ]*|(?:/|[A-Z]:[/\\])[^\]]*)\]"
+_BAR = "(?:│|â”‚|Γöé)"  # PowerShell misreads the box's UTF-8 as one of two code pages.
+_SERVICE = r"[A-Za-z0-9][A-Za-z0-9_.-]* +\|"
 
 # These start a line, and stack in any order.
 PREFIXES = (
@@ -45,6 +46,16 @@ PREFIXES = (
         "gh run view --log",
         rf"[^\t]+\t[^\t]+\t{DATE}T{TIME}\.[0-9]+Z ?",
         "job\tstep\t2024-01-02T03:04:05.1234567Z LINE",
+    ),
+    Wrapper(
+        "the same with its tabs lost",
+        rf"[A-Za-z][^:\t]* {DATE}T{TIME}\.[0-9]{{7}}Z ?",
+        "job  step 2024-01-02T03:04:05.1234567Z LINE",
+    ),
+    Wrapper(
+        "Terratest",
+        rf"Test[^ ]* {DATE}T{TIME}[^ ]* [a-z_]+\.go:[0-9]+: ?",
+        "TestVpc 2024-01-02T03:04:05Z logger.go:66: LINE",
     ),
     Wrapper("GitLab", rf"{DATE}T{TIME}\.[0-9]{{6}}Z [0-9a-f]{{2}}[OE][+ ]?", "2024-01-02T03:04:05.123456Z 01O LINE"),
     Wrapper("GitLab section", r"section_(?:start|end):[0-9]+:[a-z_]+", "section_start:1700000000:step_scriptLINE"),
@@ -59,13 +70,14 @@ PREFIXES = (
     Wrapper("go test", r"[A-Za-z0-9_]+_test\.go:[0-9]+: ", "    widget_test.go:31: LINE"),
     Wrapper("quote", r"> ?", "> LINE"),
     Wrapper("fence", r"`{3,}(?:[a-z-]*$)?|`|<(?:pre|code)>", "```LINE"),
-    # PowerShell misreads the box's UTF-8 as one of two code pages.
-    Wrapper("diagnostic box", r"(?:│|â”‚|Γöé) ?", "│ LINE"),
+    Wrapper("diagnostic box", rf"{_BAR} ?", "│ LINE"),
 )
 _PREFIX = r"^(?:[ \t]*(?:" + "|".join(wrapper.pattern for wrapper in PREFIXES) + "))+"
-_TERRAGRUNT_FIELDS = r'^[ \t]*(?:time=[^ ]+ level=|\{"time":)'
+_TERRAGRUNT_FIELDS = r'^[ \t]*(?:time=[^ ]+ level=|\{"(?:time|level|msg|prefix|working-dir|tf-path)": ?")'
 
 
+QUOTED = "┆ "  # Kept in front of a line that must not be taken for Terraform's own.
+_CRASH_WORDS = r"^[ \t]*(?:panic: |fatal error: |Stack trace from|!!!!!|Error: The [^ ]+ plugin crashed)"
 PREFIX_CUE = f"{_PREFIX}|{_TERRAGRUNT_FIELDS}"
 
 
@@ -106,11 +118,15 @@ def _without_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
             "envelope"
         ),
         pl.coalesce(folder.replace("terragrunt", None), service).alias("unit"),
+        prefix.str.count_matches(_BAR).alias("boxes"),
     )
     body = lines["body"].str.strip_prefix(prefixes.fill_null("")).alias("body")
     # From 0.67 Terragrunt puts its own time and level in place of a log record's.
     restored = only(pl.lit(body.str.starts_with("TF_LOG: ")), pl.lit(read["envelope"] + body.str.slice(8)))
-    return lines.with_columns(body=pl.coalesce(restored, body), unit=read["unit"])
+    # A crash inside a diagnostic's box, or another box, is some command's output that the diagnostic quotes.
+    is_quoted = (read["boxes"] > 1) | matching(body, _CRASH_WORDS, among=(read["boxes"] == 1).fill_null(False))
+    quoted = only(pl.lit(is_quoted), pl.lit(QUOTED + body))
+    return lines.with_columns(body=pl.coalesce(restored, quoted, body), unit=read["unit"])
 
 
 def _terragrunt_fields(lines: pl.DataFrame) -> pl.DataFrame:
@@ -118,7 +134,7 @@ def _terragrunt_fields(lines: pl.DataFrame) -> pl.DataFrame:
     body = pl.col("body")
 
     def field(key: str, bare: str = '[^ "]*') -> pl.Expr:
-        quoted = body.str.extract(rf'(?:{key})(?:":|=)({JSON_STRING})')
+        quoted = body.str.extract(rf'(?:{key})(?:": ?|=)({JSON_STRING})')
         return pl.coalesce(from_json_string(quoted), body.str.extract(rf"(?:{key})=({bare})"))
 
     message = field("msg", bare=".*").str.replace_all(COLOUR, "")

@@ -46,7 +46,7 @@ def write(store: Store, snapshot: int, parts: Mapping[str, Sequence[str]]) -> No
             files = f"list_transform([{', '.join(map(literal, parts[name]))}], lambda part: {folder} || part)"
             db.execute(f"create view {qualified(table)} as from read_parquet({files}, hive_partitioning = false)")
         _create_views(db)
-        db.execute("commit")
+        db.execute("commit; checkpoint")  # Closing would swallow a failure to write.
 
 
 def in_memory(frames: Mapping[str, pl.DataFrame]) -> duckdb.DuckDBPyConnection:

@@ -48,7 +48,13 @@ def writing(store: Store, notify: Callable[[str], None]) -> Iterator["Writer"]:
                 yield Writer(store)
             finally:
                 _clean(store)
-    except (OSError, duckdb.IOException, duckdb.TransactionException, pl.exceptions.ComputeError) as error:
+    except (
+        OSError,
+        duckdb.IOException,
+        duckdb.TransactionException,
+        duckdb.FatalException,
+        pl.exceptions.ComputeError,
+    ) as error:
         raise EtlError(f"The store at {store.root} cannot be written: {error}. Its last commit is intact.") from error
 
 

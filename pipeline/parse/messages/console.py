@@ -20,7 +20,7 @@ SHAPES = (
     Shape(
         "progress_ended",
         _PROGRESS + r"(?P<kind>Creation|Modifications|Destruction|Read|Refresh|Import|Opening|Renewal|Closing)"
-        r" (?P<detail>complete|errored)(?: after (?P<value>[0-9hms.]+))?",
+        r" (?P<detail>complete|errored)(?: after (?P<value>(?:[0-9.]{1,6}[hms]+){1,3}))?",
         {f"{_V}: Creation complete after 1m3s [id=x]": (_V, "Creation", "complete", "1m3s")},
     ),
     Shape(
@@ -123,6 +123,12 @@ REPORT_SHAPES = (
             "+ provider example.com/x/acme v1.2.3": ("example.com/x/acme", "1.2.3"),
             "+ provider.acme v1.0": ("acme", "1.0"),
         },
+        is_proof=False,
+    ),
+    Shape(
+        "version_mentioned",
+        r".*[a-z,] (?:Terraform|OpenTofu) v?(?P<value>\d+\.\d+\.\d+)",
+        {"Same here with Terraform 1.8.1.": ("1.8.1",)},
         is_proof=False,
     ),
     Shape(

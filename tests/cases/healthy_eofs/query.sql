@@ -1,0 +1,1 @@
+select outcome, provider_failures, errors from run_overview

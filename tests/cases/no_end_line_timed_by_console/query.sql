@@ -1,0 +1,1 @@
+select walk, address, action, duration_ms, wait_ms, work_ms, timed_by from resource_timings order by walk, address, offset_ms

@@ -1,0 +1,1 @@
+select unit, version, outcome, address, work_ms from runs left join resource_timings using (run_id) order by unit

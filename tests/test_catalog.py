@@ -1,0 +1,55 @@
+"""What holds for every table and view."""
+
+import pytest
+from support import CASES, RECORDED, SAMPLES, ask
+
+import pipeline
+from pipeline.present.reference import relations
+from pipeline.tables import TABLES
+
+REFERENCES = {
+    "source_id": "sources",
+    "run_id": "runs",
+    "walk_id": "walks",
+    "vertex_id": "vertices",
+    "panic_id": "panics",
+    "process_id": "plugin_processes",
+}
+RENAMED = {"container_id": "vertex_id", "depends_on_id": "vertex_id", "blocker_id": "vertex_id"}
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    store = tmp_path_factory.mktemp("everything")
+    assert pipeline.ingest([SAMPLES, RECORDED, *CASES.glob("*/input.log")], store=store).failed == []
+    return store
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_keys_references_and_enumerations_hold(store, table):
+    name = f"internal.{table.name}" if table.is_internal else table.name
+    assert ask(store, f"from {name} limit 1") or table.name == "marks"
+    assert ask(store, f"select {', '.join(table.key)} from {name} group by all having count(*) > 1") == []
+    assert ask(store, f"from {name} where {' or '.join(f'{key} is null' for key in table.key)}") == []
+    for column in table.columns:
+        values = f"select distinct {column.name} from {name} where {column.name} is not null"
+        if (key := RENAMED.get(column.name, column.name)) in REFERENCES:
+            assert ask(store, f"{values} except select {key} from {REFERENCES[key]}") == [], column.name
+        if column.values:
+            assert {value for (value,) in ask(store, values)} <= set(column.values), column.name
+
+
+def test_every_view_is_described_and_reads_into_polars(store):
+    with pipeline.connect(store) as db:
+        for relation in relations():
+            assert relation.summary and relation.notes, relation.name
+            assert [name for name, _, meaning in relation.columns if not meaning] == [], relation.name
+            assert db.sql(f"from {relation.name}").pl().height > 0 or relation.name in ("marks", "regressions")
+
+
+def test_lines_keep_their_written_time_and_other_tables_use_utc(tmp_path):
+    pipeline.ingest(CASES / "appended_runs_and_a_childs_banner" / "input.log", store=tmp_path)
+    query = (
+        "select logged_at::varchar, level, process, started_at::varchar from lines join walks using (run_id, line_no)"
+    )
+    assert ask(tmp_path, query) == [("2021-03-04 05:06:02", "DEBUG", "core", "2021-03-04 04:06:02")]

@@ -1,0 +1,93 @@
+"""A real Dask scheduler with two worker processes, on loopback."""
+
+import socket
+
+import pytest
+from distributed import Client, LocalCluster
+from support import SAMPLES, ask, every_row, log_text, write_logs
+
+SMALL_BATCHES = {"ETL_CHUNK_MB": "0.3"}
+
+# Makes a worker die when it opens a file named poison.log, or the first time that it opens a sample's slow apply.
+SABOTAGE = """
+import os, signal, sys
+
+def die(event, args):
+    if event == "open" and isinstance(args[0], (str, os.PathLike)):
+        name = os.path.basename(args[0])
+        if name.endswith("slow-apply.log") and os.path.exists({trigger!r}):
+            os.remove({trigger!r})
+        elif name != "poison.log":
+            return
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(die)
+"""
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    script = tmp_path / "sabotage.py"
+    script.write_text(SABOTAGE.format(trigger=str(tmp_path / "trigger")))
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="tcp",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False, "allowed_failures": 1},
+            preload=[str(script)],
+            local_directory=str(tmp_path / "dask"),
+        ) as running,
+        Client(running) as client,
+    ):
+        yield client
+
+
+def test_a_worker_killed_mid_run_loses_and_doubles_nothing(etl, tmp_path, cluster, sample_store):
+    (tmp_path / "trigger").touch()
+    etl("ingest", SAMPLES, "--cluster", cluster.scheduler.address, store=tmp_path / "store", env=SMALL_BATCHES)
+    assert not (tmp_path / "trigger").exists()
+    assert every_row(tmp_path / "store") == every_row(sample_store)
+
+
+def assert_poison_fails_alone(etl, tmp_path, *options, env):
+    logs = {
+        "a.log": log_text("terraform-1.5.7-core-panic.log"),
+        "poison.log": "x",
+        "z.log": log_text("terraform-0.12.31-provider-panic.log"),
+    }
+    done = etl("ingest", write_logs(tmp_path / "logs", logs), *options, store=tmp_path / "store", env=env, check=False)
+    assert done.returncode == 1 and "poison.log: every worker that read it died" in done.stderr
+    assert ask(tmp_path / "store", "select status from sources order by path") == [
+        ("ingested",),
+        ("failed",),
+        ("ingested",),
+    ]
+
+
+def test_a_file_that_kills_every_worker_fails_alone(etl, tmp_path, cluster):
+    assert_poison_fails_alone(etl, tmp_path, "--cluster", cluster.scheduler.address, env=SMALL_BATCHES)
+
+
+def test_so_it_does_among_local_workers(etl, tmp_path):
+    site = write_logs(tmp_path / "site", {"sitecustomize.py": SABOTAGE.format(trigger=str(tmp_path / "trigger"))})
+    assert_poison_fails_alone(etl, tmp_path, "--jobs", 2, env=SMALL_BATCHES | {"PYTHONPATH": str(site)})
+
+
+def test_workers_read_from_s3(etl, tmp_path, cluster, s3):
+    client, env = s3
+    client.put_object(Bucket="logs", Key="a.log", Body=log_text("terraform-1.5.7-core-panic.log").encode())
+    cluster.run(exec, f"import os; os.environ.update({env!r})")
+    etl("ingest", "s3://logs", "--cluster", cluster.scheduler.address, store=tmp_path / "store", env=env)
+    assert ask(tmp_path / "store", "select path, outcome from run_overview") == [("s3://logs/a.log", "crash")]
+
+
+def test_an_unreachable_scheduler_gives_a_clear_message(etl, tmp_path):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
+        done = etl("ingest", SAMPLES, "--cluster", address, store=tmp_path / "store", check=False)
+    assert done.returncode == 1 and done.stderr.startswith(f"Error: No Dask scheduler can be reached at {address}")
+    assert not (tmp_path / "store").exists()

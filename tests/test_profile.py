@@ -1,0 +1,83 @@
+"""`etl profile` and `etl compare`."""
+
+import json
+from itertools import pairwise
+
+import pytest
+from support import SAMPLES, ask, log_text, write_logs
+
+SLOW = SAMPLES / "terraform-1.15.5-slow-apply.log"
+
+
+def files(folder, *names):
+    return [write_logs(folder, {name: log_text(name)}) / name for name in names]
+
+
+def test_a_queued_run_is_blamed_on_the_limit_with_what_raising_it_saves(etl, sample_store):
+    ((run_id,),) = ask(sample_store, "select run_id from run_overview where path = ?", str(SLOW))
+    text = etl("profile", run_id[:6], store=sample_store).stdout
+    assert "held back by the parallelism limit of 1" in text
+    assert "Raise -parallelism from 1 to 4: about 3.0 s less" in text
+    assert len(text.splitlines()) <= 50
+    query = """select max(working), max(waiting) from concurrency join walks using (walk_id, run_id)
+        where run_id = ? and walk = 'apply'"""
+    assert ask(sample_store, query, run_id) == [(1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "unsaid"),
+    [
+        (
+            "1.9.8-modules.log",
+            ["held back by its dependency chain", 'Speed up module.app["eu.green"].module.db'],
+            "-parallelism",
+        ),
+        ("0.13.7-parallelism-2.log", ["parallelism limit of 2", "whole seconds"], ".0 s"),
+        ("1.14.9-hung.log", ["never finished", "time_sleep.stuck", "7 vertices are waiting for it"], "held back"),
+        ("1.9.8-panic-console.txt", ["whole seconds", "TF_LOG=TRACE", "unknown"], "Critical path"),
+        ("terraform-1.5.7-core-panic.log", ["no timings"], " 0 s"),
+    ],
+)
+def test_a_file_is_profiled_without_being_stored(etl, tmp_path, name, said, unsaid):
+    text = etl("profile", *files(tmp_path, name), cwd=tmp_path).stdout
+    assert [phrase for phrase in said if phrase not in text] == []
+    assert unsaid not in text
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_the_trace_has_waits_and_work_that_never_overlap_on_a_lane(etl, tmp_path):
+    etl("profile", SLOW, "--trace", tmp_path / "trace.json")
+    slices = [event for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"] if event["ph"] == "X"]
+    long = sorted(
+        (event["cat"] == "wait", round(event["dur"] / 1e6)) for event in slices if event["tid"] and event["dur"] > 5e5
+    )
+    assert long == [(False, 1)] * 4 + [(True, 1), (True, 2), (True, 3)]
+    for one, following in pairwise(sorted(slices, key=lambda event: (event["tid"], event["ts"], event["dur"]))):
+        assert one["tid"] != following["tid"] or one["ts"] + one["dur"] <= following["ts"]
+
+
+def test_compare_ranks_what_got_slower(etl, tmp_path):
+    text = etl("compare", *files(tmp_path, "1.9.8-before.log", "1.9.8-after.log")).stdout
+    assert text.partition("By phase\n")[2].split()[:2] == ["apply", "walk"]
+    slowest = text.partition("By resource (work)\n")[2].splitlines()[0]
+    assert " ".join(slowest.split()) == "apply time_sleep.db 1.0 s -> 4.0 s 3.0 s slower"
+
+
+def test_compare_lists_versions_and_calls_nothing_real_within_a_second(etl, tmp_path):
+    text = etl("compare", *files(tmp_path, "0.12.31-before.log", "1.9.8-before.log")).stdout
+    assert "terraform 0.12.31  ->  terraform 1.9.8" in text
+    resources = text.partition("By resource type")[2]
+    assert "no real difference" in resources and "slower" not in resources and "faster" not in resources
+
+
+def test_time_by_phase_and_module_and_rpc_latency(sample_store):
+    run = "run_id = (select run_id from run_overview where path = ?)"
+    phases = ask(
+        sample_store, f"select phase, name, round(duration_ms / 1000) from time_by_phase where {run}", str(SLOW)
+    )
+    assert {("build", "apply", 0), ("walk", "apply", 4), ("plugin_starts", "time", 0)} <= set(phases)
+    query = f"""select module, round(work_ms / 1000), round(wait_ms / 1000) from time_by_module
+        where {run} and walk = 'apply'"""
+    assert ask(sample_store, query, str(SLOW)) == [("root", 4, 6)]
+    query = "select calls, round(p50_ms / 1000) from rpc_latency where (plugin, rpc) = ('time', 'ApplyResourceChange')"
+    assert ask(sample_store, query) == [(7, 1)]

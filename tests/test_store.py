@@ -1,0 +1,186 @@
+"""The store: what it keeps once, what it replaces, and who can open it."""
+
+import json
+import lzma
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+from support import SAMPLES, ask, every_row, log_text, stored, write_logs
+
+import pipeline
+
+CORE = log_text("terraform-1.5.7-core-panic.log")
+TOFU = log_text("opentofu-1.11.5-core-panic.log")
+VERSIONS = "select version from runs order by version"
+
+
+def edit_manifest(store, **changes):
+    path = store / "current" / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_the_same_content_is_stored_once_with_all_its_locations(tmp_path):
+    store = stored(tmp_path, {"a.log": CORE, "b.log": CORE})
+    pipeline.ingest(write_logs(tmp_path / "more", {"c.xz": lzma.compress(CORE.encode())}), store=store)
+    assert ask(store, "select parse_filename(path) from sources") == [("a.log",)]
+    assert ask(store, "select (select count(*) from locations), (select count(*) from runs)") == [(3, 1)]
+
+
+def test_workers_give_the_tables_that_one_process_does(tmp_path, monkeypatch):
+    copies = write_logs(tmp_path / "copies", {path.name: path.read_bytes() for path in SAMPLES.iterdir()})
+    pipeline.ingest([SAMPLES, copies], store=tmp_path / "one", jobs=1)
+    monkeypatch.setenv("ETL_CHUNK_MB", "0.4")
+    assert pipeline.ingest([SAMPLES, copies], store=tmp_path / "two", jobs=2).known == 8
+    assert every_row(tmp_path / "two") == every_row(tmp_path / "one")
+
+
+def test_a_grown_file_replaces_its_rows_and_keeps_its_mark(etl, tmp_path):
+    store = stored(tmp_path, {"tf.log": CORE})
+    etl("mark", ask(store, "select panic_id from panics")[0][0], "--fixed-in", "1.6.0", store=store)
+    assert pipeline.ingest(write_logs(tmp_path / "logs", {"tf.log": CORE + TOFU}), store=store).replaced == 1
+    assert ask(store, VERSIONS) == [("1.11.5",), ("1.5.7",)]
+    assert ask(store, "select count(*) from lines") == [((CORE + TOFU).count("\n"),)]
+    assert ask(store, "select program, fixed_in from crash_signatures order by all") == [
+        ("opentofu", None),
+        ("terraform", "1.6.0"),
+    ]
+
+
+def test_another_file_at_the_same_path_is_a_new_source(tmp_path):
+    stored(tmp_path, {"crash.log": TOFU})
+    assert ask(stored(tmp_path, {"crash.log": CORE}), VERSIONS) == [("1.11.5",), ("1.5.7",)]
+
+
+def test_duckdb_opens_it_from_any_folder_and_polars_reads_its_parts(sample_store, tmp_path):
+    shell = [Path(sys.executable).with_name("duckdb"), "-readonly", "-csv", "-noheader"]
+    query = "select sum(failures) from eval_before_eof; select count(*) from crash_signatures"
+    for folder, path in [
+        (tmp_path, sample_store / "catalog.duckdb"),
+        (sample_store, "catalog.duckdb"),
+        (sample_store.parent, "store/catalog.duckdb"),
+    ]:
+        done = subprocess.run([*shell, path, query], cwd=folder, capture_output=True, text=True)
+        assert done.stdout.split() == ["5", "5"], done.stderr
+    assert pl.read_parquet(sample_store / "current" / "runs" / "*.parquet").height == 8
+    assert pl.read_parquet(sample_store / "current" / "marks" / "*.parquet").is_empty()
+
+
+@pytest.mark.parametrize("keeps_links", [True, False])
+def test_a_moved_or_copied_store_opens_and_takes_more(tmp_path, keeps_links):
+    store = stored(tmp_path, {"a.log": CORE})
+    copy = shutil.copytree(store, tmp_path / "it's [here]*", symlinks=keeps_links)
+    shutil.rmtree(store)
+    assert ask(copy, VERSIONS) == [("1.5.7",)]
+    with duckdb.connect(copy / "catalog.duckdb", read_only=True) as db:
+        assert db.execute(VERSIONS).fetchall() == [("1.5.7",)]
+    pipeline.ingest(write_logs(tmp_path / "more", {"b.log": TOFU}), store=copy)
+    assert ask(copy, VERSIONS) == [("1.11.5",), ("1.5.7",)]
+
+
+def test_an_attached_store_gives_its_own_rows_or_fails_loudly(tmp_path):
+    one, other = stored(tmp_path / "one", {"a.log": CORE}), stored(tmp_path / "other", {"b.log": TOFU})
+    attach = f"attach '{other}/catalog.duckdb' as other (read_only); select first_version from other.crash_signatures"
+    with duckdb.connect() as db:
+        assert db.execute(attach).fetchall() == [("1.11.5",)]
+    with pipeline.connect(one) as db, pytest.raises(duckdb.IOException, match="No files found"):
+        db.execute(attach).fetchall()
+
+
+def test_an_open_connection_outlives_ingests_until_the_grace_period_ends(tmp_path, monkeypatch):
+    store = stored(tmp_path, {"a.log": CORE})
+    with pipeline.connect(store) as db:
+        stored(tmp_path, {"a.log": CORE + TOFU})
+        assert db.execute(VERSIONS).fetchall() == [("1.5.7",)]
+        assert len(ask(store, VERSIONS)) == 2
+    monkeypatch.setenv("ETL_GRACE_HOURS", "0")
+    stored(tmp_path, {})
+    assert [path.name for path in (store / "snapshots").iterdir()] == ["2"]
+
+
+def test_small_parts_are_compacted_and_rebuild_equals_a_fresh_ingest(etl, tmp_path, sample_store):
+    for path in sorted(SAMPLES.iterdir()):
+        pipeline.ingest(path, store=tmp_path)
+    assert max(len(list(table.glob("*.parquet"))) for table in (tmp_path / "current").iterdir()) <= 4
+    assert every_row(tmp_path) == every_row(sample_store)
+    assert "Rebuilt 8 sources (8 runs)" in etl("rebuild", store=tmp_path, env={"ETL_CHUNK_MB": "0.3"}).stdout
+    assert every_row(tmp_path) == every_row(sample_store)
+
+
+def test_rebuild_joins_a_big_files_chunks_without_the_file(etl, tmp_path, monkeypatch):
+    monkeypatch.setenv("ETL_CHUNK_MB", "0.03")
+    store = stored(tmp_path, {"a.log": "password=hunter2\n\n" + log_text("terraform-0.12.31-provider-panic.log")})
+    before = every_row(store)
+    shutil.rmtree(tmp_path / "logs")
+    etl("rebuild", store=store)
+    assert every_row(store) == before
+
+
+def test_forget_removes_a_source_and_purge_its_older_copies(etl, tmp_path):
+    def parts_with(text):
+        return [part for part in store.rglob("*.parquet") if text in pl.read_parquet(part).write_ndjson()]
+
+    store = stored(tmp_path, {"leaky.log": CORE + "the word is swordfish\n", "b.log": TOFU})
+    ((source_id,),) = ask(store, "select source_id from sources where path like '%leaky.log'")
+    assert etl("forget", "zzz", store=store, check=False).returncode == 1
+    assert "forget --purge" in etl("forget", source_id[:6], store=store).stdout
+    assert ask(store, VERSIONS) == [("1.11.5",)]
+    assert parts_with("swordfish")
+    assert "may break open readers" in etl("forget", "--purge", store=store).stdout
+    assert parts_with("swordfish") == parts_with(source_id) == []
+    assert pipeline.ingest(tmp_path / "logs", store=store).stored == 1
+    etl("forget", tmp_path / "logs" / "leaky.log", "--purge", store=store)
+    assert parts_with("swordfish") == []
+
+
+@pytest.mark.parametrize("change", [{"parser_version": 0}, {"views": "older"}])
+def test_an_outdated_store_offers_a_rebuild(etl, tmp_path, change):
+    store = stored(tmp_path, {"a.log": CORE})
+    edit_manifest(store, **change)
+    assert "etl rebuild" in etl("sql", "runs", store=store).stderr
+    etl("rebuild", store=store)
+    assert etl("sql", "runs", store=store).stderr == ""
+
+
+def test_a_newer_format_is_refused_untouched(etl, tmp_path):
+    store = stored(tmp_path, {"a.log": CORE})
+    edit_manifest(store, format=2)
+    before = {path: path.lstat().st_mtime_ns for path in store.rglob("*")}
+    for command in (["ingest", SAMPLES], ["sql", "runs"], ["rebuild"]):
+        done = etl(*command, store=store, check=False)
+        assert done.returncode == 1 and "has format 2" in done.stderr
+    assert {path: path.lstat().st_mtime_ns for path in store.rglob("*")} == before
+
+
+def test_parts_are_rewritten_when_a_table_gains_a_column(tmp_path):
+    store = stored(tmp_path, {"a.log": CORE})
+    (part,) = (store / "current" / "runs").iterdir()
+    pl.read_parquet(part).drop("tool").write_parquet(part)
+    edit_manifest(store, columns={})
+    stored(tmp_path, {"b.log": TOFU})
+    assert ask(store, "select version, tool from runs order by version") == [("1.11.5", "opentofu"), ("1.5.7", None)]
+
+
+def test_a_folder_that_only_looks_like_a_store_is_left_alone(tmp_path):
+    write_logs(tmp_path / "snapshots" / "1", {"photo": "mine"})
+    with pytest.raises(pipeline.EtlError, match="is no store"):
+        pipeline.ingest(SAMPLES, store=tmp_path)
+    assert (tmp_path / "snapshots" / "1" / "photo").exists()
+
+
+def test_a_store_of_format_1_opens_whole_and_rebuilds(etl, tmp_path):
+    with tarfile.open(Path(__file__).parent / "stores" / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    store = tmp_path / "store"
+    known = "select program, first_version, fixed_in from crash_signatures order by all"
+    expected = [("terraform", "1.5.7", "1.6.0"), ("terraform-provider-random", "2.2.1", None)]
+    for step in (["views"], ["rebuild"], ["ingest", SAMPLES / "terraform-1.5.7-core-panic.log"]):
+        etl(*step, store=store)
+        assert ask(store, known) == expected
+        counts = {name: len(rows) for name, rows in every_row(store).items()}
+        assert (counts["main.runs"], counts["main.marks"], counts["main.lines"]) == (2, 1, 2281)
