@@ -125,7 +125,8 @@ def _crash_of(run: Run, dump: Dump) -> Crash | None:
     crash = Crash(dump, dump.anchor, dump.kind or "panic", dump.message, copies=[dump])
     if dump.kind:
         return crash
-    if not dump.frames:
+    # A line or two that merely look like frames are no crash.
+    if len(dump.frames) < (1 if dump.crashing and dump.crashing.id is not None else 2):
         return None
     above = [line for text in dump.before if (line := text.message.strip())]
     functions = [frame.function for frame in dump.frames]
