@@ -100,7 +100,10 @@ def benchmark(folder: Path, store: Path, options: argparse.Namespace) -> None:
     with pipeline.connect(store) as db:
         largest = db.execute("select run_id, count(*) from vertices group by all order by 2 desc, 1").fetchone()
     if largest:
-        row(f"etl profile, {largest[1]:,} vertices", f"{seconds(options.repeat, 'profile', largest[0], '--store', store):.2f} s")
+        row(
+            f"etl profile, {largest[1]:,} vertices",
+            f"{seconds(options.repeat, 'profile', largest[0], '--store', store):.2f} s",
+        )
     row("etl triage", f"{seconds(options.repeat, 'triage', REPORT, '--store', store):.2f} s")
     if options.rebuild:
         wall, peak = measure([ETL, "rebuild", "--store", str(store)])
@@ -117,7 +120,10 @@ def one_by_one(files: Sequence[Path], store: Path, repeat: int) -> None:
     together, apart = (view_seconds(store.with_name(name), max(repeat, 5)) for name in ("together", "apart"))
     worst = max(apart, key=lambda name: apart[name] / together[name])
     overall = sum(apart.values()) / sum(together.values())
-    row(f"views after {len(files)} one-file ingests", f"{overall:.2f} x; at worst {worst} {apart[worst] / together[worst]:.2f} x")
+    row(
+        f"views after {len(files)} one-file ingests",
+        f"{overall:.2f} x; at worst {worst} {apart[worst] / together[worst]:.2f} x",
+    )
 
 
 def main() -> None:

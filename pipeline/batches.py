@@ -53,6 +53,8 @@ class Sighting:
 class Result:
     sightings: list[Sighting]
     loaded: Loaded
+    piece_of: Input | None = None  # Set if it covers only a piece of one file.
+    piece_bytes: int = 0
 
 
 @dataclass(frozen=True)

@@ -66,9 +66,10 @@ def forget(store: Store, name: str | None, purge: bool, notify: Notify) -> list[
     with writing(store, notify) as writer:
         ledger, forgotten = Ledger(writer), []
         if name is not None:
-            source_ids = (
-                ledger.at_url[name] | ledger.at_path[name] | ledger.at_path[os.path.normpath(Path(name).absolute())]
-            )
+            absolute = os.path.normpath(Path(name).absolute())
+            source_ids = ledger.at_url[name] | ledger.at_path[name] | ledger.at_path[absolute]
+            inside = (f"{absolute}!/", f"{absolute}#", f"{name}!/")  # An archive's members, an export's issues.
+            source_ids |= {one for path, ids in ledger.at_path.items() if path.startswith(inside) for one in ids}
             if not source_ids:
                 with store.connect() as db:
                     source_ids = {find_source(db, name)}

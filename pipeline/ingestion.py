@@ -11,10 +11,12 @@ from datetime import datetime
 from pipeline.batches import Batch, Result, Setup, Sighting, grouped, weight
 from pipeline.environment import chunk_bytes, number_from_environment
 from pipeline.errors import EtlError
-from pipeline.loading import Outcome
+from pipeline.loading import Loaded, Outcome
+from pipeline.pieces import PIECE_CHUNKS, CutFile, Piece, cut
 from pipeline.read.inputs import Input, list_inputs
 from pipeline.read.limits import Limits
 from pipeline.store.ledger import Ledger
+from pipeline.store.parts import Part
 from pipeline.store.snapshots import OWN_NAMES, Store
 from pipeline.store.writer import Writer, writing
 from pipeline.summary import Summary
@@ -53,6 +55,7 @@ class _Ingestion:
         self._total = sum(item.size for item in inputs)
         self._done = 0
         self._again: list[Input] = []
+        self._cut_files: dict[Input, CutFile] = {}
 
     def run(self) -> Summary:
         interval = number_from_environment("ETL_COMMIT_SECONDS", 30)
@@ -60,10 +63,11 @@ class _Ingestion:
         pending = [item for item in self._inputs if not self._is_unchanged(item)]
         while pending:
             self._again, finished = [], self._done
-            for result in run_all(self._batches(pending), self._pool, self._advance):
-                self._accept(result)
-                finished += sum(item.size for item in {sighting.input for sighting in result.sightings})
+            for result in run_all(self._tasks(pending), self._pool, self._advance):
+                finished += result.piece_bytes + sum(item.size for item in {one.input for one in result.sightings})
                 self._advance(finished - self._done)
+                if whole := self._joined(result.piece_of, result) if result.piece_of else result:
+                    self._accept(whole)
                 if time.monotonic() - committed_at >= interval and self._ledger.is_changed:
                     self._ledger.commit()
                     committed_at = time.monotonic()
@@ -87,27 +91,41 @@ class _Ingestion:
         self._done += item.size
         return True
 
-    def _batches(self, inputs: Sequence[Input]) -> list[Batch]:
+    def _tasks(self, inputs: Sequence[Input]) -> list[Batch | Piece]:
         ledger, pool = self._ledger, self._pool
-        setup = Setup(
-            self._writer.rules, self._options.limits, chunk_bytes(), None if pool.is_remote else self._writer.staging
-        )
+        folder = None if pool.is_remote else self._writer.staging
+        setup = Setup(self._writer.rules, self._options.limits, chunk_bytes(), folder)
         known = frozenset(filter(ledger.is_settled, ledger.sources))
-        earlier: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)
+        earlier: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)  # By file, then by location within it.
         for path, source_ids in ledger.at_path.items():
-            sizes = {
-                source_id: size for source_id in source_ids if (size := ledger.sources[source_id]["bytes"]) is not None
-            }
-            earlier[path.partition("!/")[0]][path] = sizes
-        return [
-            Batch(
-                group,
-                setup,
-                known,
-                {path: sizes for item in group for path, sizes in earlier[item.label.partition("!/")[0]].items()},
-            )
-            for group in grouped(inputs, weight, setup.chunk_bytes, pool.size)
-        ]
+            sizes = {source_id: ledger.sources[source_id]["bytes"] for source_id in source_ids}
+            earlier[path.partition("!/")[0]][path] = {key: size for key, size in sizes.items() if size is not None}
+
+        # A file is cut only if one worker would otherwise be left alone with it.
+        least = max(sum(item.size for item in inputs) / pool.size, 2 * PIECE_CHUNKS * setup.chunk_bytes)
+        tasks: list[Batch | Piece] = []
+        whole = []
+        for item in inputs:
+            is_big = item.size > least and item not in self._cut_files
+            cut_file = cut(item, setup, earlier[item.label].get(item.label, {})) if is_big else None
+            if cut_file and cut_file.sighting.source_id not in known:
+                self._cut_files[item] = cut_file
+                tasks += cut_file.pieces
+            else:
+                whole.append(item)
+        for group in grouped(whole, weight, setup.chunk_bytes, pool.size):
+            files = (earlier[item.label.partition("!/")[0]] for item in group)
+            tasks.append(Batch(group, setup, known, {path: sizes for file in files for path, sizes in file.items()}))
+        return tasks
+
+    def _joined(self, item: Input, piece: Result) -> Result | None:
+        """The whole file's result, once its last piece is in."""
+        parts = [Part(part.table, part.staged_in(self._writer.staging)) for part in piece.loaded.parts]
+        if not self._cut_files[item].collect(Loaded(piece.loaded.outcomes, parts)):
+            return None
+        if (whole := self._cut_files[item].joined()) is None:
+            self._again.append(item)
+        return whole
 
     def _accept(self, result: Result) -> None:
         outcomes = {key: outcome for key, outcome in result.loaded.outcomes.items() if not self._ledger.is_settled(key)}

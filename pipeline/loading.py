@@ -4,10 +4,10 @@ import gc
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -32,6 +32,7 @@ class Outcome:
     status: str = "skipped"
     reason: str | None = NOT_A_LOG
     counts: Counter[str] = field(default_factory=Counter)  # Of lines, masked secrets, runs, crashes and problems.
+    stands_alone: bool = False  # Whether whatever follows a banner after it can be parsed apart.
 
     def columns(self) -> dict[str, object]:
         """What the table `sources` records of it."""
@@ -63,7 +64,7 @@ class Loader:
             if (second := next(blocks, None)) is not None:
                 head.append(second)
                 del second
-                self._load([source_id], chunks_of(self._reported(chain(_drained(head), blocks))))
+                self.add_big(source_id, chain(_drained(head), blocks))
                 return
         except (Exception, pl.exceptions.PanicException) as error:
             self._fail(source_id, error)
@@ -72,6 +73,12 @@ class Loader:
             self._flush()
         self._small[source_id] = head[0]
         self._small_bytes += len(head[0])
+
+    def add_big(self, source_id: str, blocks: Iterable[bytes], first_line: int = 1) -> None:
+        try:
+            self._load([source_id], chunks_of(self._reported(blocks), first_line))
+        except (Exception, pl.exceptions.PanicException) as error:
+            self._fail(source_id, error)
 
     def finish(self) -> Loaded:
         self._flush()
@@ -111,7 +118,9 @@ class Loader:
         outcomes = {source_id: Outcome() for source_id in source_ids}
         assembler, writer = Assembler(source_ids), PartWriter(self._folder)
         for scanned, is_last in _scan_ahead(chunks):
-            if placed := assembler.add(scanned, is_last):
+            placed = assembler.add(scanned, is_last)
+            del scanned
+            if placed:
                 with _collector_paused():
                     frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps) | {"lines": placed.lines}
                 rejected = [source_id for source_id, outcome in outcomes.items() if outcome.status != "ingested"]
@@ -121,9 +130,11 @@ class Loader:
                     }
                 _count(frames, outcomes)
                 writer.add(frames)
+                del placed, frames  # Before the next chunk is scanned.
         parts = writer.close()
         if any(outcome.status == "ingested" for outcome in outcomes.values()):
             self._loaded.parts += parts
+        outcomes[source_ids[0]].stands_alone = assembler.splitter.stands_alone
         self._loaded.outcomes |= outcomes
 
     def _stories(self, runs: Iterable[Run], outcomes: dict[str, Outcome]) -> Iterator[Story]:
@@ -157,18 +168,24 @@ def _drained(blocks: deque[bytes]) -> Iterator[bytes]:
 
 
 def _scan_ahead(chunks: Iterable[Chunk]) -> Iterator[tuple[Scan, bool]]:
-    """Each chunk's scan, and whether it is the last. The next is read and scanned while this one is in use."""
+    """Each chunk's scan, and whether it is the last. With a core to spare, the next is scanned while one is in use."""
     remaining = iter(chunks)
+    waiting = deque(islice(remaining, 1))
 
-    def scan_next() -> Scan | None:
-        chunk = next(remaining, None)
-        return scan(chunk) if chunk else None
+    def scan_next() -> tuple[Scan, bool]:
+        waiting.extend(islice(remaining, 1))
+        return scan(waiting.popleft()), not waiting
 
+    if pl.thread_pool_size() == 1:
+        while waiting:
+            yield scan_next()
+        return
     with ThreadPoolExecutor(1) as thread:
-        ahead: deque[Future[Scan | None]] = deque(thread.submit(scan_next) for _ in range(2))
-        while (scanned := ahead.popleft().result()) is not None:
-            ahead.append(thread.submit(scan_next))
-            yield scanned, ahead[0].result() is None
+        ahead = deque([thread.submit(scan_next)])
+        while ahead:
+            if not ahead[0].result()[1]:
+                ahead.append(thread.submit(scan_next))
+            yield ahead.popleft().result()
 
 
 def _count(frames: dict[str, pl.DataFrame], outcomes: dict[str, Outcome]) -> None:

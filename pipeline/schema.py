@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -39,7 +40,7 @@ class Table:
 
     def frame(self, rows: Sequence[Row] = ()) -> pl.DataFrame:
         """Rows as a frame. A timestamp may be given in microseconds."""
-        return pl.DataFrame([pl.Series(c.name, [row[c.name] for row in rows], c.type) for c in self.columns])
+        return pl.DataFrame([pl.Series(c.name, list(map(itemgetter(c.name), rows)), c.type) for c in self.columns])
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Exactly this table's columns, in order. One that the frame lacks is null."""

@@ -83,7 +83,8 @@ class _LocalPool:
             timeout=None,
             initializer=_start_worker,
             initargs=(os.getpid(),),
-            env={"POLARS_MAX_THREADS": "1", **ALLOCATOR},
+            # loky would take the memory of a first chunk for a leak, and replace the worker.
+            env={"POLARS_MAX_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12", **ALLOCATOR},
         )
         future: Future[Any] = self._executor.submit(task)
         return future

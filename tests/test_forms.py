@@ -14,6 +14,7 @@ import pytest
 from support import CASES, RECORDED, SAMPLES, ask, every_row, log_text, stored, write_logs
 
 import pipeline
+from pipeline.pieces import CutFile
 
 LOGS = [
     "terraform-0.11.14-provider-panic.log",
@@ -200,3 +201,21 @@ def test_a_reports_version_output_fills_in_what_the_log_lacks(tmp_path):
         ("random", "3.6.3", "log"),
         ("time", "0.9.1", "report"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("between", "is_cut"),
+    [("", True), ("progress\rdone\n", False), ("Terraform v1.0.0\n", False)],
+    ids=["plain", "with a line end that was not counted", "with a report that spans the cut"],
+)
+def test_a_big_file_shared_among_workers_equals_the_whole(tmp_path, monkeypatch, between, is_cut):
+    runs = [log_text(name) for name in ("terraform-0.12.31-provider-panic.log", "1.9.8-before.log")] * 2
+    stored(tmp_path, {"all.log": runs[0]})
+    logs = write_logs(tmp_path / "logs", {"all.log": between.join(runs)})
+    pipeline.ingest(logs, store=tmp_path / "whole", jobs=1)
+    verdicts, joined = [], CutFile.joined
+    monkeypatch.setattr(CutFile, "joined", lambda self: verdicts.append(joined(self)) or verdicts[-1])
+    monkeypatch.setenv("ETL_CHUNK_MB", "0.05")
+    assert pipeline.ingest(logs, store=tmp_path / "store", jobs=2).replaced == 1
+    assert [verdict is not None for verdict in verdicts] == [is_cut]
+    assert every_row(tmp_path / "store") == every_row(tmp_path / "whole")

@@ -152,6 +152,12 @@ def _nearest(deaths: Sequence[Death], seq: int) -> Death | None:
     return min(deaths, key=lambda death: abs(death.anchor.seq - seq), default=None)
 
 
+def _nearest_in_time(deaths: Sequence[Death], event: Event) -> Death | None:
+    return min(
+        deaths, key=lambda d: (abs((d.anchor.at or 0) - (event.at or 0)), abs(d.anchor.seq - event.seq)), default=None
+    )
+
+
 def _add_crash(deaths: list[Death], crash: Crash) -> None:
     name, anchor = crash.binary and crash.binary.name, crash.relayed or crash.anchor
     version = crash.binary and crash.binary.version
@@ -215,7 +221,7 @@ def _add_lost_calls(
         is_lost = _GRPC_LOST.match((event.detail or "").replace('\\"', '"')) and not (forced and forced.seq < event.seq)
         if is_lost and not deaths:
             deaths.append(Death("provider", None, event))
-        if (is_lost or _CANCELLED.match(event.detail or "")) and (death := _nearest(deaths, event.seq)):
+        if (is_lost or _CANCELLED.match(event.detail or "")) and (death := _nearest_in_time(deaths, event)):
             death.failed_calls.append(event)
 
 

@@ -22,12 +22,12 @@ class Wait(NamedTuple):
 
 def link_walks(run: Run, walks: Sequence[Walk], is_torn: bool) -> list[Event]:
     """Fills in each walk's edges, missing ends and critical path. Returns the dumps that could not be read."""
-    dumps, edges, unreadable = run.of("graph_dumped"), run.of("edge"), []
+    dumps, unreadable = run.of("graph_dumped"), []
     logged = [walk for walk in walks if any(visit.is_logged for visit in walk.visits)]
     floor = -1
     for index, walk in enumerate(logged):
         stop = logged[index + 1].start.seq if index + 1 < len(logged) else _NEVER
-        lines = edges[bisect_left(edges, (walk.start.seq,)) : bisect_left(edges, (stop,))]
+        got_deps = _between(run.of("got_dep"), walk.start.seq, stop)
         before = bisect_left(dumps, (walk.start.seq,))
         graph = None
         if before and dumps[before - 1].seq > floor:
@@ -36,13 +36,20 @@ def link_walks(run: Run, walks: Sequence[Walk], is_torn: bool) -> list[Event]:
             if graph is None or not _covers(graph, walk) or (is_torn and "root" not in graph):
                 unreadable.append(dumps[before - 1])
                 graph = None
-        walk.edges_from = "graph_dump" if graph is not None else "edge_lines" if lines else None
-        _link(walk, _graph_of(lines) if graph is None else graph)
-        _end_by_dependents(walk, [event for event in lines if event.kind == ", got dep:"])
+        if graph is not None:
+            walk.edges_from = "graph_dump"
+        elif lines := got_deps or _between(run.of("edge_added"), walk.start.seq, stop):
+            walk.edges_from, graph = "edge_lines", _graph_of(lines)
+        _link(walk, graph or {})
+        _end_by_dependents(walk, got_deps)
         if walk.edges and not is_torn:
             _mark_critical_path(walk)
         floor = walk.visits[-1].start.seq
     return unreadable
+
+
+def _between(events: list[Event], start: int, stop: int) -> list[Event]:
+    return events[bisect_left(events, (start,)) : bisect_left(events, (stop,))]
 
 
 def _covers(graph: Graph, walk: Walk) -> bool:

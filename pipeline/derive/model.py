@@ -40,6 +40,7 @@ class Visit:
     address: Address
     walk: Walk
     start: Event
+    id: str = ""  # Given when it joins its walk.
     node_type: str | None = None
     entered: Event | None = None  # Of its eval tree.
     exited: Event | None = None

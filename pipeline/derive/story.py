@@ -45,7 +45,7 @@ class Story:
         return self.run.id("w", walk.start.line_no) if walk else None
 
     def vertex_id(self, visit: Visit | None) -> str | None:
-        return self.run.id("v", visit.start.line_no) if visit else None
+        return visit.id if visit else None
 
 
 def read_story(run: Run, rules: Rules) -> Story:

@@ -86,12 +86,21 @@ class Splitter:
         self._lanes: list[_Lane] = []
         self._lane_of: dict[tuple[int, str | None], int] = {}
         self._last_line = 0
+        self._has_report = False
 
     @property
     def is_settled(self) -> bool:
         """Whether no line still to come can move a boundary already drawn."""
         horizon = self._last_line - _BANNER_LINES
         return all(segment.start_line < horizon for lane in self._lanes for segment in lane.unconfirmed)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether a banner would now start a run that owes nothing to the lines so far."""
+        main = self._lane_of.get((0, None))
+        if main is None or any(segment.unit and segment.first_line for segment in self.segments):
+            return False
+        return "banner" in self._lanes[main].segments[-1].seen and not self._has_report
 
     def open_segments(self) -> set[int]:
         """Those that later lines may add to. The last run stays open, as its version may be reported below it."""
@@ -133,6 +142,7 @@ class Splitter:
 
     def _read(self, lane: _Lane, cue: _Cue) -> None:
         if cue.event.endswith(("_reported", "_mentioned")):
+            self._has_report |= cue.event != "version_mentioned"
             _note_report(lane, cue)
             return
         _confirm(lane, cue)

@@ -44,7 +44,11 @@ def from_json_string(quoted: pl.Expr) -> pl.Expr:
     return quoted.str.json_decode(pl.String)
 
 
-def once_per_streak(values: pl.Series, *readings: pl.Expr) -> pl.DataFrame:
+def by_streak(values: pl.Series, read: Callable[[pl.Series], pl.DataFrame]) -> pl.DataFrame:
     """Neighbouring lines mostly share an envelope or prefix, so it is read once for them all."""
     starts = values.ne_missing(values.shift()).scatter(0, True)
-    return values.filter(starts).to_frame().lazy().select(readings).collect().rechunk()[starts.cum_sum() - 1]
+    return read(values.filter(starts)).rechunk()[starts.cum_sum() - 1]
+
+
+def once_per_streak(values: pl.Series, *readings: pl.Expr) -> pl.DataFrame:
+    return by_streak(values, lambda firsts: firsts.to_frame().lazy().select(readings).collect())

@@ -3,7 +3,7 @@
 import polars as pl
 
 from pipeline.parse import json_records, wrappers
-from pipeline.parse.columns import DATE, TIME, matching, once_per_streak, only, patched
+from pipeline.parse.columns import DATE, TIME, by_streak, matching, once_per_streak, only, patched
 
 CORE = "core"
 UI = "ui"
@@ -47,7 +47,7 @@ def split(lines: pl.DataFrame) -> pl.DataFrame:
     head = records["head"]
     message = records["body"].str.slice(head.str.len_bytes().fill_null(0))
     is_relayed = matching(message, _RELAY, among=head.is_not_null())
-    records = records.drop("body", "head").hstack(once_per_streak(head, *_read_head(pl.col("head"))))
+    records = records.drop("body", "head").hstack(by_streak(head, _read_heads))
     said = pl.DataFrame({"message": message}).with_columns(process=only(pl.lit(head.is_not_null()), pl.lit(CORE)))
     said = patched(said, is_relayed, _without_relay)
     return records.with_columns(said["message"].str.strip_chars_end(), said["process"])
@@ -98,20 +98,27 @@ def _without_relay(said: pl.DataFrame) -> pl.DataFrame:
     return said.with_columns(message, *once_per_streak(relay, _process(pl.col("message"))))
 
 
-def _read_head(head: pl.Expr) -> list[pl.Expr]:
-    head = head.str.strip_chars_start()
-    fraction = head.str.extract(r"\.[0-9]+", 0)
-    zone = head.str.slice(19).str.extract(r"Z|[+-][0-9:]+", 0)
+def _read_heads(heads: pl.Series) -> pl.DataFrame:
+    """Many lines share a second, and a file has few zones and levels, so each of those is read once."""
+    head = pl.col("head")
+    heads = heads.str.strip_chars_start()
+    seconds = head.str.replace_many(["/", "T"], ["-", " "]).str.to_datetime("%F %T", time_unit="us", strict=False)
+    rest = heads.str.slice(19)
+    tails = rest.str.strip_chars_start(".0123456789")
+    fraction = rest.str.head(rest.str.len_bytes() - tails.str.len_bytes()).cast(pl.Float64, strict=False)
+
+    zone = head.str.extract(r"^(?:Z|[+-][0-9:]+)", 0)
     minutes = zone.str.slice(1, 2).cast(pl.Int32, strict=False) * 60 + zone.str.tail(2).cast(pl.Int32, strict=False)
-    seconds = head.str.head(19).str.replace_many(["/", "T"], ["-", " "])
-    seconds = seconds.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False).cast(pl.Int64)
+    offset = pl.when(zone == "Z").then(0).when(zone.str.starts_with("-")).then(-minutes).otherwise(minutes)
     level = head.str.extract(r"\[[A-Z]+", 0).str.slice(1).replace({"ERR": "ERROR", "WARNING": "WARN"})
-    return [
-        (seconds + (fraction.cast(pl.Float64) * 1e6).round().cast(pl.Int64).fill_null(0)).alias("at"),
-        fraction.is_not_null().alias("is_precise"),
-        pl.when(zone == "Z").then(0).when(zone.str.starts_with("-")).then(-minutes).otherwise(minutes).alias("offset"),
-        level.cast(pl.Enum(LEVELS)).alias("level"),
-    ]
+    known = tails.unique().to_frame().with_columns(offset=offset, level=level.cast(pl.Enum(LEVELS)))
+    at = once_per_streak(heads.str.head(19), seconds.cast(pl.Int64)).to_series()
+    return (
+        tails.to_frame()
+        .join(known, on="head", how="left", maintain_order="left")
+        .drop("head")
+        .with_columns(at=at + (fraction * 1e6).round().cast(pl.Int64).fill_null(0), is_precise=fraction.is_not_null())
+    )
 
 
 def _process(relay: pl.Expr) -> pl.Expr:

@@ -13,6 +13,7 @@ import polars as pl
 
 from pipeline.parse.boundaries import HOUR, Segment, Splitter, is_from_plugin
 from pipeline.parse.columns import matching, only
+from pipeline.parse.envelopes import CORE
 from pipeline.parse.scan import Scan
 
 T = TypeVar("T", bound=tuple[Any, ...])
@@ -89,6 +90,8 @@ class Run:
     def of(self, *names: str) -> list[Event]:
         """The events of these names, in line order."""
         found = [self._named(name) for name in names if name in self._event_rows]
+        if not found:
+            return []
         return found[0] if len(found) == 1 else sorted(chain.from_iterable(found), key=itemgetter(0))
 
     def first(self, *names: str) -> Event | None:
@@ -141,13 +144,20 @@ class _Events:
 
     def named(self, name: str) -> list[Event]:
         if name not in self._lists:
-            self._lists[name] = _as_tuples(Event, self._frames.pop(name).select(Event._fields))
+            frame = self._frames.pop(name)[list(Event._fields)]
+            constants = {"process": CORE} if frame["process"].eq_missing(CORE).all() else {}
+            self._lists[name] = _as_tuples(Event, frame, event=name, **constants)
         return self._lists[name]
 
 
-def _as_tuples(kind: type[T], frame: pl.DataFrame) -> list[T]:
+def _as_tuples(kind: type[T], frame: pl.DataFrame, **constants: object) -> list[T]:
     """Several times quicker than calling `kind` on each of `frame.rows()`."""
-    columns = [repeat(None, frame.height) if c.null_count() == frame.height else c.to_list() for c in frame]
+    columns = [
+        repeat(constants.get(column.name), frame.height)
+        if column.name in constants or column.null_count() == frame.height
+        else column.to_list()
+        for column in frame
+    ]
     return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
 
 
@@ -197,19 +207,19 @@ class Placed:
 class Assembler:
     def __init__(self, source_ids: Sequence[str]) -> None:
         self._source_ids = source_ids
-        self._splitter = Splitter()
+        self.splitter = Splitter()
         self._held: list[Scan] = []
         self._open = Log()
         self._open_runs: set[int] = set()
         self._carry: dict[int, tuple[int, int | None, int | None]] = {}  # By run: records so far, last time and zone.
 
     def add(self, scan: Scan, is_last: bool) -> Placed | None:
-        self._held.append(self._splitter.feed(scan))
-        if not (is_last or self._splitter.is_settled):
+        self._held.append(self.splitter.feed(scan))
+        if not (is_last or self.splitter.is_settled):
             return None
         lines = pl.concat([self._place(held) for held in self._held])
         self._held = []
-        still_open = set() if is_last else self._splitter.open_segments()
+        still_open = set() if is_last else self.splitter.open_segments()
         closed, self._open_runs = self._open_runs - still_open, self._open_runs & still_open
         if not closed:
             return Placed(lines, [], pl.DataFrame())
@@ -218,9 +228,9 @@ class Assembler:
 
     def _place(self, scan: Scan) -> pl.DataFrame:
         run, at, process = pl.col("run"), pl.col("at"), pl.col("process")
-        records = scan.records.with_columns(self._splitter.locate(scan.records))
+        records = scan.records.with_columns(self.splitter.locate(scan.records))
         present = records["run"].unique().sort()
-        segments = [self._splitter.segments[index] for index in present]
+        segments = [self.splitter.segments[index] for index in present]
         facts = pl.DataFrame(
             [(self._source_ids[s.source], s.first_line, *self._carry.get(s.index, (0, None, None))) for s in segments],
             {"source_id": pl.String, "first_line": pl.Int64, "count": pl.Int64, "last_at": pl.Int64, "zone": pl.Int32},
@@ -294,7 +304,7 @@ class Assembler:
                 event_rows[index][name] = rows
         events, texts, text_rows = _Events(by_name), _Texts(text), _ranges(text["run"])
         for index, *span in spans.select("run", *Span._fields).iter_rows():
-            segment = self._splitter.segments[index]
+            segment = self.splitter.segments[index]
             self._carry.pop(index, None)
             source_id = self._source_ids[segment.source]
             yield Run(segment, source_id, Span(*span), events, event_rows[index], texts, text_rows.get(index, range(0)))

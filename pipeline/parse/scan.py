@@ -28,9 +28,9 @@ class Chunk:
         return secrets.mask(numbers.explode("line_no").hstack(text)).slice(self.context_lines)
 
 
-def chunks_of(blocks: Iterable[bytes]) -> Iterator[Chunk]:
+def chunks_of(blocks: Iterable[bytes], first_line: int = 1) -> Iterator[Chunk]:
     """The blocks of one source. Each chunk repeats the end of the last, as a private key may straddle the cut."""
-    line_no, context = 1, b""
+    line_no, context = first_line, b""
     for block in blocks:
         context_lines = context.count(b"\n")
         yield Chunk([context + block], line_no - context_lines, context_lines)

@@ -235,16 +235,22 @@ def _block_opened_by(line: str) -> Callable[[list[str]], list[str]] | None:
 
 def _mask_key_block(below: list[str]) -> list[str]:
     """Other output may interleave with the key's lines, so only what looks like base64 goes."""
-    masked, since_key_line = [], 0
+    masked: list[str] = []
+    since_key_line, lead = 0, None
     for line in below:
         if since_key_line > 10:
             break
         body, end, tail = line.partition("-----END")
-        hidden, runs = _BASE64_RUN.subn(_hide, body)
-        if not runs and since_key_line == 0:  # The last line is shorter.
-            hidden = _BASE64_END.sub(_hide, body)
-        masked.append(hidden + end + tail)
-        since_key_line = 0 if runs else since_key_line + 1
+        run = _BASE64_RUN.search(body)
+        last = None if run else _BASE64_END.search(body)
+        # The key's last line is shorter than the others, and has the same text in front, its time aside.
+        if found := run or last:
+            own_lead = re.sub(r"\d", "", body[: found.start("secret")])
+            if run or own_lead == lead:
+                body = (_BASE64_RUN if run else _BASE64_END).sub(_hide, body)
+            lead = own_lead if run else lead
+        masked.append(body + end + tail)
+        since_key_line = 0 if run else since_key_line + 1
         if end:
             break
     return masked

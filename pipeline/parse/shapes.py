@@ -24,49 +24,81 @@ class Shape:
     samples: Mapping[str, Sequence[str | None]]  # Messages, each with the values of its groups, then its fields.
     fields: Mapping[str, str] = field(default_factory=dict)  # Slots filled from hclog fields, which come in any order.
     is_proof: bool = True  # False if another program could print it too.
+    is_frequent: bool = False  # Printed for each resource, and so read by polars and not in a loop.
 
     @cached_property
     def regex(self) -> str:
         return "^(?:" + re.sub(r"\\.", lambda escape: _ASCII.get(escape[0], escape[0]), self.pattern) + ")"
 
     @cached_property
+    def bare_regex(self) -> str:
+        """Without its groups, to be joined with others."""
+        return re.sub(r"\(\?P<\w+>", "(?:", self.regex)
+
+    @cached_property
     def groups(self) -> list[str]:
         return re.findall(r"\(\?P<(\w+)>", self.pattern)
 
-    def read(self, messages: pl.Series) -> pl.DataFrame:
+    @cached_property
+    def _quoted(self) -> list[str]:
+        """A group that directly follows a quotation mark holds a Go-quoted string."""
+        return re.findall(r'"\(\?P<(\w+)>', self.pattern)
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self.regex)
+
+    def read_all(self, messages: pl.Series) -> dict[str, pl.Series]:
         """The slots of messages that have this shape."""
-        slots = dict.fromkeys(SLOTS, messages.clear(len(messages)))
-        if self.groups:
-            slots |= messages.str.extract_groups(self.regex).struct.unnest().to_dict()
+        slots = messages.str.extract_groups(self.regex).struct.unnest().to_dict() if self.groups else {}
         for slot, key in self.fields.items():
             pair = messages.str.extract(f" (?:{key})={_FIELD_VALUE}", 0)
-            slots[slot] = pair.str.splitn("=", 2).struct[1].str.strip_chars('"')
-        # A group that directly follows a quotation mark holds a Go-quoted string.
-        for slot in re.findall(r'"\(\?P<(\w+)>', self.pattern):
+            value = pair.str.splitn("=", 2).struct[1] if "|" in key else pair.str.slice(len(key) + 2)
+            slots[slot] = value.str.strip_chars('"')
+        for slot in self._quoted:
             if slots[slot].str.contains("\\", literal=True).any():
                 slots[slot] = slots[slot].str.replace_many(['\\"', "\\\\"], ['"', "\\"])
-        return pl.DataFrame(slots)
+        return slots
+
+    def read_one(self, found: re.Match[str]) -> dict[str, str | None]:
+        slots = found.groupdict()
+        for slot, key in self.fields.items():
+            pair = re.search(f" (?:{key})=({_FIELD_VALUE})", found.string)
+            slots[slot] = pair and pair[1].strip('"')
+        for slot in self._quoted:
+            slots[slot] = slots[slot] and re.sub(r'\\(["\\])', r"\1", slots[slot])
+        return slots
 
 
 def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> pl.DataFrame:
     """For each message that has one of the shapes: its `row`, `event`, `is_proof` and slots.
 
-    One pass finds the candidates, and each distinct message is read once. Frequent shapes should come first.
+    One pass finds the candidates, and each distinct message is read once.
     """
-    any_shape = "|".join(re.sub(r"\(\?P<\w+>", "(?:", shape.regex) for shape in shapes)
+    any_shape = "|".join(shape.bare_regex for shape in shapes)
     rows = matching(messages, any_shape, among).arg_true()
-    candidates = pl.DataFrame({"row": rows, "message": messages.gather(rows)})
-    unread = candidates.group_by("message").agg("row")
-    readings, places, fitted = [pl.DataFrame(schema=dict.fromkeys(SLOTS, pl.String))], [unread["row"].clear()], []
+    distinct = pl.DataFrame({"row": rows, "message": messages.gather(rows)}).group_by("message").agg("row")
+    unread = distinct.select("message").with_row_index()
+    readings = []
     for shape in shapes:
-        if unread.is_empty():
-            break
-        fits = unread["message"].str.contains(shape.regex)
-        if fits.any():
+        if shape.is_frequent and unread.height and (fits := unread["message"].str.contains(shape.regex)).any():
             found, unread = unread.filter(fits), unread.filter(~fits)
-            readings.append(shape.read(found["message"]))
-            places.append(found["row"])
-            fitted.append((shape.event, shape.is_proof, found.height))
-    labels = pl.DataFrame(fitted, {"event": pl.String, "is_proof": pl.Boolean, "count": pl.UInt32}, orient="row")
-    labels = labels.with_columns(count=pl.int_ranges("count")).explode("count").drop("count")
-    return pl.concat(readings, rechunk=True).hstack(labels).with_columns(pl.concat(places, rechunk=True)).explode("row")
+            slots = pl.DataFrame({"index": found["index"], **shape.read_all(found["message"])})
+            readings.append(slots.with_columns(event=pl.lit(shape.event), is_proof=shape.is_proof))
+    rare = _read_rare(unread, [shape for shape in shapes if not shape.is_frequent])
+    events = pl.concat([rare, *readings], how="diagonal", rechunk=True)
+    return events.drop("index").with_columns(distinct["row"].gather(events["index"])).explode("row")
+
+
+def _read_rare(unread: pl.DataFrame, shapes: Sequence[Shape]) -> pl.DataFrame:
+    """Polars compiles a pattern anew for each chunk, which for most shapes costs more than a loop over their lines."""
+    first_fit = re.compile("|".join(f"({shape.bare_regex})" for shape in shapes))
+    rows = []
+    for index, message in unread.iter_rows():
+        if (fit := first_fit.match(message)) and (
+            found := (shape := shapes[(fit.lastindex or 1) - 1]).compiled.match(message)
+        ):
+            slots = shape.read_one(found)
+            rows.append((index, shape.event, shape.is_proof, *map(slots.get, SLOTS)))
+    columns = {"index": pl.UInt32, "event": pl.String, "is_proof": pl.Boolean, **dict.fromkeys(SLOTS, pl.String)}
+    return pl.DataFrame(rows, columns, orient="row")

@@ -107,13 +107,17 @@ class _Unpacker:
 
     def _inner(self, path: str, open_stream: Callable[[], Any], depth: int) -> Found:
         if depth > self._max_depth:
-            raise RefusedError(f"packed more than {self._max_depth} deep; raise --max-archive-depth to read it")
+            raise RefusedError(
+                f"packed more than {self._max_depth} deep; raise --max-archive-depth of `etl ingest` to read it"
+            )
 
         def spend(count: int) -> None:
             self._unpacked[depth] += count
             if self._unpacked[depth] > self._max_bytes:
                 size = self._max_bytes / MB
-                raise RefusedError(f"unpacks to more than {size:g} MB; raise --max-unpacked-mb to read it")
+                raise RefusedError(
+                    f"unpacks to more than {size:g} MB; raise --max-unpacked-mb of `etl ingest` to read it"
+                )
 
         try:
             stream = io.BufferedReader(_Metered(open_stream(), spend))

@@ -40,6 +40,7 @@ class Content:
     location: Location
     file: IO[bytes]  # Seekable, and open only until the next content is asked for.
     size: int  # A file may grow while it is read, so only this much counts.
+    offset: int = 0  # Where in the file it starts.
 
     def identify(self, prefix_sizes: Collection[int] = ()) -> dict[int, str]:
         """The id of the whole content and of each of its given prefixes, by size."""
@@ -52,13 +53,17 @@ class Content:
 
     def blocks(self, block_bytes: int, limits: Limits) -> Iterator[bytes]:
         """The text as UTF-8, in blocks of about `block_bytes`. Every line ends in one line feed."""
+        if self.size <= 1.25 * block_bytes:  # A small rest would cost nearly as much as a whole block.
+            block_bytes *= 2
         longest = int(limits.line_mb * MB)
         block: list[bytes] = []
         size = line_bytes = 0
         for piece in self._pieces(min(block_bytes, READ_BYTES, longest)):
             first_end = piece.find(b"\n") + 1
             if line_bytes + (first_end or len(piece)) > longest:
-                raise RefusedError(f"a line is longer than {limits.line_mb:g} MB; raise --max-line-mb to read it")
+                raise RefusedError(
+                    f"a line is longer than {limits.line_mb:g} MB; raise --max-line-mb of `etl ingest` to read it"
+                )
             line_bytes = (
                 len(piece) - piece.rfind(b"\n") - 1 + (0 if first_end else line_bytes)
             )  # Of the line left open.
@@ -86,7 +91,7 @@ class Content:
         yield b"\n" * bool(held)
 
     def _read(self, start: int, end: int, read_bytes: int = READ_BYTES) -> Iterator[bytes]:
-        self.file.seek(start)
+        self.file.seek(self.offset + start)
         while start < end:
             data = self.file.read(min(read_bytes, end - start))
             if not data:

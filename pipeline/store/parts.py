@@ -64,7 +64,7 @@ class PartWriter:
         if frame.is_empty():
             return
         data = io.BytesIO()
-        frame.write_parquet(data, compression_level=1)
+        frame.write_parquet(data, compression_level=1, statistics=table != "lines")
         part = Part(table, data.getvalue())
         try:
             self._parts.append(Part(table, part.staged_in(self._folder)) if self._folder else part)

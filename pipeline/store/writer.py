@@ -23,7 +23,6 @@ from pipeline.store.snapshots import CATALOG, MANIFEST, OWN_NAMES, RULES, Manife
 from pipeline.tables import TABLES
 from pipeline.versions import FORMAT, PARSER_VERSION
 
-SMALL_PART_BYTES = 1_000_000
 MOST_SMALL_PARTS = 4
 _COLUMNS = {name: ", ".join(f"{c.name} {c.type}" for c in table.columns) for name, table in TABLES.items()}
 
@@ -154,16 +153,18 @@ class Writer:
     def _compacted(self, table: str) -> list[Path]:
         """Every part costs each query a little, so small ones are merged. An empty table gets one empty part."""
         sizes = {part: part.stat().st_size for part in self.parts[table]}
-        small = [part for part, size in sizes.items() if size < SMALL_PART_BYTES]
+        # "Small" grows with the table. A rebuild reads a part of `lines` whole, so those stay modest.
+        limit = min(max(sum(sizes.values()) // 64, 200_000), 1_000_000 if table == "lines" else 50_000_000)
+        small = [part for part, size in sizes.items() if size < limit]
         if len(small) <= MOST_SMALL_PARTS:
             return list(sizes) or [self._stage(TABLES[table].frame().lazy())]
         groups: list[list[Path]] = [[]]
         for part in small:
-            if sum(sizes[member] for member in groups[-1]) >= 2 * SMALL_PART_BYTES:
+            if sum(sizes[member] for member in groups[-1]) >= 2 * limit:
                 groups.append([])
             groups[-1].append(part)
         merged = [self._stage(scan_parts(group)) if len(group) > 1 else group[0] for group in groups]
-        return [part for part, size in sizes.items() if size >= SMALL_PART_BYTES] + merged
+        return [part for part, size in sizes.items() if size >= limit] + merged
 
 
 def _sync(path: Path) -> None:

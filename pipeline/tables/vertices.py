@@ -114,7 +114,7 @@ def vertices(story: Story) -> Iterator[Row]:
                 "source_id": run.source_id,
                 "run_id": run.run_id,
                 "walk_id": walk_id,
-                "vertex_id": story.vertex_id(visit),
+                "vertex_id": visit.id,
                 "line_no": visit.start.line_no,
                 "end_line": visit.end and visit.end.line_no,
                 "name": visit.name,
@@ -146,8 +146,8 @@ def edges(story: Story) -> Iterator[Row]:
         for dependent, dependency in walk.edges:
             yield {
                 **keys,
-                "vertex_id": story.vertex_id(dependent),
-                "depends_on_id": story.vertex_id(dependency),
+                "vertex_id": dependent.id,
+                "depends_on_id": dependency.id,
                 "line_no": dependent.start.line_no,
             }
 

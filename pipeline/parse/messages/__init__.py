@@ -2,6 +2,6 @@
 
 from pipeline.parse.messages import banner, console, graph, plugins, rpc, steps
 
-CORE_SHAPES = (*steps.SHAPES, *graph.SHAPES, *rpc.CORE_SHAPES, *plugins.SHAPES, *banner.SHAPES)
+CORE_SHAPES = (*graph.SHAPES, *steps.SHAPES, *rpc.CORE_SHAPES, *plugins.SHAPES, *banner.SHAPES)
 PLUGIN_SHAPES = (*rpc.PROVIDER_SHAPES, *plugins.RELAYED_SHAPES, *console.TRACE_SHAPES)
 CONSOLE_SHAPES = (*console.SHAPES, *console.REPORT_SHAPES, *console.TRACE_SHAPES)

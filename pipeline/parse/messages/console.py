@@ -16,17 +16,20 @@ SHAPES = (
             f"{_V}: Creating...": (_V, "Creating", None),
             f"{_V}.1: Refreshing state... (ID: x)": (f"{_V}.1", "Refreshing", " (ID"),
         },
+        is_frequent=True,
     ),
     Shape(
         "progress_ended",
         _PROGRESS + r"(?P<kind>Creation|Modifications|Destruction|Read|Refresh|Import|Opening|Renewal|Closing)"
         r" (?P<detail>complete|errored)(?: after (?P<value>(?:[0-9.]{1,6}[hms]+){1,3}))?",
         {f"{_V}: Creation complete after 1m3s [id=x]": (_V, "Creation", "complete", "1m3s")},
+        is_frequent=True,
     ),
     Shape(
         "progress_continued",
         _PROGRESS + r"Still (?P<kind>[a-z]+)\.\.\.",
         {f"{_V}: Still creating... [10s elapsed]": (_V, "creating")},
+        is_frequent=True,
     ),
     Shape(
         "error_shown",
@@ -170,5 +173,6 @@ TRACE_SHAPES = (
         r"|\S*(?:terraform-p|hashicorp/terraform/|opentofu/opentofu/)\S*\((?:0x|\{|\.\.\.|\)$))",
         {"goroutine 7 [running]:": (), "panic: boom": ()},
         is_proof=False,
+        is_frequent=True,
     ),
 )

@@ -10,32 +10,37 @@ SHAPES = (
         "waiting",
         rf'(?:dag/walk: )?vertex "(?P<name>{_QUOTED})"(?: is waiting for|, waiting for:) "(?P<detail>{_QUOTED})"',
         {f'dag/walk: vertex "root" is waiting for "{_V}"': ("root", _V)},
+        is_frequent=True,
     ),
     Shape(
-        "edge",
-        rf'(?:dag/walk: added edge:|vertex) "(?P<name>{_QUOTED})"'
-        rf'(?P<kind> waiting on|, got dep:) "(?P<detail>{_QUOTED})"',
-        {f'dag/walk: added edge: "root" waiting on "{_V}"': ("root", " waiting on", _V)},
+        "edge_added",
+        rf'dag/walk: added edge: "(?P<name>{_QUOTED})" waiting on "(?P<detail>{_QUOTED})"',
+        {f'dag/walk: added edge: "root" waiting on "{_V}"': ("root", _V)},
+        is_frequent=True,
     ),
     Shape(
         "visit_started",
         rf'vertex "(?P<name>{_QUOTED})": starting visit \((?P<kind>[^)]*)',
         {r'vertex "a_b.c[\"k\"]": starting visit (*terraform.Node)': ('a_b.c["k"]', "*terraform.Node")},
+        is_frequent=True,
     ),
     Shape(
         "visit_ended",
         rf'vertex "(?P<name>{_QUOTED})": visit complete(?P<kind>, with errors)?',
         {f'vertex "{_V}": visit complete, with errors': (_V, ", with errors")},
+        is_frequent=True,
     ),
     Shape(
         "tree_entered",
         r"(?:\[walk(?P<kind>\w+)\] )?Entering eval tree: (?P<name>.+)",
         {f"[walkPlan] Entering eval tree: {_V}": ("Plan", _V)},
+        is_frequent=True,
     ),
     Shape(
         "tree_exited",
         r"(?:\[walk(?P<kind>\w+)\] )?Exiting eval tree: (?P<name>.+)",
         {f"Exiting eval tree: {_V} #2": (None, f"{_V} #2")},
+        is_frequent=True,
     ),
     Shape(
         "transform_started",
@@ -64,9 +69,12 @@ SHAPES = (
         {f"vertex root.{_V}: expanding/walking dynamic subgraph": (_V,)},
     ),
     Shape(
-        "edge",
-        r'vertex (?P<name>[^"].*)(?P<kind>, got dep:) (?P<detail>.+)',
-        {f"vertex root, got dep: {_V}": ("root", ", got dep:", _V)},
+        "got_dep",
+        rf'vertex "(?P<name>{_QUOTED})", got dep: "(?P<detail>{_QUOTED})"',
+        {f'vertex "root", got dep: "{_V}"': ("root", _V)},
+    ),
+    Shape(
+        "got_dep", r'vertex (?P<name>[^"].*), got dep: (?P<detail>.+)', {f"vertex root, got dep: {_V}": ("root", _V)}
     ),
     Shape(
         "waiting",

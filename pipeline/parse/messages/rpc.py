@@ -36,14 +36,18 @@ PROVIDER_SHAPES = (
             "detail": "tf_(?:resource|data_source|ephemeral_resource|list_resource|action)_type",
             "value": "tf_provider_addr",
         },
+        is_frequent=True,
     ),
     Shape(
         "request_answered",
         "Received downstream response:",
         {"Received downstream response: diagnostic_error_count=0 tf_req_duration_ms=9 tf_req_id=1": ("1", "9", "0")},
         fields={**_REQUEST, "value": "tf_req_duration_ms", "detail": "diagnostic_error_count"},
+        is_frequent=True,
     ),
-    Shape("request_served", "Served request:", {"Served request: tf_req_id=1": ("1",)}, fields=_REQUEST),
+    Shape(
+        "request_served", "Served request:", {"Served request: tf_req_id=1": ("1",)}, fields=_REQUEST, is_frequent=True
+    ),
     Shape(
         # Libraries before 0.10 answer with this line. The SDK's inner span has the same words and another module.
         "request_answered",

@@ -11,31 +11,37 @@ SHAPES = (
         "eval_started",
         _EVAL + "$",
         {"<root>: eval: *terraform.EvalDiff": ("<root>", "EvalDiff"), "eval: terraform.EvalNoop": (None, "EvalNoop")},
+        is_frequent=True,
     ),
     Shape(
         "state_read",
         r"(?:EvalReadState|readResourceInstanceState)(?:Deposed)?: reading state for (?P<name>" + _SUBJECT + ")",
         {f"EvalReadState: reading state for {_V}": (_V,)},
+        is_frequent=True,
     ),
     Shape(
         "validating",
         r'(?:\w+: )?(?P<kind>Re-v|V)alidating config for "(?P<name>.+)"$',
         {f'Re-validating config for "{_V}"': ("Re-v", _V)},
+        is_frequent=True,
     ),
     Shape(
         "applying",
         rf"(?P<name>{_SUBJECT}): applying the planned (?P<kind>\w+) change",
         {f"{_V}: applying the planned Create change": (_V, "Create")},
+        is_frequent=True,
     ),
     Shape(
         "change_planned",
         r"(?:EvalWriteDiff|writeChange): recorded (?P<kind>\w+) change for (?P<name>" + _SUBJECT + ")",
         {f"writeChange: recorded NoOp change for {_V}": ("NoOp", _V)},
+        is_frequent=True,
     ),
     Shape(
         "refreshing",
         r"NodeAbstractResourceInstance\.refresh for (?P<name>.+)",
         {f"NodeAbstractResourceInstance.refresh for {_V}": (_V,)},
+        is_frequent=True,
     ),
     Shape(
         "validating",
