@@ -13,7 +13,8 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.derive.story import Story, read_story
-from pipeline.parse.runs import Assembler, Run
+from pipeline.parse.assembly import Assembler
+from pipeline.parse.runs import Run
 from pipeline.parse.scan import Chunk, Scan, chunks_of, scan
 from pipeline.parse.secrets import MASK, mask_line
 from pipeline.parse.signature import Rules
