@@ -54,7 +54,8 @@ def in_memory(frames: Mapping[str, pl.DataFrame]) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(config=DUCKDB_CONFIG)
     db.execute("set enable_progress_bar = false; create schema internal")
     for name, table in TABLES.items():
-        db.register("frame", frames.get(name, table.frame()).to_arrow())
+        # A bare Arrow stream spares `triage` the import of pyarrow.
+        db.register("frame", frames.get(name, table.frame()).__arrow_c_stream__())
         db.execute(f"create table {qualified(table)} as from frame")
     db.unregister("frame")
     _create_views(db)
