@@ -61,6 +61,7 @@ class _Ingestion:
         interval = number_from_environment("ETL_COMMIT_SECONDS", 30)
         committed_at = time.monotonic()
         pending = [item for item in self._inputs if not self._is_unchanged(item)]
+        self._advance(0)
         while pending:
             self._again, finished = [], self._done
             for result in run_all(self._tasks(pending), self._pool, self._advance):
