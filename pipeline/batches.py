@@ -89,10 +89,7 @@ class Batch:
         return Result(result.sightings, Loaded(loaded.outcomes | result.loaded.outcomes, loaded.parts))
 
     def halves(self) -> list["Batch"]:
-        middle = len(self.inputs) // 2
-        return (
-            [replace(self, inputs=inputs) for inputs in (self.inputs[:middle], self.inputs[middle:])] if middle else []
-        )
+        return [replace(self, inputs=half) for half in halved(self.inputs)]
 
     def lost(self) -> Result:
         """The result for an input that kills the workers that read it."""
@@ -109,8 +106,12 @@ class Batch:
         source_id = ids[content.size]
         if source_id not in self.known:
             loader.add(source_id, content.blocks(self.setup.chunk_bytes, self.setup.limits))
-        grew_from = tuple(old for old, size in earlier.items() if size < content.size and ids[size] == old)
-        return Sighting(item, location, source_id, content.size, grew_from)
+        return Sighting(item, location, source_id, content.size, grown_from(earlier, ids, content.size))
+
+
+def grown_from(earlier: Mapping[str, int], ids: Mapping[int, str], size: int) -> tuple[str, ...]:
+    """The earlier sources that content of this size starts with. `ids` has the ids of its prefixes, by size."""
+    return tuple(old for old, old_size in earlier.items() if old_size < size and ids[old_size] == old)
 
 
 def _masked(location: Location) -> Location:
@@ -125,6 +126,12 @@ def _reject(result: Result, item: Input, location: Location, outcome: Outcome) -
 
 def weight(item: Input) -> int:
     return item.size * (_PACKING_RATIO if item.path.endswith(_PACKED) else 1) + _FILE_COST
+
+
+def halved(items: Sequence[T]) -> list[Sequence[T]]:
+    """Two halves, or none of a single item."""
+    middle = len(items) // 2
+    return [items[:middle], items[middle:]] if middle else []
 
 
 def grouped(items: Sequence[T], size_of: Callable[[T], int], chunk_bytes: int, workers: int) -> Iterator[list[T]]:

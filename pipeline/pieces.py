@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline.batches import Result, Setup, Sighting
+from pipeline.batches import Result, Setup, Sighting, grown_from
 from pipeline.loading import Loaded, Outcome
 from pipeline.read.content import ID_LENGTH, Content, Location
 from pipeline.read.inputs import Input
@@ -97,7 +97,7 @@ def cut(item: Input, setup: Setup, earlier: Mapping[str, int]) -> CutFile | None
         Piece(item, setup, source_id, start, stop, line, None if next_line is None else next_line - line)
         for (start, line), (stop, next_line) in zip(cuts, ends, strict=True)
     ]
-    grew_from = tuple(old for old, size in earlier.items() if size < item.size and ids[size] == old)
+    grew_from = grown_from(earlier, ids, item.size)
     return CutFile(Sighting(item, Location(item.label), source_id, item.size, grew_from), pieces)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pipeline.batches import Setup, grouped
+from pipeline.batches import Setup, grouped, halved
 from pipeline.environment import chunk_bytes
 from pipeline.errors import EtlError
 from pipeline.ingestion import Options
@@ -62,10 +62,7 @@ class _Task:
         return loader.finish()
 
     def halves(self) -> list["_Task"]:
-        middle = len(self.sources) // 2
-        return (
-            [replace(self, sources=half) for half in (self.sources[:middle], self.sources[middle:])] if middle else []
-        )
+        return [replace(self, sources=half) for half in halved(self.sources)]
 
     def lost(self) -> Loaded:
         raise EtlError(f"The worker that rebuilt source {self.sources[0].source_id} died. The store is unchanged.")

@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.present.lookup import Record, select
 from pipeline.resources import SQL
+from pipeline.store.views import literal
 
 Value = str | int | date | None
 
@@ -70,7 +71,7 @@ def _files() -> dict[str, str]:
 def _literal(value: Value) -> str:
     match value:
         case str():
-            return "'" + value.replace("'", "''") + "'"
+            return literal(value)
         case date():
             return f"date '{value:%Y-%m-%d}'"
         case None:

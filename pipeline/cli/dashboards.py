@@ -74,8 +74,8 @@ def report(
     if version and not tool:
         raise typer.BadParameter("it needs --tool, since the two tools share version numbers.", param_hint="--version")
     from pipeline.charts import Filters, coverage
+    from pipeline.charts.report import one_run, overview
     from pipeline.present.lookup import find_run
-    from pipeline.present.report import one_run, overview
 
     opened = open_store(store)
     if output.resolve().is_relative_to(opened.root):

@@ -130,6 +130,7 @@ def _crash_of(run: Run, dump: Dump) -> Crash | None:
         return None
     above = [line for text in dump.before if (line := text.message.strip())]
     functions = [frame.function for frame in dump.frames]
+    is_function_panic = any("errorForPanic" in function for function in functions)
     if any(_HANDLER.search(function) for function in functions) or (
         _after_banner(above) is not None and not dump.anchor.process
     ):
@@ -140,8 +141,8 @@ def _crash_of(run: Run, dump: Dump) -> Crash | None:
         if value and (walking := _WALKING.match(value[0])):
             crash.vertex, crash.linked_by, value = walking[1], "log", value[1:]
         crash.message = "\n".join(value) or None
-    elif functions[0] in ("runtime/debug.Stack", _HTTP_RECOVERY) or any("errorForPanic" in f for f in functions):
-        if len(crash_site(dump.frames)) == len(functions) and not any("errorForPanic" in f for f in functions):
+    elif functions[0] in ("runtime/debug.Stack", _HTTP_RECOVERY) or is_function_panic:
+        if len(crash_site(dump.frames)) == len(functions) and not is_function_panic:
             return None  # A stack that a healthy program logged.
         logged = [
             event.detail or "" for event in run.of("eval_failed", "vertex_failed") if event.seq == dump.anchor.seq - 1

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pipeline.derive.crashes import Crash
 from pipeline.derive.errors import Error
@@ -81,8 +82,12 @@ class Providers:
     """Which provider serves a resource."""
 
     def __init__(self, run: Run, plugins: Plugins) -> None:
-        self._linked = {read_address(event.name).block: event.detail for event in run.of("provider_linked")}
+        self._run = run
         self._known = [name for kind, name in plugins.by_name if kind == "provider"]
+
+    @cached_property
+    def _linked(self) -> dict[str | None, str | None]:
+        return {read_address(event.name).block: event.detail for event in self._run.of("provider_linked")}
 
     def of(self, address: Address) -> str | None:
         implied = self._linked.get(address.block) or address.plugin
@@ -98,6 +103,7 @@ def read_deaths(
     run: Run,
     identity: Identity,
     plugins: Plugins,
+    providers: Providers,
     crashes: Sequence[Crash],
     errors: Sequence[Error],
     open_visits: Sequence[Visit],
@@ -122,7 +128,7 @@ def read_deaths(
                 deaths.append(death := Death(binary.kind, binary.name, error.event))
             death.plugin, death.is_announced = binary.name, True
     if errors or run.first("rpc_failed"):
-        _add_lost_calls(run, identity, Providers(run, plugins), deaths, errors, open_visits)
+        _add_lost_calls(run, identity, providers, deaths, errors, open_visits)
     return sorted(deaths, key=lambda death: death.moment.seq)
 
 

@@ -71,11 +71,11 @@ def read_story(run: Run, rules: Rules) -> Story:
 
     calls = read_calls(run, visits, plugins)
     open_visits = [visit for visit in every_visit if visit.is_resource and visit.status == "unfinished"]
-    deaths = read_deaths(run, identity, plugins, crashes.crashes, errors, open_visits)
+    providers = Providers(run, plugins)
+    deaths = read_deaths(run, identity, plugins, providers, crashes.crashes, errors, open_visits)
     logs_eval_nodes = bool(run.first("tree_entered", "path_visit_started", "eval_failed"))
     verdicts = []
     for death in deaths:
-        providers = Providers(run, plugins)
         hit = open_visits + interrupted_silently(death, providers, every_visit)
         verdicts.append(judge(death, providers, hit, calls, logs_eval_nodes))
     waits = read_waits(run, walks)

@@ -26,7 +26,7 @@ class Visits:
         self.by_address: dict[str, list[Visit]] = defaultdict(list)
         self.steps: list[tuple[Event, Visit]] = []
         self._walks = walks
-        self._id_prefix = f"{run.source_id}-v"
+        self._run = run
         self._slots = identity.parallelism or 1
         self._addresses: dict[str, Address] = {}
         self._visits: list[Visit] = []
@@ -66,7 +66,7 @@ class Visits:
         return self._addresses[name]
 
     def add(self, visit: Visit) -> Visit:
-        visit.id = f"{self._id_prefix}{visit.start.line_no}"
+        visit.id = self._run.id("v", visit.start.line_no)
         visit.walk.visits.append(visit)
         self.by_address[visit.address.address].append(visit)
         return visit

@@ -1,1 +1,1 @@
-"""Answers for people: text, Markdown, charts and the report. These read tables and views only."""
+"""Answers for people, as text, Markdown and JSON. These read tables and views only."""

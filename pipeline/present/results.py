@@ -14,6 +14,7 @@ import duckdb
 
 from pipeline.errors import EtlError
 from pipeline.present.text import aligned, inert, markdown_text, one_line, shortened
+from pipeline.store.views import literal
 
 TABLE_ROWS = 1000
 _NAME = re.compile(r"\s*([A-Za-z_]\w*(?:\.\w+)?)\s*;?\s*")
@@ -42,7 +43,7 @@ def ask(db: duckdb.DuckDBPyConnection, query: str) -> Rows:
                 "Only a single query that reads is allowed. To save its rows, use --format and redirect them."
             )
         # A read-only connection still lets COPY overwrite files, even inside a WITH. query() refuses that.
-        guarded = "query('" + query.replace("'", "''") + "')"
+        guarded = f"query({literal(query)})"
         relation = db.sql(f"from {guarded}")
         # Python would need a further package for times with a zone.
         columns = [

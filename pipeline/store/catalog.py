@@ -9,11 +9,8 @@ import polars as pl
 from pipeline.schema import Table
 from pipeline.store import views
 from pipeline.store.snapshots import CATALOG, DUCKDB_CONFIG, Store
+from pipeline.store.views import literal
 from pipeline.tables import TABLES
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def qualified(table: Table) -> str:

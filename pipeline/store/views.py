@@ -11,6 +11,11 @@ from pipeline.resources import SQL
 _REFERENCE = re.compile(r"internal\.\w+|(?:(?<=from )|(?<=join ))\w+")
 
 
+def literal(text: str) -> str:
+    """The text as an SQL string, where a parameter cannot stand."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 @dataclass(frozen=True)
 class View:
     name: str  # With its schema, if internal.
