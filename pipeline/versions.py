@@ -4,4 +4,4 @@
 FORMAT = 1
 
 # Raise this with any change that gives other rows for the same lines. Stores then offer `etl rebuild`.
-PARSER_VERSION = 1
+PARSER_VERSION = 2

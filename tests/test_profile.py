@@ -4,7 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
-from support import SAMPLES, ask, log_text, write_logs
+from support import SAMPLES, ask, log_text, stored, write_logs
 
 SLOW = SAMPLES / "terraform-1.15.5-slow-apply.log"
 
@@ -22,6 +22,28 @@ def test_a_queued_run_is_blamed_on_the_limit_with_what_raising_it_saves(etl, sam
     query = """select max(working), max(waiting) from concurrency join walks using (walk_id, run_id)
         where run_id = ? and walk = 'apply'"""
     assert ask(sample_store, query, run_id) == [(1, 3)]
+
+
+def test_a_chain_of_quick_resources_with_slots_to_spare_never_waited(tmp_path):
+    names = [f"null_resource.r{number}" for number in range(30)]
+    node = "*terraform.NodeApplyableResourceInstance"
+    graph = "".join(f"\n  {name} - {node}\n    {before} - {node}" for before, name in pairwise(names))
+    messages = [
+        "Terraform version: 1.9.0",
+        'CLI args: []string{"terraform", "apply"}',
+        f"Completed graph transform:\n  {names[0]} - {node}{graph}",
+        "Starting graph walk: walkApply",
+    ]
+    for name in names:
+        messages += [
+            f'vertex "{name}": starting visit ({node})',
+            f"{name}: applying the planned Create change",
+            f'vertex "{name}": visit complete',
+        ]
+    log = "".join(f"2025-01-01T00:00:00.{5 * n:03}Z [TRACE] {message}\n" for n, message in enumerate(messages))
+    store = stored(tmp_path, {"chain.log": log})
+    assert ask(store, "select held_by, path_resources from walk_bottlenecks") == [("dependencies", 30)]
+    assert ask(store, "select distinct wait_ms, work_ms from resource_timings") == [(0, 10)]
 
 
 @pytest.mark.parametrize(

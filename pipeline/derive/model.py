@@ -49,7 +49,7 @@ class Visit:
     end: Event | None = None
     timed_by: str | None = None
     shown_ms: float | None = None  # The console's "after 3s".
-    may_have_waited: bool = True
+    may_have_waited: bool = True  # False only if the log shows that a slot was free for it.
     action: str | None = None
     status: str = "unknown"
     is_container: bool = False
@@ -74,14 +74,16 @@ class Visit:
 
     @property
     def work_started_at(self) -> int | None:
-        if self.work and self.work.process:
-            return self.work.at
-        return None if self.may_have_waited else self.started_at
+        return self._first_step_at if self.may_have_waited else self.started_at
+
+    @property
+    def _first_step_at(self) -> int | None:
+        return self.work.at if self.work and self.work.process else None
 
     @property
     def ended_at(self) -> int | None:
         if self.shown_ms is not None:
-            began = self.work_started_at
+            began = self._first_step_at or self.work_started_at
             return None if began is None else began + int(self.shown_ms * 1000)
         return self.end.at if self.end and self.started_at is not None and self.status != "panicked" else None
 

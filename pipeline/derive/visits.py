@@ -124,9 +124,9 @@ class Visits:
         self._start(event, name, event.name, has_module=False).may_have_waited = False
 
     def _line_up(self, visit: Visit) -> None:
-        """A visit cannot have waited if, all through it, there were never more visits than slots."""
+        """A visit cannot have waited if there were never more visits than slots until its first step, or its end."""
         self._in_line.add(visit)
-        if len(self._in_line) <= self._slots:
+        if len(self._in_line) <= self._slots and self._is_whole_walk:
             visit.may_have_waited = False
             self._unhindered.add(visit)
         elif self._unhindered:
@@ -156,7 +156,7 @@ class Visits:
 
     @property
     def _is_whole_walk(self) -> bool:
-        """False in a log whose head is cut off, where an end without a start is no sign of lost lines."""
+        """False in a log whose head is cut off. Unseen visits may then hold slots, and end without having started."""
         return self._walk is not None and self._walk.known_by == "log"
 
     def _tree_exited(self, event: Event) -> None:
@@ -211,6 +211,7 @@ class Visits:
     def _step(self, event: Event) -> Visit | None:
         if visit := self._stepping(event):
             visit.work = visit.work or event
+            self._unhindered.discard(visit)
             self.steps.append((event, visit))
         return visit
 
