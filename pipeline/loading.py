@@ -15,7 +15,7 @@ import polars as pl
 from pipeline.derive.story import Story, read_story
 from pipeline.parse.assembly import Assembler
 from pipeline.parse.runs import Run
-from pipeline.parse.scan import Chunk, Scan, chunks_of, scan
+from pipeline.parse.scan import Scan, Scanner
 from pipeline.parse.secrets import MASK, mask_line
 from pipeline.parse.signature import Rules
 from pipeline.read.content import NotTextError
@@ -24,6 +24,8 @@ from pipeline.store.parts import Part, PartError, PartWriter
 from pipeline.tables import extract
 from pipeline.tables.runs import RUNS
 from pipeline.versions import PARSER_VERSION
+
+Chunk = Sequence[bytes]  # Whole lines, one block for each source.
 
 NOT_A_LOG = "no Terraform or OpenTofu output found"
 
@@ -77,7 +79,7 @@ class Loader:
 
     def add_big(self, source_id: str, blocks: Iterable[bytes], first_line: int = 1) -> None:
         try:
-            self._load([source_id], chunks_of(self._reported(blocks), first_line))
+            self._load([source_id], ([block] for block in self._reported(blocks)), first_line)
         except (Exception, pl.exceptions.PanicException) as error:
             self._fail(source_id, error)
 
@@ -93,7 +95,7 @@ class Loader:
     def _load_together(self, sources: Sequence[tuple[str, bytes]]) -> None:
         """If a source trips a bug, halving finds it, and it fails alone."""
         try:
-            self._load([source_id for source_id, _ in sources], [Chunk([block for _, block in sources])])
+            self._load([source_id for source_id, _ in sources], [[block for _, block in sources]])
         except (Exception, pl.exceptions.PanicException) as error:
             if len(sources) == 1 or isinstance(error, PartError):
                 self._fail(sources[0][0], error)
@@ -115,10 +117,10 @@ class Loader:
                 self._on_read(len(block))
             yield block
 
-    def _load(self, source_ids: Sequence[str], chunks: Iterable[Chunk]) -> None:
+    def _load(self, source_ids: Sequence[str], chunks: Iterable[Chunk], first_line: int = 1) -> None:
         outcomes = {source_id: Outcome() for source_id in source_ids}
         assembler, writer = Assembler(source_ids), PartWriter(self._folder)
-        for scanned, is_last in _scan_ahead(chunks):
+        for scanned, is_last in _scan_ahead(chunks, Scanner(first_line)):
             placed = assembler.add(scanned, is_last)
             del scanned
             if placed:
@@ -149,6 +151,7 @@ class Loader:
                 elif story.crashes.foreign:
                     outcome.reason = f"a traceback of {story.crashes.foreign[0][1]}, not of Terraform"
             yield story
+            story.release()
 
 
 @contextmanager
@@ -168,14 +171,14 @@ def _drained(blocks: deque[bytes]) -> Iterator[bytes]:
         yield blocks.popleft()
 
 
-def _scan_ahead(chunks: Iterable[Chunk]) -> Iterator[tuple[Scan, bool]]:
+def _scan_ahead(chunks: Iterable[Chunk], scanner: Scanner) -> Iterator[tuple[Scan, bool]]:
     """Each chunk's scan, and whether it is the last. With a core to spare, the next is scanned while one is in use."""
     remaining = iter(chunks)
     waiting = deque(islice(remaining, 1))
 
     def scan_next() -> tuple[Scan, bool]:
         waiting.extend(islice(remaining, 1))
-        return scan(waiting.popleft()), not waiting
+        return scanner.scan(waiting.popleft()), not waiting
 
     if pl.thread_pool_size() == 1:
         while waiting:

@@ -1,8 +1,9 @@
 """How a table is declared: name, grain, key, and each column with its type and meaning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -38,9 +39,11 @@ class Table:
     def schema(self) -> pl.Schema:
         return pl.Schema({column.name: column.type for column in self.columns})
 
-    def frame(self, rows: Sequence[Row] = ()) -> pl.DataFrame:
+    def frame(self, rows: Iterable[Row] = ()) -> pl.DataFrame:
         """Rows as a frame. A timestamp may be given in microseconds."""
-        return pl.DataFrame([pl.Series(c.name, list(map(itemgetter(c.name), rows)), c.type) for c in self.columns])
+        cells = Cells(self)
+        cells.add(rows)
+        return cells.frame()
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Exactly this table's columns, in order. One that the frame lacks is null."""
@@ -48,6 +51,25 @@ class Table:
             (pl.col(name) if name in frame.columns else pl.lit(None)).cast(dtype).alias(name)
             for name, dtype in self.schema.items()
         )
+
+
+class Cells:
+    """A table's rows as one flat list, which takes far less time and memory than a list of rows."""
+
+    def __init__(self, table: Table) -> None:
+        self._columns = table.columns
+        self._values_of = itemgetter(*(column.name for column in table.columns))
+        self._cells: list[Any] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._cells)
+
+    def add(self, rows: Iterable[Row]) -> None:
+        self._cells += chain.from_iterable(map(self._values_of, rows))
+
+    def frame(self) -> pl.DataFrame:
+        width = len(self._columns)
+        return pl.DataFrame([pl.Series(c.name, self._cells[i::width], c.type) for i, c in enumerate(self._columns)])
 
 
 SOURCE_ID = Column("source_id", TEXT, "The source that the row comes from.")

@@ -10,7 +10,8 @@ from duckdb import DuckDBPyConnection
 from pipeline.batches import Batch, Setup
 from pipeline.environment import chunk_bytes
 from pipeline.errors import EtlError
-from pipeline.parse.scan import chunks_of
+from pipeline.parse.distinct import Messages
+from pipeline.parse.scan import Scanner
 from pipeline.parse.secrets import without_user_names
 from pipeline.parse.wrappers import COLOUR
 from pipeline.read.containers import contents_of
@@ -57,7 +58,9 @@ def redacted(path: str) -> Iterator[str]:
             if isinstance(found, Unreadable):
                 raise EtlError(f"{found.location.path}: {found.reason}")
             try:
-                for chunk in chunks_of(found.blocks(chunk_bytes(), Limits())):
-                    yield without_user_names(re.sub(COLOUR, "", chunk.lines()["text"].str.join("\n").item())) + "\n"
+                scanner = Scanner()
+                for block in found.blocks(chunk_bytes(), Limits()):
+                    text = scanner.lines([block], Messages())["text"].str.join("\n").item()
+                    yield without_user_names(re.sub(COLOUR, "", text)) + "\n"
             except (NotTextError, RefusedError) as error:
                 raise EtlError(f"{found.location.path}: {error}") from error

@@ -3,8 +3,9 @@
 import polars as pl
 import pytest
 
-from pipeline.parse import envelopes, shapes, wrappers
+from pipeline.parse import shapes, wrappers
 from pipeline.parse.messages import CONSOLE_SHAPES, CORE_SHAPES, PLUGIN_SHAPES
+from pipeline.parse.scan import Scanner
 
 SAMPLES = [
     pytest.param(family, shape, message, values, id=f"{shape.event}: {message[:40]}")
@@ -26,5 +27,6 @@ def test_a_sample_yields_its_values_and_no_rival_claims_it(family, shape, messag
 @pytest.mark.parametrize("wrapper", [*wrappers.MARKUP, *wrappers.PREFIXES], ids=lambda wrapper: wrapper.name)
 def test_a_wrapper_comes_off(wrapper):
     text = wrapper.sample.replace("LINE", "2024-01-02T03:04:05.678Z [INFO]  Hello")
-    (record,) = envelopes.split(pl.DataFrame({"text": [text]})).to_dicts()
-    assert (record["level"], record["message"].removesuffix("12")) == ("INFO", "Hello")
+    scan = Scanner().scan([f"{text}\n".encode()])
+    (record,) = scan.records.to_dicts()
+    assert (record["level"], scan.messages["message"][record["message_row"]].removesuffix("12")) == ("INFO", "Hello")

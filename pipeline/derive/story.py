@@ -41,6 +41,13 @@ class Story:
         has_report = self.run.segment.report.version is not None and bool(self.errors)
         return self.run.span.is_proven or bool(self.crashes.crashes or self.verdicts) or has_report
 
+    def release(self) -> None:
+        """Unties walks and visits, which point at each other, so that they go at once and not by a collection."""
+        for walk in self.walks:
+            for visit in walk.visits:
+                visit.container = None
+            walk.visits, walk.edges = [], []
+
     def walk_id(self, walk: Walk | None) -> str | None:
         return self.run.id("w", walk.start.line_no) if walk else None
 

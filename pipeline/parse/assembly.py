@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from pipeline.parse.boundaries import Splitter, is_from_plugin
+from pipeline.parse.boundaries import Splitter
 from pipeline.parse.columns import matching, only
 from pipeline.parse.runs import DAY, Events, Run, Span, Texts
 from pipeline.parse.scan import Scan
+from pipeline.parse.shapes import SLOTS
 
 _PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise", "process")
 # Lines that a plugin logs on purpose, and so no part of a traceback.
@@ -67,7 +68,9 @@ class Assembler:
 
     def _place(self, scan: Scan) -> pl.DataFrame:
         run, at, process = pl.col("run"), pl.col("at"), pl.col("process")
-        records = scan.records.with_columns(self.splitter.locate(scan.records))
+        messages, message_rows = scan.messages, scan.records["message_row"]
+        speakers = messages.select("process", "is_core", "is_console", "is_from_plugin")[message_rows]
+        records = scan.records.hstack([self.splitter.locate(scan.records), *speakers])
         present = records["run"].unique().sort()
         segments = [self.splitter.segments[index] for index in present]
         facts = pl.DataFrame(
@@ -93,7 +96,7 @@ class Assembler:
             level=only(pl.col("is_core"), pl.col("level").to_physical()).min(),
             has_whole_seconds=(pl.col("is_core") & ~pl.col("is_precise")).any(),
             processes=process.filter(~pl.col("is_core")).drop_nulls().unique(maintain_order=True),
-            is_proven=is_from_plugin(process).any(),
+            is_proven=pl.col("is_from_plugin").any(),
             count=pl.len() + pl.col("count").first(),
             carried_at=pl.coalesce(at.drop_nulls().last(), pl.col("last_at").first()),
             zone=pl.coalesce(pl.col("offset").drop_nulls().last(), pl.col("zone").first()),
@@ -109,9 +112,10 @@ class Assembler:
         flaws = records.filter(pl.col("flaw").is_not_null()).select(
             *_PLACE, event=pl.col("flaw"), is_proof=pl.lit(False)
         )
-        events = records.select(_PLACE)[scan.events["row"]].hstack(scan.events.drop("row"))
+        is_event = messages["event"].is_not_null().gather(message_rows)
+        events = _with_messages(records, is_event, messages.select("event", "is_proof", *SLOTS))
         self._open.events.append(pl.concat([events, flaws], how="diagonal"))
-        self._open.text.append(_text_of(records))
+        self._open.text.append(_text_of(records, messages))
         self._open.spans.append(spans)
         return lines
 
@@ -155,10 +159,16 @@ def _with_module_above(exits: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame
     return exits.drop("detail").join(above, on=["run", "seq"], how="left", maintain_order="left")
 
 
-def _text_of(records: pl.DataFrame) -> pl.DataFrame:
+def _with_messages(records: pl.DataFrame, is_wanted: pl.Series, messages: pl.DataFrame) -> pl.DataFrame:
+    """The place of each wanted record, with these columns of its message."""
+    found = records.select(*_PLACE, "message_row").filter(is_wanted)
+    return found.drop("message_row").hstack(messages[found["message_row"]])
+
+
+def _text_of(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
     is_relayed = ~records["is_core"] & ~records["is_console"] & records["level"].ne_missing("TRACE")
-    is_raw = is_relayed & ~matching(records["message"], _PLUGIN_LOG, among=is_relayed)
-    return records.select(*_PLACE, "message").filter(records["is_console"] | is_raw)
+    is_raw = is_relayed & ~matching(messages["message"].gather(records["message_row"]), _PLUGIN_LOG, among=is_relayed)
+    return _with_messages(records, records["is_console"] | is_raw, messages.select("message"))
 
 
 def _zone(offset: pl.Expr) -> pl.Expr:

@@ -1,12 +1,15 @@
 """Decides where each run begins, from the few events that bear on it."""
 
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import polars as pl
 
 from pipeline.parse.columns import only
 from pipeline.parse.scan import Scan
+from pipeline.parse.shapes import SLOTS
 
 HOUR = 3_600_000_000
 SILENCE = 12 * HOUR  # In a log with no banners, a longer gap is another invocation.
@@ -21,6 +24,7 @@ _CUES = (
     *("comment_started", "command_run", "command_typed"),
 )
 _STREAKS = ("logged", "shown", "refreshing", "trace")  # Only the first and last of each streak matter.
+_CUE = pl.Enum(sorted({*_CUES, *_STREAKS, "mentioned"}))
 
 
 @dataclass
@@ -115,10 +119,10 @@ class Splitter:
     def feed(self, scan: Scan) -> Scan:
         """Reads a chunk's cues. Returns it with the column `lane`, which `locate` needs."""
         records = scan.records.with_columns(lane=self._lanes_of(scan.records))
-        for cue in map(_Cue._make, _cues(records, scan.events).iter_rows()):
+        for cue in map(_Cue._make, _cues(records, scan.messages).iter_rows()):
             self._read(self._lanes[cue.lane], cue)
         self._last_line = records["line_no"][-1]
-        return Scan(records, scan.events)
+        return Scan(records, scan.messages)
 
     def locate(self, records: pl.DataFrame) -> pl.Series:
         """The segment of each record."""
@@ -239,36 +243,33 @@ def _note_report(lane: _Lane, cue: _Cue) -> None:
     lane.report.platform = cue.kind or lane.report.platform
 
 
-def _cues(records: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+def _cues(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
     event, name = pl.col("event"), pl.col("name")
-    places = records.select("row", "lane", "line_no", "at", "is_console")
-    matched = events.filter(pl.col("is_proof") | event.is_in(_CUES))
-    matched = matched.hstack(places[matched["row"]].drop("row"))
     # Up to 0.12 a data source also says "Refreshing" in the middle of an apply.
-    is_refresh = only(event == "progress_started", pl.col("kind").eq("Refreshing") & ~name.str.contains(r"\bdata\."))
-    matched = matched.with_columns(
+    refreshed = only((event == "progress_started") & (pl.col("kind") == "Refreshing"), name)
+    cues = messages.select(
         event=pl.when(event.is_in(_CUES))
-        .then(event)
-        .when(is_refresh)
-        .then(pl.lit("refreshing"))
+        .then(event.cast(pl.String).cast(_CUE, strict=False))
+        .when(~pl.col("is_proof") | event.is_null())
+        .then(None)
+        .when(~refreshed.str.contains(r"\bdata\."))
+        .then(pl.lit("refreshing", _CUE))
         .when(event.is_in(("progress_started", "progress_ended", "progress_continued")))
-        .then(pl.lit("shown"))
+        .then(pl.lit("shown", _CUE))
         .when("is_console")
-        .then(pl.lit("mentioned"))
-        .otherwise(pl.lit("logged"))
-    )
-    spoken = places.filter(records.select(is_from_plugin(pl.col("process"))).to_series())
-    cues = pl.concat(
-        [_ends_of_streaks(matched), _ends_of_streaks(spoken.with_columns(event=pl.lit("logged")))], how="diagonal"
-    )
-    return cues.sort("row", maintain_order=True).select(_Cue._fields)
-
-
-def is_from_plugin(process: pl.Expr) -> pl.Expr:
-    return process.str.starts_with("terraform-provi") | process.str.starts_with("sdk.")
+        .then(pl.lit("mentioned", _CUE))
+        .otherwise(pl.lit("logged", _CUE))
+    ).to_series()
+    places = records.select("lane", "at", cues.gather(records["message_row"])).with_row_index("row")
+    spoken = places.filter(messages["is_from_plugin"].gather(records["message_row"]))
+    matched = _ends_of_streaks(places.drop_nulls("event"))
+    matched = matched.hstack(messages.select(SLOTS)[records["message_row"].gather(matched["row"])])
+    found = pl.concat([matched, _ends_of_streaks(spoken.with_columns(event=pl.lit("logged", _CUE)))], how="diagonal")
+    found = found.sort("row", maintain_order=True)
+    return found.with_columns(records["line_no"].gather(found["row"])).select(_Cue._fields)
 
 
 def _ends_of_streaks(cues: pl.DataFrame) -> pl.DataFrame:
-    key = [pl.col("lane"), pl.col("event"), pl.col("at") // HOUR]
-    at_edge = [part.ne_missing(part.shift(step)) for part in key for step in (1, -1)]
-    return cues.filter(pl.any_horizontal(~pl.col("event").is_in(_STREAKS), *at_edge))
+    key = [cues["lane"], cues["event"].to_physical(), cues["at"] // HOUR]
+    starts = reduce(or_, (part.ne_missing(part.shift()) for part in key))
+    return cues.filter(starts | starts.shift(-1, fill_value=True) | ~cues["event"].is_in(_STREAKS))

@@ -4,6 +4,7 @@ import polars as pl
 
 from pipeline.parse import json_records, wrappers
 from pipeline.parse.columns import DATE, TIME, by_streak, matching, once_per_streak, only, patched
+from pipeline.parse.distinct import Messages
 
 CORE = "core"
 UI = "ui"
@@ -28,33 +29,41 @@ _GOROUTINE = r"goroutine [0-9]+ \[[a-z][^\]]*\]:"
 _FLATTENED = rf"[^ \t][ \t]*{_GOROUTINE}|{_GOROUTINE}.*\.go:"
 _CUT = r"^(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[ T][0-9:.]{0,7}|" + _HCLOG_STAMP + r" \[[A-Z]*)$"
 
-
 _FOLDED_CUE = rf'^[ \t]*\{{ ?"@|{_CUT}|{_FLATTENED}|[0-9Z] \[[TDIWE]|\n'
+_ODD_CUE = f"{wrappers.PREFIX_CUE}|{wrappers.MARKUP_CUE}|{_FOLDED_CUE}"
 
 
-def split(lines: pl.DataFrame) -> pl.DataFrame:
-    """Lines as records: one for each line, and more where a line holds several.
+def cut(lines: pl.Series, messages: Messages) -> pl.DataFrame:
+    """Each line's `head`, which holds its time and level, and the `message_row` of the rest."""
+    heads = _head(lines)
+    return pl.DataFrame([heads, messages.add(lines, heads)])
+
+
+def split(lines: pl.DataFrame, messages: Messages) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Cut lines as records, one for each line and more where a line holds several; and the records' messages.
 
     `at` is in microseconds, as written. `process` is null for a line with no envelope.
     """
-    text, nothing = lines["text"], pl.lit(None, pl.String)
-    head = text.str.extract(_ENVELOPE, 0)
-    is_odd = matching(text, f"{wrappers.PREFIX_CUE}|{wrappers.MARKUP_CUE}|{_FOLDED_CUE}", among=head.is_null())
-    is_odd |= wrappers.has_markup_inside(text)
-    records = lines.with_columns(body=text, head=head, unit=nothing, flaw=nothing, is_first=True)
-    records = patched(records, is_odd, _tidy)
+    texts, nothing = messages.frame["message"], pl.lit(None, pl.String)
+    is_odd = wrappers.has_markup_inside(texts) | matching(texts, _ODD_CUE, among=~messages.frame["has_head"])
+    messages.frame = messages.frame.with_columns(only(pl.lit(~is_odd), pl.col("message")))  # Those are read anew.
 
-    head = records["head"]
-    message = records["body"].str.slice(head.str.len_bytes().fill_null(0))
-    is_relayed = matching(message, _RELAY, among=head.is_not_null())
-    records = records.drop("body", "head").hstack(by_streak(head, _read_heads))
-    said = pl.DataFrame({"message": message}).with_columns(process=only(pl.lit(head.is_not_null()), pl.lit(CORE)))
-    said = patched(said, is_relayed, _without_relay)
-    return records.with_columns(said["message"].str.strip_chars_end(), said["process"])
+    def tidied(odd: pl.DataFrame) -> pl.DataFrame:
+        odd = _tidy(odd.with_columns(body="text"))
+        return odd.with_columns(messages.add(odd["body"], odd["head"]))
+
+    records = lines.with_columns(unit=nothing, flaw=nothing, is_first=True)
+    records = patched(records, is_odd.gather(lines["message_row"]), tidied)
+    return records.drop("head").hstack(by_streak(records["head"], _read_heads)), _by_process(messages.frame)
+
+
+def _head(lines: pl.Series) -> pl.Series:
+    return lines.str.extract(_ENVELOPE, 0).alias("head")
 
 
 def _tidy(lines: pl.DataFrame) -> pl.DataFrame:
-    lines = wrappers.peel(lines).with_columns(head=pl.col("body").str.extract(_ENVELOPE, 0))
+    lines = wrappers.peel(lines)
+    lines = lines.with_columns(_head(lines["body"]))
     return patched(lines, matching(lines["body"], _FOLDED_CUE, among=lines["head"].is_null()), _unfold)
 
 
@@ -62,13 +71,9 @@ def _unfold(lines: pl.DataFrame) -> pl.DataFrame:
     """Gives a row of its own to each line of a JSON message, of a flattened trace, and of two lines torn into one."""
     is_json = lines["body"].str.contains(json_records.OPENING)
     lines = patched(patched(lines, is_json, _from_json), ~is_json & ~lines["body"].str.contains(_QUOTING), _break_up)
-    return (
-        lines.with_row_index("line")
-        .with_columns(pl.col("body").str.split("\n"))
-        .explode("body")
-        .with_columns(head=pl.col("body").str.extract(_ENVELOPE, 0), is_first=pl.col("line").is_first_distinct())
-        .with_columns(flaw=only(pl.col("is_first"), pl.col("flaw")))
-    )
+    lines = lines.with_row_index("line").with_columns(pl.col("body").str.split("\n")).explode("body")
+    is_first = pl.col("line").is_first_distinct()
+    return lines.with_columns(_head(lines["body"]), is_first=is_first, flaw=only(is_first, pl.col("flaw")))
 
 
 def _from_json(lines: pl.DataFrame) -> pl.DataFrame:
@@ -89,13 +94,21 @@ def _break_up(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.with_columns(body=pl.coalesce(joined, flattened, body), flaw=only(is_torn, pl.lit("torn_line")))
 
 
-def _without_relay(said: pl.DataFrame) -> pl.DataFrame:
-    relay = said["message"].str.extract(_RELAY, 0)
-    message = said["message"].str.slice(relay.str.len_chars())
-    # 0.10.1 alone quotes the relayed line.
-    if message.str.starts_with("log from plugin: entry=").any():
-        message = message.str.replace('^log from plugin: entry="?(.*?)"?$', "${1}")
-    return said.with_columns(message, *once_per_streak(relay, _process(pl.col("message"))))
+def _by_process(messages: pl.DataFrame) -> pl.DataFrame:
+    """Each `message` as its `process` said it."""
+    text = messages["message"]
+    process = messages.select(process=only(pl.col("has_head"), pl.lit(CORE))).to_series()
+    relays = messages.select(only(pl.col("has_head"), pl.col("message"))).to_series().str.extract(_RELAY, 0)
+    if len(rows := relays.is_not_null().arg_true()):
+        relays = relays.gather(rows)
+        relayed = text.gather(rows).str.slice(relays.str.len_chars())
+        # 0.10.1 alone quotes the relayed line.
+        if relayed.str.starts_with("log from plugin: entry=").any():
+            relayed = relayed.str.replace('^log from plugin: entry="?(.*?)"?$', "${1}")
+        text = text.scatter(rows, relayed)
+        process = process.scatter(rows, once_per_streak(relays, _process(pl.col("message"))).to_series())
+    padded = text.str.contains(r"\s$").arg_true()  # Stripping copies the text, and few messages need it.
+    return pl.DataFrame([text.scatter(padded, text.gather(padded).str.strip_chars_end()), process])
 
 
 def _read_heads(heads: pl.Series) -> pl.DataFrame:

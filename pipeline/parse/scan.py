@@ -1,70 +1,83 @@
 """The first pass: all that can be done to a line without knowing its run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import polars as pl
 
 from pipeline.parse import envelopes, secrets, shapes
-from pipeline.parse.columns import only
+from pipeline.parse.columns import matching, only
+from pipeline.parse.distinct import Messages
 from pipeline.parse.envelopes import CORE, UI
 from pipeline.parse.messages import CONSOLE_SHAPES, CORE_SHAPES, PLUGIN_SHAPES
 
-
-@dataclass(frozen=True)
-class Chunk:
-    """Whole lines of one or more sources."""
-
-    blocks: Sequence[bytes]  # One for each source, numbered from 0.
-    first_line: int = 1
-    context_lines: int = 0  # Leading lines that belong to the chunk before, and only inform masking.
-
-    def lines(self) -> pl.DataFrame:
-        """Numbered, with secrets masked."""
-        text = pl.read_lines(b"".join(self.blocks), name="text").rechunk()
-        counts = [block.count(b"\n") for block in self.blocks[:-1]]
-        sizes = pl.DataFrame({"count": [*counts, text.height - sum(counts)]}).with_row_index("source")
-        numbers = sizes.select("source", line_no=pl.int_ranges(self.first_line, self.first_line + pl.col("count")))
-        return secrets.mask(numbers.explode("line_no").hstack(text)).slice(self.context_lines)
-
-
-def chunks_of(blocks: Iterable[bytes], first_line: int = 1) -> Iterator[Chunk]:
-    """The blocks of one source. Each chunk repeats the end of the last, as a private key may straddle the cut."""
-    line_no, context = first_line, b""
-    for block in blocks:
-        context_lines = context.count(b"\n")
-        yield Chunk([context + block], line_no - context_lines, context_lines)
-        line_no += block.count(b"\n")
-        context = _last_lines(context + _last_lines(block))
-
-
-def _last_lines(block: bytes) -> bytes:
-    start = len(block) - 1
-    for _ in range(secrets.BLOCK_LINES):
-        if (start := block.rfind(b"\n", 0, start)) < 0:
-            break
-    return block[start + 1 :]
+EVENT = pl.Enum(sorted({"undecodable", *(shape.event for shape in (*CORE_SHAPES, *PLUGIN_SHAPES, *CONSOLE_SHAPES))}))
 
 
 @dataclass(frozen=True)
 class Scan:
-    records: pl.DataFrame
-    events: pl.DataFrame  # `row` points into `records`.
+    records: pl.DataFrame  # `message_row` points into `messages`.
+    messages: pl.DataFrame  # `event` is null for one that has no shape.
 
 
-def scan(chunk: Chunk) -> Scan:
-    records = envelopes.split(chunk.lines()).with_row_index("row")
-    process = pl.col("process")
-    is_undecodable = pl.col("is_first") & pl.col("text").str.contains("\ufffd", literal=True)
-    records = records.with_columns(
-        flaw=pl.coalesce(only(is_undecodable, pl.lit("undecodable")), "flaw"),
-        is_console=process.is_null() | (process == UI),
-        is_core=process.eq_missing(CORE),
-    ).rechunk()
-    messages, is_core, is_console = records["message"], records["is_core"], records["is_console"]
-    events = [
-        shapes.match(messages, is_core, CORE_SHAPES),
-        shapes.match(messages, ~is_core & ~is_console, PLUGIN_SHAPES),
-        shapes.match(messages, is_console, CONSOLE_SHAPES),
-    ]
-    return Scan(records, pl.concat(events).sort("row"))
+class Scanner:
+    """Takes one chunk of many sources, or the chunks of one source in order."""
+
+    def __init__(self, first_line: int = 1) -> None:
+        self._next_line = first_line
+        # A private key may straddle a cut, so masking sees the end of the last chunk again.
+        self._context = pl.Series("text", [], pl.String)
+
+    def lines(self, blocks: Sequence[bytes], messages: Messages) -> pl.DataFrame:
+        """Whole lines, one block for each source: numbered, cut from their heads, and with secrets masked."""
+        lines = _numbered(blocks, self._context, self._next_line)
+        context_lines = len(self._context)
+        self._next_line = lines["line_no"][-1] + 1
+        self._context = pl.Series("text", lines["text"].tail(secrets.BLOCK_LINES).to_list())  # A slice keeps it all.
+
+        lines = lines.hstack(envelopes.cut(lines["text"], messages))
+        suspects = secrets.may_hold_one(messages.frame["message"]).gather(lines["message_row"])
+        if masked := secrets.masked_lines(lines, suspects):
+            text = pl.Series("text", masked.values())
+            changes = [text, *envelopes.cut(text, messages)]
+            lines = lines.with_columns(lines[change.name].scatter(list(masked), change) for change in changes)
+        return lines.slice(context_lines)
+
+    def scan(self, blocks: Sequence[bytes]) -> Scan:
+        messages = Messages()
+        lines = self.lines(blocks, messages)
+        is_undecodable = messages.frame["message"].str.contains("\ufffd", literal=True).gather(lines["message_row"])
+        records, said = envelopes.split(lines.with_columns(is_undecodable=is_undecodable), messages)
+        flaw = pl.coalesce(only(pl.col("is_first") & pl.col("is_undecodable"), pl.lit("undecodable")), "flaw")
+        return Scan(records.with_columns(flaw=flaw.cast(EVENT)).drop("is_undecodable").rechunk(), _matched(said))
+
+
+def _numbered(blocks: Sequence[bytes], context: pl.Series, first_line: int) -> pl.DataFrame:
+    text = pl.read_lines(b"".join(blocks), name="text").to_series()
+    ends = (text.str.len_bytes().cast(pl.Int64) + 1).cum_sum()
+    stops = ends.search_sorted(pl.Series(accumulate(map(len, blocks))), side="right").cast(pl.Int64) + len(context)
+    counts, start = stops - stops.shift(fill_value=0), first_line - len(context)
+    sources = pl.select(line_no=pl.int_ranges(start, start + counts)).with_row_index("source").explode("line_no")
+    return sources.with_columns(pl.concat([context, text], rechunk=True))
+
+
+def _matched(said: pl.DataFrame) -> pl.DataFrame:
+    messages, process = said["message"], said["process"]
+    is_core, is_console = process.eq_missing(CORE), process.is_null() | process.eq_missing(UI)
+    readings = pl.concat(
+        [
+            shapes.match(messages, is_core, CORE_SHAPES),
+            shapes.match(messages, ~is_core & ~is_console, PLUGIN_SHAPES),
+            shapes.match(messages, is_console, CONSOLE_SHAPES),
+        ],
+        rechunk=True,
+    ).with_columns(pl.col("event").cast(EVENT))
+    nowhere = pl.repeat(None, said.height, dtype=pl.UInt32, eager=True)
+    reading = nowhere.scatter(readings["index"], pl.int_range(readings.height, dtype=pl.UInt32, eager=True))
+    return said.with_columns(
+        *readings.drop("index").select(pl.all().gather(reading)),
+        is_core=is_core,
+        is_console=is_console,
+        is_from_plugin=matching(process, r"^(?:terraform-provi|sdk\.)", among=~is_core & ~is_console),
+    )

@@ -78,7 +78,7 @@ SECRETS = (
     ),
     Secret(
         "argument",
-        """[;"' ]pwd=|--(?:password|token|user) |curl """,
+        """(?:^|[;"' ])pwd=|--(?:password|token|user) |curl """,
         (
             rf"""(?i)(?:[;"' ]pwd=|--(?:password|token) (?!-)){_UNQUOTED}{_WORD}""",
             r"""\bcurl .*?(?:-u|--user) +["']?[^\s:]+:(?P<secret>[^\s"']+)""",
@@ -196,15 +196,20 @@ def _value_after(line: str, key: re.Match[str]) -> re.Match[str] | None:
 
 
 def mask_line(line: str) -> str:
-    return str(mask(pl.DataFrame({"source": [0], "text": [line]}))["text"][0])
+    lines = pl.DataFrame({"source": [0], "text": [line]})
+    return masked_lines(lines, among=may_hold_one(lines["text"])).get(0, line)
 
 
-def mask(lines: pl.DataFrame) -> pl.DataFrame:
-    """Masks the column `text`. Masking twice changes nothing more."""
-    text = lines["text"]
-    rows = text.str.contains("|".join(f"(?:{cue})" for cue in _CUES)).arg_true()
+def may_hold_one(texts: pl.Series) -> pl.Series:
+    """Whether each line has the cue of a secret. Its time and level may be left off."""
+    return texts.str.contains("|".join(f"(?:{cue})" for cue in _CUES))
+
+
+def masked_lines(lines: pl.DataFrame, among: pl.Series) -> dict[int, str]:
+    """The `text` of each row that masking changes, in order. Masking twice changes nothing more."""
+    text, rows = lines["text"], among.arg_true()
     if rows.is_empty():
-        return lines
+        return {}
     suspects = text.gather(rows)
     changed: dict[int, str] = {}
     for row, line, has_key, *has_cues in zip(rows, suspects, *map(suspects.str.contains, _CUES), strict=True):
@@ -216,7 +221,7 @@ def mask(lines: pl.DataFrame) -> pl.DataFrame:
             below = lines.slice(row + 1, BLOCK_LINES).filter(pl.col("source") == lines["source"][row])["text"]
             changed.update(enumerate(mask_block([changed.get(i, t) for i, t in enumerate(below, row + 1)]), row + 1))
     order = sorted(changed)
-    return lines.with_columns(text.scatter(order, [changed[row] for row in order]))
+    return {row: changed[row] for row, line in zip(order, text.gather(order), strict=True) if changed[row] != line}
 
 
 def _block_opened_by(line: str) -> Callable[[list[str]], list[str]] | None:

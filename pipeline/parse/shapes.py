@@ -71,14 +71,9 @@ class Shape:
 
 
 def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> pl.DataFrame:
-    """For each message that has one of the shapes: its `row`, `event`, `is_proof` and slots.
-
-    One pass finds the candidates, and each distinct message is read once.
-    """
-    any_shape = "|".join(shape.bare_regex for shape in shapes)
-    rows = matching(messages, any_shape, among).arg_true()
-    distinct = pl.DataFrame({"row": rows, "message": messages.gather(rows)}).group_by("message").agg("row")
-    unread = distinct.select("message").with_row_index()
+    """For each message that has one of the shapes: its `index`, `event`, `is_proof` and slots, in no order."""
+    is_candidate = matching(messages, "|".join(shape.bare_regex for shape in shapes), among)
+    unread = messages.to_frame("message").with_row_index().filter(is_candidate)
     readings = []
     for shape in shapes:
         if shape.is_frequent and unread.height and (fits := unread["message"].str.contains(shape.regex)).any():
@@ -86,8 +81,7 @@ def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> pl.
             slots = pl.DataFrame({"index": found["index"], **shape.read_all(found["message"])})
             readings.append(slots.with_columns(event=pl.lit(shape.event), is_proof=shape.is_proof))
     rare = _read_rare(unread, [shape for shape in shapes if not shape.is_frequent])
-    events = pl.concat([rare, *readings], how="diagonal", rechunk=True)
-    return events.drop("index").with_columns(distinct["row"].gather(events["index"])).explode("row")
+    return pl.concat([rare, *readings], how="diagonal", rechunk=True)
 
 
 def _read_rare(unread: pl.DataFrame, shapes: Sequence[Shape]) -> pl.DataFrame:

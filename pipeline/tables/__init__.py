@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import polars as pl
 
 from pipeline.derive.story import Story
-from pipeline.schema import Row, Table
+from pipeline.schema import Cells, Row, Table
 from pipeline.tables import errors, failures, panics, plugins, problems, rpcs, runs, vertices, walks
 from pipeline.tables.eval_steps import EVAL_STEPS, EvalSteps
 from pipeline.tables.sources import INPUTS, LINES, LOCATIONS, MARKS, SOURCES
@@ -34,14 +34,14 @@ TABLES = {table.name: table for table in (SOURCES, LOCATIONS, *PARSED.values(), 
 
 
 def extract(stories: Iterable[Story], eval_events: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    rows: dict[str, list[Row]] = {table.name: [] for table, _ in _EXTRACTORS}
+    cells = {table.name: Cells(table) for table, _ in _EXTRACTORS}
     eval_steps = EvalSteps()
     for story in stories:
         if story.run.segment.first_line is None:  # Text between runs.
-            rows[problems.PROBLEMS.name] += problems.problems(story)
+            cells[problems.PROBLEMS.name].add(problems.problems(story))
             continue
         for table, extractor in _EXTRACTORS:
-            rows[table.name] += extractor(story)
+            cells[table.name].add(extractor(story))
         eval_steps.note(story)
-    frames = {name: PARSED[name].frame(found) for name, found in rows.items() if found}
+    frames = {name: found.frame() for name, found in cells.items() if found}
     return frames | {EVAL_STEPS.name: eval_steps.frame(eval_events)}
