@@ -30,12 +30,13 @@ class Setup:
     limits: Limits
     chunk_bytes: int
     folder: Path | None  # Where to write parts. None hands them back as bytes.
+    keeps_lines: bool = True
     parser_version: int = PARSER_VERSION
 
     def loader(self, on_read: Callable[[int], None] | None = None) -> Loader:
         if self.parser_version != PARSER_VERSION:
             raise EtlError("A worker runs another release of etl. Install the same one everywhere.")
-        return Loader(Rules(self.rules), self.chunk_bytes, self.folder, on_read)
+        return Loader(Rules(self.rules), self.chunk_bytes, self.folder, self.keeps_lines, on_read)
 
 
 @dataclass(frozen=True)

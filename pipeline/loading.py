@@ -13,7 +13,7 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.derive.story import Story, read_story
-from pipeline.parse.assembly import Assembler
+from pipeline.parse.assembly import Assembler, Placed
 from pipeline.parse.runs import Run
 from pipeline.parse.scan import Scan, Scanner
 from pipeline.parse.secrets import MASK, mask_line
@@ -51,10 +51,15 @@ class Loaded:
 
 class Loader:
     def __init__(
-        self, rules: Rules, chunk_bytes: int, folder: Path | None, on_read: Callable[[int], None] | None = None
+        self,
+        rules: Rules,
+        chunk_bytes: int,
+        folder: Path | None,
+        keeps_lines: bool,
+        on_read: Callable[[int], None] | None,
     ) -> None:
         self._rules, self._chunk_bytes, self._folder = rules, chunk_bytes, folder
-        self._on_read = on_read
+        self._keeps_lines, self._on_read = keeps_lines, on_read
         self._small: dict[str, bytes] = {}
         self._small_bytes = 0
         self._loaded = Loaded()
@@ -124,21 +129,31 @@ class Loader:
             placed = assembler.add(scanned, is_last)
             del scanned
             if placed:
-                with _collector_paused():
-                    frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps) | {"lines": placed.lines}
-                rejected = [source_id for source_id, outcome in outcomes.items() if outcome.status != "ingested"]
-                if is_last and rejected:
-                    frames = {
-                        name: frame.filter(~pl.col("source_id").is_in(rejected)) for name, frame in frames.items()
-                    }
-                _count(frames, outcomes)
-                writer.add(frames)
-                del placed, frames  # Before the next chunk is scanned.
+                self._derive(placed, is_last, outcomes, writer)
+                del placed  # Before the next chunk is scanned.
         parts = writer.close()
         if any(outcome.status == "ingested" for outcome in outcomes.values()):
             self._loaded.parts += parts
         outcomes[source_ids[0]].stands_alone = assembler.splitter.stands_alone
         self._loaded.outcomes |= outcomes
+
+    def _derive(self, placed: Placed, is_last: bool, outcomes: dict[str, Outcome], writer: PartWriter) -> None:
+        with _collector_paused():
+            frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps)
+        rejected = [source_id for source_id, outcome in outcomes.items() if is_last and outcome.status != "ingested"]
+
+        def kept(rows: pl.DataFrame) -> pl.DataFrame:
+            return rows.filter(~rows["source_id"].is_in(rejected)) if rejected else rows
+
+        for lines in map(kept, placed.lines):
+            masks = lines.filter("has_mask").select("source_id", pl.col("text").str.extract_all(re.escape(MASK)))
+            _count(outcomes, lines=lines, masked=masks.explode("text"))
+            if self._keeps_lines:
+                writer.add_lines(lines.drop("has_mask"))
+        frames = {name: kept(frame) for name, frame in frames.items()}
+        runs = frames.get("runs", RUNS.frame())
+        _count(outcomes, runs=runs, crashes=runs.filter(outcome="crash"), problems=frames.get("problems", runs.clear()))
+        writer.add(frames)
 
     def _stories(self, runs: Iterable[Run], outcomes: dict[str, Outcome]) -> Iterator[Story]:
         for run in runs:
@@ -192,17 +207,7 @@ def _scan_ahead(chunks: Iterable[Chunk], scanner: Scanner) -> Iterator[tuple[Sca
             yield ahead.popleft().result()
 
 
-def _count(frames: dict[str, pl.DataFrame], outcomes: dict[str, Outcome]) -> None:
-    lines = frames["lines"]
-    masked = lines.filter(pl.col("text").str.contains(MASK, literal=True))
-    runs = frames.get("runs", RUNS.frame())
-    counted = {
-        "lines": lines,
-        "masked": masked.select("source_id", pl.col("text").str.extract_all(re.escape(MASK))).explode("text"),
-        "runs": runs,
-        "crashes": runs.filter(outcome="crash"),
-        "problems": frames.get("problems", runs.clear()),
-    }
+def _count(outcomes: dict[str, Outcome], **counted: pl.DataFrame) -> None:
     for name, rows in counted.items():
         for count, source_id in rows["source_id"].rle().struct.unnest().iter_rows():
             outcomes[source_id].counts[name] += count

@@ -20,7 +20,7 @@ from pipeline.read.inputs import Input, list_inputs
 from pipeline.read.limits import Limits, RefusedError
 from pipeline.resources import SIGNATURE_RULES
 from pipeline.store import catalog
-from pipeline.tables.sources import LINES, LOCATIONS, SOURCES
+from pipeline.tables.sources import LOCATIONS, SOURCES
 
 
 def _inputs(path: str) -> list[Input]:
@@ -32,7 +32,7 @@ def _inputs(path: str) -> list[Input]:
 
 def tables_of(path: str, rules: str | None = None) -> DuckDBPyConnection:
     """Every table and view but `lines`, in memory."""
-    setup = Setup(rules or SIGNATURE_RULES.read_text("utf-8"), Limits(), chunk_bytes(), folder=None)
+    setup = Setup(rules or SIGNATURE_RULES.read_text("utf-8"), Limits(), chunk_bytes(), folder=None, keeps_lines=False)
     result = Batch(_inputs(path), setup, frozenset(), {})()
     outcomes = result.loaded.outcomes
     found = [sighting for sighting in result.sightings if outcomes[sighting.source_id].status == "ingested"]
@@ -43,8 +43,7 @@ def tables_of(path: str, rules: str | None = None) -> DuckDBPyConnection:
 
     parts = defaultdict(list)
     for part in result.loaded.parts:
-        if part.table != LINES.name:
-            parts[part.table].append(part.read())
+        parts[part.table].append(part.read())
     frames = {table: pl.concat(pieces) for table, pieces in parts.items()}
     locations = LOCATIONS.frame([{"source_id": sighting.source_id, **vars(sighting.location)} for sighting in found])
     frames |= {LOCATIONS.name: locations, SOURCES.name: SOURCES.conform(locations.unique("source_id", keep="first"))}

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from pipeline.parse.boundaries import Splitter
-from pipeline.parse.columns import matching, only
+from pipeline.parse.columns import as_enum, matching, only
 from pipeline.parse.runs import DAY, Events, Run, Span, Texts
 from pipeline.parse.scan import Scan
 from pipeline.parse.shapes import SLOTS
 
-_PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise", "process")
+_PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise")
 # Lines that a plugin logs on purpose, and so no part of a traceback.
 _PLUGIN_LOG = r"^(?:[a-z0-9-]+ \(internal\) )?[0-9]{4}/[0-9]{2}/|^\[[A-Z]+\]| (?:timestamp|tf_req_id)="
 
@@ -39,7 +39,7 @@ class Log:
 class Placed:
     """What one step of the assembler releases."""
 
-    lines: pl.DataFrame
+    lines: list[pl.DataFrame]  # One for each chunk. Columns with few values are enumerations of its own.
     runs: Iterable[Run]
     eval_steps: pl.DataFrame  # Too many for Python objects: one for each `eval_started` of `runs`.
 
@@ -57,7 +57,7 @@ class Assembler:
         self._held.append(self.splitter.feed(scan))
         if not (is_last or self.splitter.is_settled):
             return None
-        lines = pl.concat([self._place(held) for held in self._held])
+        lines = [self._place(held) for held in self._held]
         self._held = []
         still_open = set() if is_last else self.splitter.open_segments()
         closed, self._open_runs = self._open_runs - still_open, self._open_runs & still_open
@@ -69,7 +69,9 @@ class Assembler:
     def _place(self, scan: Scan) -> pl.DataFrame:
         run, at, process = pl.col("run"), pl.col("at"), pl.col("process")
         messages, message_rows = scan.messages, scan.records["message_row"]
-        speakers = messages.select("process", "is_core", "is_console", "is_from_plugin")[message_rows]
+        speakers = messages.select(as_enum(messages["process"]), "is_core", "is_console", "is_from_plugin")[
+            message_rows
+        ]
         records = scan.records.hstack([self.splitter.locate(scan.records), *speakers])
         present = records["run"].unique().sort()
         segments = [self.splitter.segments[index] for index in present]
@@ -78,14 +80,16 @@ class Assembler:
             {"source_id": pl.String, "first_line": pl.Int64, "count": pl.Int64, "last_at": pl.Int64, "zone": pl.Int32},
             orient="row",
         ).with_columns(run_id=pl.format("{}-r{}", "source_id", "first_line"))
+        facts = facts.with_columns(as_enum(facts["source_id"]), as_enum(facts["run_id"]))
         records = records.hstack(facts[present.search_sorted(records["run"])])
         is_in_run = pl.col("line_no") >= pl.col("first_line")
         lines = records.select(
             *("source_id", "line_no", "text"),
             run_id=only(is_in_run, pl.col("run_id")),
             logged_at=only(at > DAY, at).cast(pl.Datetime("us")),
-            level=pl.col("level").cast(pl.String),
+            level="level",
             process="process",
+            has_mask="has_mask",
         ).filter(records["is_first"])
 
         spans = records.group_by("run").agg(
@@ -95,7 +99,7 @@ class Assembler:
             offset=pl.col("offset").drop_nulls().first(),
             level=only(pl.col("is_core"), pl.col("level").to_physical()).min(),
             has_whole_seconds=(pl.col("is_core") & ~pl.col("is_precise")).any(),
-            processes=process.filter(~pl.col("is_core")).drop_nulls().unique(maintain_order=True),
+            processes=process.filter(~pl.col("is_core")).drop_nulls().unique(maintain_order=True).cast(pl.String),
             is_proven=pl.col("is_from_plugin").any(),
             count=pl.len() + pl.col("count").first(),
             carried_at=pl.coalesce(at.drop_nulls().last(), pl.col("last_at").first()),
@@ -110,10 +114,10 @@ class Assembler:
             offset=pl.coalesce(pl.col("offset").forward_fill().over(run), "zone"),
         )
         flaws = records.filter(pl.col("flaw").is_not_null()).select(
-            *_PLACE, event=pl.col("flaw"), is_proof=pl.lit(False)
+            *_PLACE, process.cast(pl.String), event=pl.col("flaw"), is_proof=pl.lit(False)
         )
         is_event = messages["event"].is_not_null().gather(message_rows)
-        events = _with_messages(records, is_event, messages.select("event", "is_proof", *SLOTS))
+        events = _with_messages(records, is_event, messages.select("process", "event", "is_proof", *SLOTS))
         self._open.events.append(pl.concat([events, flaws], how="diagonal"))
         self._open.text.append(_text_of(records, messages))
         self._open.spans.append(spans)
@@ -168,7 +172,7 @@ def _with_messages(records: pl.DataFrame, is_wanted: pl.Series, messages: pl.Dat
 def _text_of(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
     is_relayed = ~records["is_core"] & ~records["is_console"] & records["level"].ne_missing("TRACE")
     is_raw = is_relayed & ~matching(messages["message"].gather(records["message_row"]), _PLUGIN_LOG, among=is_relayed)
-    return _with_messages(records, records["is_console"] | is_raw, messages.select("message"))
+    return _with_messages(records, records["is_console"] | is_raw, messages.select("process", "message"))
 
 
 def _zone(offset: pl.Expr) -> pl.Expr:

@@ -39,6 +39,10 @@ def patched(
     return both.drop(place)[order["index"]]
 
 
+def as_enum(names: pl.Series) -> pl.Series:
+    return names.cast(pl.Enum(names.unique(maintain_order=True).drop_nulls()))
+
+
 def from_json_string(quoted: pl.Expr) -> pl.Expr:
     """The text of a match of JSON_STRING."""
     return quoted.str.json_decode(pl.String)

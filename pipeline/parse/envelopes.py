@@ -30,6 +30,8 @@ _FLATTENED = rf"[^ \t][ \t]*{_GOROUTINE}|{_GOROUTINE}.*\.go:"
 _CUT = r"^(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[ T][0-9:.]{0,7}|" + _HCLOG_STAMP + r" \[[A-Z]*)$"
 
 _FOLDED_CUE = rf'^[ \t]*\{{ ?"@|{_CUT}|{_FLATTENED}|[0-9Z] \[[TDIWE]|\n'
+_PADDED = r"\s$"
+CUES = (wrappers.INNER_MARKUP_CUE, _PADDED)  # What `split` needs its messages sifted for.
 _ODD_CUE = f"{wrappers.PREFIX_CUE}|{wrappers.MARKUP_CUE}|{_FOLDED_CUE}"
 
 
@@ -44,17 +46,17 @@ def split(lines: pl.DataFrame, messages: Messages) -> tuple[pl.DataFrame, pl.Dat
 
     `at` is in microseconds, as written. `process` is null for a line with no envelope.
     """
-    texts, nothing = messages.frame["message"], pl.lit(None, pl.String)
-    is_odd = wrappers.has_markup_inside(texts) | matching(texts, _ODD_CUE, among=~messages.frame["has_head"])
-    messages.frame = messages.frame.with_columns(only(pl.lit(~is_odd), pl.col("message")))  # Those are read anew.
+    is_odd = messages.containing(wrappers.INNER_MARKUP_CUE) | matching(messages.texts, _ODD_CUE, ~messages.has_head)
+    messages.texts = messages.texts.scatter(is_odd.arg_true(), None)  # Those are read anew.
 
     def tidied(odd: pl.DataFrame) -> pl.DataFrame:
         odd = _tidy(odd.with_columns(body="text"))
         return odd.with_columns(messages.add(odd["body"], odd["head"]))
 
+    nothing = pl.lit(None, pl.String)
     records = lines.with_columns(unit=nothing, flaw=nothing, is_first=True)
     records = patched(records, is_odd.gather(lines["message_row"]), tidied)
-    return records.drop("head").hstack(by_streak(records["head"], _read_heads)), _by_process(messages.frame)
+    return records.drop("head").hstack(by_streak(records["head"], _read_heads)), _by_process(messages)
 
 
 def _head(lines: pl.Series) -> pl.Series:
@@ -94,21 +96,21 @@ def _break_up(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.with_columns(body=pl.coalesce(joined, flattened, body), flaw=only(is_torn, pl.lit("torn_line")))
 
 
-def _by_process(messages: pl.DataFrame) -> pl.DataFrame:
+def _by_process(messages: Messages) -> pl.DataFrame:
     """Each `message` as its `process` said it."""
-    text = messages["message"]
-    process = messages.select(process=only(pl.col("has_head"), pl.lit(CORE))).to_series()
-    relays = messages.select(only(pl.col("has_head"), pl.col("message"))).to_series().str.extract(_RELAY, 0)
+    padded = messages.containing(_PADDED).arg_true()
+    text = messages.texts.clone().scatter(padded, messages.texts.gather(padded).str.strip_chars_end())
+    process = pl.select(process=only(pl.lit(messages.has_head), pl.lit(CORE))).to_series()
+    relays = pl.select(only(pl.lit(messages.has_head), pl.lit(text))).to_series().str.extract(_RELAY, 0)
     if len(rows := relays.is_not_null().arg_true()):
         relays = relays.gather(rows)
         relayed = text.gather(rows).str.slice(relays.str.len_chars())
         # 0.10.1 alone quotes the relayed line.
         if relayed.str.starts_with("log from plugin: entry=").any():
-            relayed = relayed.str.replace('^log from plugin: entry="?(.*?)"?$', "${1}")
+            relayed = relayed.str.replace('^log from plugin: entry="?(.*?)"?$', "${1}").str.strip_chars_end()
         text = text.scatter(rows, relayed)
         process = process.scatter(rows, once_per_streak(relays, _process(pl.col("message"))).to_series())
-    padded = text.str.contains(r"\s$").arg_true()  # Stripping copies the text, and few messages need it.
-    return pl.DataFrame([text.scatter(padded, text.gather(padded).str.strip_chars_end()), process])
+    return pl.DataFrame([text, process])
 
 
 def _read_heads(heads: pl.Series) -> pl.DataFrame:

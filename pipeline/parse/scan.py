@@ -1,5 +1,6 @@
 """The first pass: all that can be done to a line without knowing its run."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -13,6 +14,8 @@ from pipeline.parse.envelopes import CORE, UI
 from pipeline.parse.messages import CONSOLE_SHAPES, CORE_SHAPES, PLUGIN_SHAPES
 
 EVENT = pl.Enum(sorted({"undecodable", *(shape.event for shape in (*CORE_SHAPES, *PLUGIN_SHAPES, *CONSOLE_SHAPES))}))
+_MASK = re.escape(secrets.MASK)
+_UNDECODABLE = "\ufffd"
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class Scanner:
         self._context = pl.Series("text", lines["text"].tail(secrets.BLOCK_LINES).to_list())  # A slice keeps it all.
 
         lines = lines.hstack(envelopes.cut(lines["text"], messages))
-        suspects = secrets.may_hold_one(messages.frame["message"]).gather(lines["message_row"])
+        messages.sift(secrets.CUE, _MASK, _UNDECODABLE, *envelopes.CUES)
+        suspects = messages.containing(secrets.CUE).gather(lines["message_row"])
         if masked := secrets.masked_lines(lines, suspects):
             text = pl.Series("text", masked.values())
             changes = [text, *envelopes.cut(text, messages)]
@@ -47,8 +51,11 @@ class Scanner:
     def scan(self, blocks: Sequence[bytes]) -> Scan:
         messages = Messages()
         lines = self.lines(blocks, messages)
-        is_undecodable = messages.frame["message"].str.contains("\ufffd", literal=True).gather(lines["message_row"])
-        records, said = envelopes.split(lines.with_columns(is_undecodable=is_undecodable), messages)
+        lines = lines.with_columns(
+            has_mask=messages.containing(_MASK).gather(lines["message_row"]),
+            is_undecodable=messages.containing(_UNDECODABLE).gather(lines["message_row"]),
+        )
+        records, said = envelopes.split(lines, messages)
         flaw = pl.coalesce(only(pl.col("is_first") & pl.col("is_undecodable"), pl.lit("undecodable")), "flaw")
         return Scan(records.with_columns(flaw=flaw.cast(EVENT)).drop("is_undecodable").rechunk(), _matched(said))
 

@@ -141,6 +141,7 @@ _KEY_CUE = rf"""{_KEY}(?:\\*["']|&quot;)?{_GAP}(?:[:=>,]|$)"""
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 
 _CUES = ["(?i-u)" + re.sub(r"\[\^.*?\]", r"(?u:\g<0>)", cue) for cue in (_KEY_CUE, *(secret.cue for secret in SECRETS))]
+CUE = "|".join(f"(?:{cue})" for cue in _CUES)  # It holds for a line less its time and level too.
 _PATTERNS = [[re.compile(pattern) for pattern in secret.patterns] for secret in SECRETS]
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY(?!.*-----END)")
 _HEREDOC = re.compile(rf"(?i){_KEY}{_QUOTE}{_GAP}={_GAP}<<-?(\w+)")
@@ -197,12 +198,7 @@ def _value_after(line: str, key: re.Match[str]) -> re.Match[str] | None:
 
 def mask_line(line: str) -> str:
     lines = pl.DataFrame({"source": [0], "text": [line]})
-    return masked_lines(lines, among=may_hold_one(lines["text"])).get(0, line)
-
-
-def may_hold_one(texts: pl.Series) -> pl.Series:
-    """Whether each line has the cue of a secret. Its time and level may be left off."""
-    return texts.str.contains("|".join(f"(?:{cue})" for cue in _CUES))
+    return masked_lines(lines, among=lines["text"].str.contains(CUE)).get(0, line)
 
 
 def masked_lines(lines: pl.DataFrame, among: pl.Series) -> dict[int, str]:

@@ -33,6 +33,8 @@ MARKUP = (
     Wrapper("closing backtick", r"^([ \t>]*`?[^`]+)`[ \t]*$", "`LINE`", "${1}"),
 )
 MARKUP_CUE = r"\x1b|␛|\^\[\[|\\u001b|\[[01]m|\[3[0-9]m|\ufeff|\u00a0|\]\(http|\| \||`|</(?:code|pre)>"
+# The markup that can get into a line that starts as it should.
+INNER_MARKUP_CUE = r"\x1b|\u00a0|\]\(http|`$|</(?:code|pre)>"
 
 _TERRAGRUNT = rf"{TIME}\.[0-9]{{3}} (?:STDOUT|STDERR|TRACE|DEBUG|INFO|WARN|ERROR) +"
 _PROGRAM = r"(?:terraform|tofu)[0-9._-]*(?:\.exe)?: ?"
@@ -79,12 +81,6 @@ _TERRAGRUNT_FIELDS = r'^[ \t]*(?:time=[^ ]+ level=|\{"(?:time|level|msg|prefix|w
 QUOTED = "┆ "  # Kept in front of a line that must not be taken for Terraform's own.
 _CRASH_WORDS = r"^[ \t]*(?:panic: |fatal error: |Stack trace from|!!!!!|Error: The [^ ]+ plugin crashed)"
 PREFIX_CUE = f"{_PREFIX}|{_TERRAGRUNT_FIELDS}"
-
-
-def has_markup_inside(text: pl.Series) -> pl.Series:
-    """The markup that can get into a line that starts as it should. Every line is tested, so by literals only."""
-    has_characters = text.str.contains("\x1b", literal=True) | text.str.ends_with("`")
-    return has_characters | text.str.contains(r"\]\(http|</code>|</pre>|\u00a0")
 
 
 def peel(lines: pl.DataFrame) -> pl.DataFrame:

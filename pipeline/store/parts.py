@@ -51,8 +51,28 @@ class PartWriter:
     def add(self, frames: Mapping[str, pl.DataFrame]) -> None:
         for table, frame in frames.items():
             self._buffers[table].append(frame)
-            if table == "lines" or sum(map(len, self._buffers[table])) >= _BUFFERED_ROWS:
+            if sum(map(len, self._buffers[table])) >= _BUFFERED_ROWS:
                 self._flush(table)
+
+    def add_lines(self, lines: pl.DataFrame) -> None:
+        """Lines are most of a store. pyarrow writes them in half the time, as it takes enumerations as they are."""
+        from pyarrow import parquet
+
+        if lines.is_empty():
+            return
+        data = io.BytesIO()
+        parquet.write_table(
+            lines.to_arrow(),
+            data,
+            row_group_size=_BUFFERED_ROWS,
+            compression="zstd",
+            compression_level=1,
+            use_dictionary=[name for name, dtype in lines.schema.items() if dtype == pl.Enum],
+            column_encoding=dict.fromkeys(("line_no", "logged_at"), "DELTA_BINARY_PACKED"),
+            write_statistics=False,
+            store_schema=False,  # Or polars would read the enumerations back as such.
+        )
+        self._keep(Part("lines", data.getvalue()))
 
     def close(self) -> list[Part]:
         for table in list(self._buffers):
@@ -61,12 +81,13 @@ class PartWriter:
 
     def _flush(self, table: str) -> None:
         frame = pl.concat(self._buffers.pop(table))
-        if frame.is_empty():
-            return
-        data = io.BytesIO()
-        frame.write_parquet(data, compression_level=1, statistics=table != "lines")
-        part = Part(table, data.getvalue())
+        if not frame.is_empty():
+            data = io.BytesIO()
+            frame.write_parquet(data, compression_level=1)
+            self._keep(Part(table, data.getvalue()))
+
+    def _keep(self, part: Part) -> None:
         try:
-            self._parts.append(Part(table, part.staged_in(self._folder)) if self._folder else part)
+            self._parts.append(Part(part.table, part.staged_in(self._folder)) if self._folder else part)
         except OSError as error:
             raise PartError(*error.args) from error
