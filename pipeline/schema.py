@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -16,7 +15,8 @@ BOOLEAN = pl.Boolean()
 TIMESTAMP = pl.Datetime("us")
 TEXT_LIST = pl.List(pl.String)
 
-Row = Mapping[str, Any]
+# By column name. Tables with very many rows give tuples in the order of their columns, which are several times quicker.
+Row = Mapping[str, Any] | tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,8 @@ class Cells:
         return bool(self._cells)
 
     def add(self, rows: Iterable[Row]) -> None:
-        self._cells += chain.from_iterable(map(self._values_of, rows))
+        for row in rows:
+            self._cells += row if isinstance(row, tuple) else self._values_of(row)
 
     def frame(self) -> pl.DataFrame:
         width = len(self._columns)

@@ -73,10 +73,8 @@ def read_crashes(run: Run, plugins: Plugins) -> Crashes:
     first = run.first("trace")
     if first is None:
         return found
-    streams: dict[str | None, list[Text]] = defaultdict(list)
-    for text in run.text(first.seq, before=_CONTEXT_LINES):
-        streams[None if text.process == UI else text.process].append(text)
-    dumps = sorted((dump for lines in streams.values() for dump in read_dumps(lines)), key=lambda dump: dump.anchor.seq)
+    streams = run.text(first.seq, before=_CONTEXT_LINES).by_process()
+    dumps = sorted((dump for stream in streams for dump in read_dumps(stream)), key=lambda dump: dump.anchor.seq)
 
     by_goroutine: dict[int | None, list[Crash]] = defaultdict(list)
     replayed = _join_replays(dumps)
@@ -112,7 +110,7 @@ def _join_replays(dumps: list[Dump]) -> list[Dump]:
         is_bare_headline = headline.kind and not headline.goroutines and not headline.anchor.process
         is_its_stack = stack.kind is None and stack.anchor.seq - headline.anchor.seq <= _CONTEXT_LINES
         if is_bare_headline and is_its_stack and stack.anchor.process:
-            above = [text.message.strip() for text in stack.before if text.seq > headline.anchor.seq]
+            above = stack.before.after(headline.anchor.seq).lines
             rest = [line for line in above if line and not line.startswith("[signal ")]
             nested = [line.removeprefix("panic: ") for line in rest if line.startswith("panic: ")]
             headline.message = nested[-1] if nested else "\n".join([headline.message or "", *rest])
@@ -128,7 +126,7 @@ def _crash_of(run: Run, dump: Dump) -> Crash | None:
     # A line or two that merely look like frames are no crash.
     if len(dump.frames) < (1 if dump.crashing and dump.crashing.id is not None else 2):
         return None
-    above = [line for text in dump.before if (line := text.message.strip())]
+    above = list(filter(None, dump.before.lines))
     functions = [frame.function for frame in dump.frames]
     is_function_panic = any("errorForPanic" in function for function in functions)
     if any(_HANDLER.search(function) for function in functions) or (
@@ -137,7 +135,7 @@ def _crash_of(run: Run, dump: Dump) -> Crash | None:
         # 1.1 to 1.7 and OpenTofu print the value with no `panic: ` in front.
         value = _after_banner(above)
         if value is None:
-            value = [line for line in above[-1:] if dump.before[-1].message.strip() and not line.startswith("#")]
+            value = [line for line in above[-1:] if dump.before.lines[-1] and not line.startswith("#")]
         if value and (walking := _WALKING.match(value[0])):
             crash.vertex, crash.linked_by, value = walking[1], "log", value[1:]
         crash.message = "\n".join(value) or None
@@ -164,12 +162,11 @@ def _attribute(run: Run, plugins: Plugins, crash: Crash) -> str | None:
     """Sets the crash's origin. Returns the name of the program, if it is neither Terraform nor a plugin."""
     dump = crash.dump
     frames = dump.frames
-    every_frame = [frame for goroutine in dump.goroutines for frame in goroutine.frames]
     process = dump.last.process if dump.last.process != UI else None
-    above = [line for text in dump.before[-6:] if (line := text.message.strip())]
+    above = list(filter(None, dump.before.lines[-6:]))
     announced = _ANNOUNCEMENT.search(above[-1]) if above else None
     if not (process or announced):
-        below = (text.message for text in run.text(dump.last.seq + 1, limit=4))
+        below = run.text(dump.last.seq + 1, limit=4).messages
         announced = next(filter(None, map(_EPILOGUE.search, below)), None)
 
     if not process and _is_quoted(dump):
@@ -189,6 +186,7 @@ def _attribute(run: Run, plugins: Plugins, crash: Crash) -> str | None:
         return program
 
     kind = origins.plugin_kind(frames)
+    every_frame = (frame for goroutine in dump.goroutines for frame in goroutine.frames)
     if kind is None and (origins.is_core(frames) or (crash.kind != "panic" and origins.is_core(every_frame))):
         crash.origin, crash.origin_from = "core", "frames"
     elif (named := origins.named_plugin(frames)) or kind:
@@ -208,8 +206,7 @@ def _attribute(run: Run, plugins: Plugins, crash: Crash) -> str | None:
 
 def _is_quoted(dump: Dump) -> bool:
     """Whether it is part of the output that a provisioner's error quotes."""
-    for text in reversed(dump.before[-_QUOTE_LINES:]):
-        line = text.message.strip()
+    for line in reversed(dump.before.lines[-_QUOTE_LINES:]):
         if line.startswith(QUOTED) or (line.endswith("Output:") and "exit status" in line):
             return True
         if line.startswith(("╵", "Stack trace from", "!!!!!")):

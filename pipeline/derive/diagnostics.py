@@ -59,8 +59,9 @@ def shown_errors(run: Run) -> Iterator[tuple[Event, Message]]:
         if _NOT_TERRAFORM.match(headline):
             continue
         text = run.text(event.seq, before=1, limit=_MAX_LINES)
-        is_boxed = event.process is not None or text[0].message.strip() == "╷"
-        below = [line.message.strip() for line in text if line.seq > event.seq and line.process is None]
+        is_boxed = event.process is not None or text.lines[0] == "╷"
+        text = text.after(event.seq)
+        below = [line for line, process in zip(text.lines, text.processes, strict=True) if process is None]
         if event.process:  # One record of the -json stream.
             below = [line.strip() for line in run.continuation(event)]
         is_old_style = not is_boxed and (event.kind is not None or _OLD_HEADLINE.match(headline))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pipeline.derive.diagnostics import Message, leaves, shown_errors
 from pipeline.derive.model import Visit
 from pipeline.derive.visits import Visits
-from pipeline.parse.addresses import Address, module_prefix
+from pipeline.parse.addresses import Address, module_prefix, read_address
 from pipeline.parse.runs import Event, Run
 
 _WRAPPERS = ("EvalSequence", "EvalOpFilter", "EvalIf")
@@ -28,7 +28,7 @@ class Error:
 
 
 def read_errors(run: Run, visits: Visits) -> list[Error]:
-    errors = _eval_errors(run, visits) + _vertex_errors(run, visits)
+    errors = _eval_errors(run, visits) + _vertex_errors(run)
     _add_shown(run, visits, errors)
     if not errors:  # With core's log off, the provider's own word is all there is.
         errors = [Error(event, None, event.detail) for event in run.of("request_failed") if event.detail]
@@ -42,11 +42,11 @@ def read_errors(run: Run, visits: Visits) -> list[Error]:
     return sorted(errors, key=lambda error: error.event.seq)
 
 
-def _address(visits: Visits, name: str | None, path: str | None = None) -> Address | None:
+def _address(name: str | None, path: str | None = None) -> Address | None:
     """Up to 0.11 an error's id lacks the module, and the eval line's prefix has it."""
     if name and path and path.startswith("root.") and not name.startswith("module."):
         name = module_prefix(path.split(".")) + name
-    return visits.address(name) if name else None
+    return read_address(name) if name else None
 
 
 def _eval_errors(run: Run, visits: Visits) -> list[Error]:
@@ -72,7 +72,7 @@ def _eval_errors(run: Run, visits: Visits) -> list[Error]:
         messages = _messages(event.detail or "", below)
         if event.event == "apply_failed":
             for message in messages:
-                errors.append(Error(event, visits.address(event.name), message.summary))
+                errors.append(Error(event, read_address(event.name), message.summary))
                 deferred[message.summary].append(errors[-1])
             continue
         if not messages:
@@ -86,7 +86,7 @@ def _eval_errors(run: Run, visits: Visits) -> list[Error]:
             if deferred.get(message.summary):
                 chain.append(deferred[message.summary].popleft())
             else:
-                chain.append(Error(event, _address(visits, message.address, event.name), message.summary))
+                chain.append(Error(event, _address(message.address, event.name), message.summary))
                 chain[-1].is_old_style = (event.name or "").startswith("root")
                 errors.append(chain[-1])
             chain[-1].reporter = event
@@ -101,12 +101,12 @@ def _messages(first: str, below: list[str]) -> list[Message]:
     return [] if first == "early exit" else leaves(first, below)
 
 
-def _vertex_errors(run: Run, visits: Visits) -> list[Error]:
+def _vertex_errors(run: Run) -> list[Error]:
     """Each enclosing vertex repeats an error, under the instance's name with fewer keys, and `(expand)` comes last."""
     errors = []
     unwinding: dict[tuple[str, str], str | None] = {}  # The instance, until the outermost vertex has spoken.
     for event in run.of("vertex_failed"):
-        address = visits.address(event.name)
+        address = read_address(event.name)
         is_legacy = not event.is_precise
         for message in leaves(event.detail or "", run.continuation(event) if is_legacy else []):
             key = (address.block, message.summary)
@@ -130,7 +130,7 @@ def _add_shown(run: Run, visits: Visits, errors: list[Error]) -> None:
     for error in errors:
         unshown[_gist(error.summary)].append(error)
     for event, message in shown_errors(run):
-        address = _address(visits, message.address)
+        address = _address(message.address)
         twins = unshown[_gist(message.summary)]
         logged = next((error for error in twins if _is_same(error, address, message, exactly=True)), None)
         logged = logged or next((error for error in twins if _is_same(error, address, message, exactly=False)), None)

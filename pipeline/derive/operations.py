@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pipeline.derive.calls import todays_name
 from pipeline.derive.errors import Error
 from pipeline.derive.model import APPLYING_WALKS, Visit
+from pipeline.parse.memory import remembered
 
 # By net/rpc's, gRPC's and the SDKs' names.
 _OPERATION_OF_RPC = {
@@ -57,6 +58,7 @@ class Doing:
     reported_by: str | None = None
 
 
+@remembered
 def operation_of(rpc: str, plugin_kind: str) -> str:
     found = next(
         (name for pattern, name in _OPERATION_OF_RPC.items() if re.fullmatch(pattern, todays_name(rpc))), "other"

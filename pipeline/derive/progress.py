@@ -7,7 +7,7 @@ from pipeline.derive.identity import Identity
 from pipeline.derive.model import APPLYING_WALKS, CHANGES, Visit, Walk
 from pipeline.derive.visits import Visits
 from pipeline.derive.walks import Walks
-from pipeline.parse.addresses import Address
+from pipeline.parse.addresses import Address, read_address
 from pipeline.parse.runs import Event, Run
 
 # By the first letters, which "Creating", "creating" and "Creation" share.
@@ -25,7 +25,7 @@ class _Operation:
 
 
 def read_progress(run: Run, identity: Identity, walks: Walks, visits: Visits) -> None:
-    operations = _operations(run, visits)
+    operations = _operations(run)
     if not operations:
         return
     first_change = next((op.start for op in operations if op.action in CHANGES), None)
@@ -51,11 +51,11 @@ def read_progress(run: Run, identity: Identity, walks: Walks, visits: Visits) ->
             _complete(visit, operation)
 
 
-def _operations(run: Run, visits: Visits) -> list[_Operation]:
+def _operations(run: Run) -> list[_Operation]:
     operations: list[_Operation] = []
     unfinished: dict[tuple[str, str], list[_Operation]] = {}
     for event in run.of("progress_started", "progress_continued", "progress_ended"):
-        address, action = visits.address(event.name), _ACTIONS.get((event.kind or "")[:3].lower())
+        address, action = read_address(event.name), _ACTIONS.get((event.kind or "")[:3].lower())
         if action is None:
             continue
         begun = unfinished.setdefault((address.address, action), [])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.parse.binaries import file_name
+from pipeline.parse.memory import remembered
 from pipeline.parse.stacks import Frame
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -23,18 +24,24 @@ class _Name(NamedTuple):
     is_in_service: bool  # One of many packages that reuse short names: `rds.resourceInstance`, `ec2.resourceInstance`.
 
 
+@remembered
+def _names_in(frame: Frame) -> list[_Name]:
+    if _SHARED_CODE.search(frame.function):
+        return []
+    package, _, function = frame.function.rpartition("/")[2].partition(".")
+    names = []
+    for name in (re.sub(r"\)\..*|\.func.*", "", function), file_name(frame.file or "")):
+        words = [word.lower() for word in _WORD.findall(name)]
+        kept = [word for word in words if word not in _NOISE]
+        names.append(_Name(kept, package, bool(_MARKERS & set(words)), "/service/" in frame.function))
+    return names
+
+
 class Subjects:
     """The names on a plugin's stack, less the words that every resource's code has."""
 
     def __init__(self, frames: Sequence[Frame]) -> None:
-        self._names: list[_Name] = []
-        for frame in frames:
-            if not _SHARED_CODE.search(frame.function):
-                package, _, function = frame.function.rpartition("/")[2].partition(".")
-                for name in (re.sub(r"\)\..*|\.func.*", "", function), file_name(frame.file or "")):
-                    words = [word.lower() for word in _WORD.findall(name)]
-                    kept = [word for word in words if word not in _NOISE]
-                    self._names.append(_Name(kept, package, bool(_MARKERS & set(words)), "/service/" in frame.function))
+        self._names = [name for frame in frames for name in _names_in(frame)]
 
     def score(self, resource_type: str) -> int:
         """2 if a name is the type's, 1 if it only fits its last words, else 0."""

@@ -28,7 +28,6 @@ class Visits:
         self._walks = walks
         self._run = run
         self._slots = identity.parallelism or 1
-        self._addresses: dict[str, Address] = {}
         self._visits: list[Visit] = []
         self._walk: Walk | None = None
         self._begin(None)
@@ -60,11 +59,6 @@ class Visits:
             elif visit.start.event == "path_visit_started" and visit.is_resource and not visit.applying:
                 _note_idle(visit)
 
-    def address(self, name: str) -> Address:
-        if name not in self._addresses:
-            self._addresses[name] = read_address(name)
-        return self._addresses[name]
-
     def add(self, visit: Visit) -> Visit:
         visit.id = self._run.id("v", visit.start.line_no)
         visit.walk.visits.append(visit)
@@ -90,7 +84,7 @@ class Visits:
     def _start(self, event: Event, name: str, line_name: str, has_module: bool) -> Visit:
         if self._walk is None:
             self._walk = self._walks.unannounced(event, None)
-        visit = self.add(Visit(name, self.address(name), self._walk, event))
+        visit = self.add(Visit(name, read_address(name), self._walk, event))
         self._visits.append(visit)
         self._named[line_name].append(visit)
         self._working[visit.address.address if has_module else visit.address.local].append(visit)
@@ -200,7 +194,7 @@ class Visits:
             self._step_out(visit)
 
     def _stepping(self, event: Event) -> Visit | None:
-        working = self._working.get(event.name) or self._working.get(self.address(event.name).address)
+        working = self._working.get(event.name) or self._working.get(read_address(event.name).address)
         if not working:
             return None
         if len(working) > 1 and working[-1].node_type is None:
@@ -220,7 +214,7 @@ class Visits:
         if visit is None:  # Below TRACE, this is all that the log shows of a visit.
             visit = self.add(
                 Visit(
-                    event.name, self.address(event.name), self._walk or self._walks.unannounced(event, "apply"), event
+                    event.name, read_address(event.name), self._walk or self._walks.unannounced(event, "apply"), event
                 )
             )
             visit.work = event

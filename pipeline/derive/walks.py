@@ -5,12 +5,14 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 
 from pipeline.derive.model import Transform, Walk, milliseconds
+from pipeline.parse.memory import remembered
 from pipeline.parse.runs import Event, Run
 
 # Before 0.4 a walk is known by its steps.
 _EARLY_KINDS = {"applying": "apply", "diffing": "plan", "early_validating": "validate", "not_refreshed": "refresh"}
 
 
+@remembered
 def walk_kind(operation: str | None) -> str | None:
     return operation and re.sub(r"(?<=.)(?=[A-Z])", "_", operation).lower()
 

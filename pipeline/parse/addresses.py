@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from pipeline.parse.memory import remembered
+
 _NAME = r"""[^ \t.\[\]:()",/*=]+"""
 _KEY = r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]'
 _MODULES = rf"(?:module\.{_NAME}(?:{_KEY})?\.)*"
@@ -52,6 +54,7 @@ class Address(NamedTuple):
         return (provider[1] or provider[2]) if provider else None
 
 
+@remembered
 def read_address(name: str) -> Address:
     parts = _VERTEX.fullmatch(name)
     if parts is None:
@@ -69,6 +72,7 @@ def read_address(name: str) -> Address:
     return Address(kind, address, block, modules[:-1] or None, mode, resource_type, suffix)
 
 
+@remembered
 def split_path(name: str) -> tuple[str, str]:
     """What follows `root.` on a vertex line up to 0.11, as the vertex's full name and the name its other lines use.
 

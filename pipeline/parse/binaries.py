@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from pipeline.parse.memory import remembered
+
 _VERSION = r"\d+\.\d+\.\d+(?:-(?!(?:linux|darwin|windows))[\w.-]+?)?"
 _PLATFORM = r"(?:linux|darwin|windows|freebsd|openbsd|netbsd|solaris)_[a-z0-9]+"
 _FILE = re.compile(rf"terraform-(provider|provisioner)-([^_.]+)(?:[_.]v?({_VERSION})(?=$|[_+]|\.exe|-[ldw]))?")
@@ -29,6 +31,7 @@ def file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
+@remembered
 def read_binary(path: str, args: str | None = None) -> Binary | None:
     """None if nothing names a plugin, as when `path` is core's own executable."""
     if args and (built_in := _BUILT_IN.search(args)):

@@ -1,7 +1,7 @@
 """What a stack's frames say about the program it ran in and the call it served."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pipeline.parse.stacks import Frame
 
@@ -42,7 +42,7 @@ def plugin_kind(frames: Sequence[Frame]) -> str | None:
     return None
 
 
-def is_core(frames: Sequence[Frame]) -> bool:
+def is_core(frames: Iterable[Frame]) -> bool:
     return any(_CORE_AT_WORK.match(frame.function) for frame in frames)
 
 

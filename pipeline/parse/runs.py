@@ -1,21 +1,22 @@
 """A run as the second pass sees it: its events by name, and its unmatched text."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
 from pipeline.parse.boundaries import HOUR, Segment
-from pipeline.parse.envelopes import CORE
+from pipeline.parse.envelopes import CORE, UI
 
 T = TypeVar("T", bound=tuple[Any, ...])
 
 DAY = 24 * HOUR
+_SEQ = itemgetter(0)
 
 
 class Event(NamedTuple):
@@ -83,14 +84,16 @@ class Run:
 
     def of(self, *names: str) -> list[Event]:
         """The events of these names, in line order."""
-        found = [self._named(name) for name in names if name in self._event_rows]
-        if not found:
-            return []
-        return found[0] if len(found) == 1 else sorted(chain.from_iterable(found), key=itemgetter(0))
+        if len(names) == 1:
+            return self._named(names[0]) if names[0] in self._event_rows else []
+        return sorted(chain.from_iterable(map(self._named, filter(self._event_rows.__contains__, names))), key=_SEQ)
 
     def first(self, *names: str) -> Event | None:
-        firsts = [events[0] for name in names if name in self._event_rows and (events := self._named(name))]
-        return min(firsts) if firsts else None
+        first = None
+        for name in names:
+            if name in self._event_rows and (events := self._named(name)) and (first is None or events[0] < first):
+                first = events[0]
+        return first
 
     def _named(self, name: str) -> list[Event]:
         if name not in self._read:
@@ -110,17 +113,18 @@ class Run:
                 events[first:stop] = kept
         return has_dropped
 
-    def text(self, start: int, before: int = 0, limit: int | None = None) -> list[Text]:
+    def text(self, start: int, before: int = 0, limit: int | None = None) -> "Stream":
         """Text from record `start` on, with up to `before` earlier lines."""
         first = bisect_left(self._text.seqs, start, self._rows.start, self._rows.stop)
         stop = self._rows.stop if limit is None else min(first + limit, self._rows.stop)
-        return self._text.slice(max(first - before, self._rows.start), stop)
+        rows = range(max(first - before, self._rows.start), stop)
+        return Stream(self._text.messages(rows.start, rows.stop), rows, self._text)
 
     def continuation(self, event: Event) -> list[str]:
         """The lines with no envelope that directly follow an event."""
         texts = self._text
         first = stop = bisect_left(texts.seqs, event.seq + 1, self._rows.start, self._rows.stop)
-        while stop < self._rows.stop and texts.seqs[stop] == event.seq + 1 + stop - first and texts.is_bare[stop]:
+        while stop < self._rows.stop and texts.seqs[stop] == event.seq + 1 + stop - first and not texts.processes[stop]:
             stop += 1
         return texts.messages(first, stop)
 
@@ -162,10 +166,52 @@ class Texts:
         self._frame = frame.select(Text._fields).rechunk()
         self._messages = self._frame["message"]
         self.seqs: list[int] = frame["seq"].to_list()
-        self.is_bare: list[bool] = frame["process"].is_null().to_list()
+        self.processes: list[str | None] = frame["process"].to_list()
 
-    def slice(self, start: int, stop: int) -> list[Text]:
-        return _as_tuples(Text, self._frame.slice(start, stop - start))
+    def row(self, index: int) -> Text:
+        return Text._make(self._frame.row(index))
 
     def messages(self, start: int, stop: int) -> list[str]:
         return self._messages.slice(start, stop - start).to_list() if stop > start else []
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Some lines of text. Few are ever needed as more than their message."""
+
+    messages: list[str]
+    _rows: Sequence[int]
+    _texts: Texts
+
+    def __getitem__(self, index: int) -> Text:
+        return self._texts.row(self._rows[index])
+
+    def above(self, index: int, count: int) -> "Stream":
+        wanted = slice(max(index - count, 0), index)
+        return Stream(self.messages[wanted], self._rows[wanted], self._texts)
+
+    def after(self, seq: int) -> "Stream":
+        start = bisect_right(self._rows, seq, key=self._texts.seqs.__getitem__)
+        return Stream(self.messages[start:], self._rows[start:], self._texts)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The messages without the space around them."""
+        return list(map(str.strip, self.messages))
+
+    @cached_property
+    def processes(self) -> list[str | None]:
+        return list(map(self._texts.processes.__getitem__, self._rows))
+
+    def by_process(self) -> list["Stream"]:
+        """What each process printed. The -json stream counts as the console."""
+        names = {None if name == UI else name for name in set(self.processes)}
+        if len(names) <= 1:
+            return [self]
+        streams = []
+        for name in names:
+            is_own = list(map(({name} if name else {None, UI}).__contains__, self.processes))
+            streams.append(
+                Stream(list(compress(self.messages, is_own)), list(compress(self._rows, is_own)), self._texts)
+            )
+        return streams

@@ -145,6 +145,7 @@ CUE = "|".join(f"(?:{cue})" for cue in _CUES)  # It holds for a line less its ti
 _PATTERNS = [[re.compile(pattern) for pattern in secret.patterns] for secret in SECRETS]
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY(?!.*-----END)")
 _HEREDOC = re.compile(rf"(?i){_KEY}{_QUOTE}{_GAP}={_GAP}<<-?(\w+)")
+_OPEN_BRACKET = re.compile(rf"[\[{{(]{_GAP}$")  # Far quicker to rule out.
 _OPEN_COLLECTION = re.compile(rf"(?i)(?P<key>{_KEY}){_QUOTE}{_GAP}[:=]{_GAP}(?:[\[{{]|jsonencode\(){_GAP}$")
 _NAME_LINE = re.compile(rf'(?i)(?:name|key)"?{_GAP}[:=]{_GAP}"[\w./-]*{_KEY}",?{_GAP}$')
 _VALUE_LINE = re.compile(rf'(?i)value"?{_GAP}[:=]{_GAP}{_STRING}(?:"{_GAP}->{_GAP}"(?P<new>[^"]*))?')
@@ -225,7 +226,7 @@ def _block_opened_by(line: str) -> Callable[[list[str]], list[str]] | None:
         return _mask_key_block
     if "<<" in line and (heredoc := _HEREDOC.search(line)):
         return lambda below: _mask_until(below, re.compile(rf"(?:^|[\sm]){heredoc[1]}\b"))
-    if opening := _OPEN_COLLECTION.search(line[-200:]):
+    if _OPEN_BRACKET.search(line[-200:]) and (opening := _OPEN_COLLECTION.search(line[-200:])):
         return None if _ABOUT_A_SECRET.search(opening["key"].lower()) else _mask_collection
     if _NAME_LINE.search(line[-200:]):
         return lambda below: [_VALUE_LINE.sub(_hide, text) for text in below[:3]]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pipeline.errors import EtlError
 from pipeline.parse.binaries import file_name
+from pipeline.parse.memory import remembered
 from pipeline.parse.stacks import Frame, crash_site
 
 NO_MESSAGE = "no message"
@@ -51,7 +52,7 @@ class Rules:
         self._max_depth = int(rules["max_depth"])
         self._library_frames = int(rules["library_frames"])
         self._drop, self._library, self._core, self._plugin, self._keep_package = (
-            re.compile("|".join(re.compile(pattern).pattern for pattern in rules["frames"][name]) or "(?!)")
+            remembered(re.compile("|".join(re.compile(one).pattern for one in rules["frames"][name]) or "(?!)").search)
             for name in ("drop", "library", "core", "plugin", "keep_package")
         )
         self._rewrites = [(re.compile(pattern), text) for pattern, text in rules["messages"]["rewrites"]]
@@ -70,7 +71,7 @@ class Rules:
         for depth in range(handlers, len(stack)):
             if len(frames) == self._max_depth and wanted != "cycle":
                 break
-            is_dropped = self._drop.search(stack[depth].function)
+            is_dropped = self._drop(stack[depth].function)
             notes.append("dropped: runtime or handler" if is_dropped else "")
             if not is_dropped:
                 frames.append((depth, stack[depth]))
@@ -111,16 +112,16 @@ class Rules:
 
     def _owned(self, frames: Sequence[tuple[int, Frame]], origin: str | None) -> list[int]:
         """Depths of the frames that the crashing program owns."""
-        candidates = [(depth, frame) for depth, frame in frames if not self._library.search(frame.function)]
+        candidates = [(depth, frame) for depth, frame in frames if not self._library(frame.function)]
         marks = self._core if origin == "core" else self._plugin
-        owned = [depth for depth, frame in candidates if marks.search(frame.function)]
+        owned = [depth for depth, frame in candidates if marks(frame.function)]
         if owned or origin == "core":
             return owned
         # A plugin's module can have any name. Its dependencies are what comes from the module cache or `vendor`.
         return [
             depth
             for depth, frame in candidates
-            if not (self._core.search(frame.function) or frame.module_version or "/vendor/" in (frame.file or ""))
+            if not (self._core(frame.function) or frame.module_version or "/vendor/" in (frame.file or ""))
         ]
 
     def _cycle(self, frames: Sequence[tuple[int, Frame]], owned: list[int]) -> tuple[dict[int, str], list[int]]:
@@ -133,16 +134,18 @@ class Rules:
         return {depth: "kept: names the recursion"}, [depth] if depth in owned else []
 
     def _short_name(self, frame: Frame, is_own: bool) -> str:
-        package = frame.package or ""
-        name = frame.function.replace("[...]", "").rpartition("/")[2].partition(".")[2]
-        stem = _CLOSURE.sub("", name)
-        if stem != name and not stem.startswith(("(", "glob.")):
-            # Newer compilers put inlining callers in front of a closure's function. A method keeps its receiver.
-            parts = stem.split(".")
-            stem = ".".join(parts[-2:] if parts[-1][:1].isupper() else parts[-1:])
-        stem = re.sub(r"[(*)]", "", stem)
-        if stem in _ANONYMOUS:
-            stem = f"func@{file_name(frame.file or '?')}"
-        if is_own and not self._keep_package.search(frame.function):
-            return stem
-        return f"{_MAJOR_VERSION.sub('', package).rpartition('/')[2]}.{stem}"
+        return _short_name(frame, has_package=not is_own or bool(self._keep_package(frame.function)))
+
+
+@remembered
+def _short_name(frame: Frame, has_package: bool) -> str:
+    name = frame.function.replace("[...]", "").rpartition("/")[2].partition(".")[2]
+    stem = _CLOSURE.sub("", name)
+    if stem != name and not stem.startswith(("(", "glob.")):
+        # Newer compilers put inlining callers in front of a closure's function. A method keeps its receiver.
+        parts = stem.split(".")
+        stem = ".".join(parts[-2:] if parts[-1][:1].isupper() else parts[-1:])
+    stem = re.sub(r"[(*)]", "", stem)
+    if stem in _ANONYMOUS:
+        stem = f"func@{file_name(frame.file or '?')}"
+    return f"{_MAJOR_VERSION.sub('', frame.package or '').rpartition('/')[2]}.{stem}" if has_package else stem

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pipeline.parse.runs import Text
+from pipeline.parse.memory import remembered
+from pipeline.parse.runs import Stream, Text
 
 # 0.15 to 1.0 relay a plugin's headline in capitals, so as not to set off their own crash wrapper.
 _HEADLINE = re.compile(r"(panic|PANIC): ?|(fatal error|FATAL ERROR): |(?=SIG[A-Z]+: [a-z]|Exception 0x)")
@@ -24,6 +25,7 @@ _PLACE_AFTER_CALL = re.compile(rf"[^ ]\)? +(?=\S*[/<]){_LOCATION}")
 # Nearly all lines have these simpler forms, which need no backtracking.
 _USUAL_PLACE = re.compile(r"([^:() ]++)(?<=\.go):(\d{1,9})(?: \+0x|$)")
 _USUAL_CALL = re.compile(r"([^ ().]++\.[^ ()]*+(?:\(\*[^ ()]++\)[^ ()]++)?)\((?:0x|\{|\))")
+_OPENING = re.compile(rf"{_HEADER.pattern}|{_HEADLINE.pattern}|[^\s(]++\(")  # Any line that may start a dump.
 _ELIDED = re.compile(r"\.\.\.(?:additional|\d+) frames elided")
 # Stacks that are printed like goroutines and are none.
 _ASIDE = re.compile(r"runtime stack:|With go-routine called from:|\[originating from goroutine")
@@ -36,6 +38,19 @@ _MESSAGE_LINES = 40
 _STRAY_LINES = 25  # This much other output may interleave before a dump counts as over.
 
 
+@remembered
+def package_of(function: str) -> str | None:
+    name = function.partition("[")[0]
+    dot = name.find(".", name.rfind("/") + 1)
+    return name[:dot].replace("%2e", ".") if dot > 0 else None
+
+
+@remembered
+def module_version_in(file: str | None) -> str | None:
+    versions = _MODULE_VERSION.findall(file) if file and "golang.org/toolchain@" not in file else None
+    return versions[-1] if versions else None
+
+
 class Frame(NamedTuple):
     function: str  # Without arguments or a vendor prefix.
     file: str | None
@@ -43,14 +58,11 @@ class Frame(NamedTuple):
 
     @property
     def package(self) -> str | None:
-        name = self.function.partition("[")[0]
-        dot = name.find(".", name.rfind("/") + 1)
-        return name[:dot].replace("%2e", ".") if dot > 0 else None
+        return package_of(self.function)
 
     @property
     def module_version(self) -> str | None:
-        version = _MODULE_VERSION.findall(self.file) if self.file and "@" in self.file else None
-        return version[-1] if version and "golang.org/toolchain@" not in (self.file or "") else None
+        return module_version_in(self.file)
 
     @property
     def is_runtime(self) -> bool:
@@ -81,7 +93,7 @@ class Goroutine:
 class Dump:
     anchor: Text  # The headline, or else the first goroutine's header.
     last: Text
-    before: Sequence[Text]  # The lines above, which may announce it or hold its message.
+    before: Stream  # The lines above, which may announce it or hold its message.
     kind: str | None = None  # None where there is no headline.
     message: str | None = None
     has_signal_line: bool = False
@@ -102,26 +114,28 @@ class Dump:
 
 def crash_site(frames: Sequence[Frame]) -> Sequence[Frame]:
     """The frames below the last `panic`: those above it are the handlers."""
-    last = max((depth for depth, frame in enumerate(frames) if frame.function in _PANIC_FRAMES), default=-1)
-    return frames[last + 1 :]
+    depths = [depth for depth, frame in enumerate(frames) if frame.function in _PANIC_FRAMES]
+    return frames[depths[-1] + 1 :] if depths else frames
 
 
 def top_frame(frames: Sequence[Frame]) -> Frame | None:
     return next((frame for frame in crash_site(frames) if not frame.is_runtime), None)
 
 
-def read_dumps(lines: Sequence[Text]) -> list[Dump]:
-    reader = _Reader(lines)
-    for index, text in enumerate(lines):
-        if line := text.message.strip():
-            reader.read(index, line)
-    return [dump for dump in reader.dumps if dump.kind or any(goroutine.frames for goroutine in dump.goroutines)]
+def read_dumps(stream: Stream) -> list[Dump]:
+    dumps = _Reader(stream).read_all()
+    return [dump for dump in dumps if dump.kind or any(goroutine.frames for goroutine in dump.goroutines)]
+
+
+def _function_name(printed: str) -> str:
+    return printed.rpartition("/vendor/")[2].removeprefix("vendor/").replace("%!e(MISSING)", "%2e")
 
 
 class _Reader:
-    def __init__(self, lines: Sequence[Text]) -> None:
-        self.dumps: list[Dump] = []
-        self._lines = lines
+    def __init__(self, stream: Stream) -> None:
+        self._stream, self._lines = stream, stream.lines
+        self._dumps: list[Dump] = []
+        self._lasts: list[int] = []  # For each dump, the index of its last line so far.
         self._dump: Dump | None = None
         self._goroutine: Goroutine | None = None
         self._ids: set[int] = set()
@@ -130,7 +144,33 @@ class _Reader:
         self._is_aside = False
         self._strays = 0
 
-    def read(self, index: int, line: str) -> None:
+    def read_all(self) -> list[Dump]:
+        index, lines = 0, self._lines
+        while index < len(lines):
+            line = lines[index]
+            if line and (self._dump or _OPENING.match(line)):
+                self._read(index, line)
+                if self._goroutine and self._goroutine.created_by is None:
+                    index = self._read_usual_frames(self._goroutine.frames, index)
+            index += 1
+        for dump, last in zip(self._dumps, self._lasts, strict=True):
+            dump.last = self._stream[last]
+        return self._dumps
+
+    def _read_usual_frames(self, frames: list[Frame], above: int) -> int:
+        """The quick way through the whole frames that follow a line. Returns the index of the last line read."""
+        lines, last = self._lines, above
+        for index in range(above + 1, len(lines) - 1, 2):
+            if not ((place := _USUAL_PLACE.match(lines[index + 1])) and (call := _USUAL_CALL.match(lines[index]))):
+                break
+            frames.append(Frame(_function_name(call[1]), place[1], int(place[2])))
+            last = index + 1
+        if last > above:
+            self._call = None
+            self._accept(last)
+        return last
+
+    def _read(self, index: int, line: str) -> None:
         if self._goroutine is not None and self._read_frame(self._goroutine, line):
             self._accept(index)
         elif header := _HEADER.match(line):
@@ -147,28 +187,26 @@ class _Reader:
             self._accept(index)
         elif self._starts_headerless_stack(index, line):
             self._read_header(index, None, None)
-            self.read(index, line)
+            self._read(index, line)
         elif self._dump is not None and not _FILLER.match(line):
             self._read_stray(line)
 
     def _accept(self, index: int) -> None:
-        assert self._dump is not None
-        self._dump.last, self._strays = self._lines[index], 0
+        self._lasts[-1], self._strays = index, 0
 
     def _open(self, index: int) -> Dump:
-        text = self._lines[index]
-        self._dump = Dump(text, text, self._lines[max(index - _MESSAGE_LINES, 0) : index])
+        text = self._stream[index]
+        self._dump = Dump(text, text, self._stream.above(index, _MESSAGE_LINES))
         self._goroutine, self._ids, self._message, self._is_aside, self._strays = None, set(), None, False, 0
-        self.dumps.append(self._dump)
+        self._dumps.append(self._dump)
+        self._lasts.append(index)
         return self._dump
 
     def _read_headline(self, index: int, kind: str, message: str) -> None:
         dump = self._dump
         # A panic raised while another unwinds is listed below it, and is the one that killed the process.
-        is_nested = (
-            dump and not dump.goroutines and dump.kind == kind == "panic" and dump.last is self._lines[index - 1]
-        )
-        if not (dump and (is_nested or (self._message is not None and self._lines[index].message.startswith("\t")))):
+        is_nested = dump and not dump.goroutines and dump.kind == kind == "panic" and self._lasts[-1] == index - 1
+        if not (dump and (is_nested or (self._message is not None and self._stream.messages[index].startswith("\t")))):
             dump = self._open(index)
         dump.kind, dump.message, self._message = kind, _RECOVERED.sub("", message), []
         self._accept(index)
@@ -200,8 +238,7 @@ class _Reader:
         """Windows prints the first stack with no header, and so does a reporter who trims a trace."""
         if self._goroutine is not None or not _CALL.match(line):
             return False
-        below = [text.message.strip() for text in self._lines[index + 1 : index + 3]]
-        return any(_PLACE.match(text) for text in below)
+        return any(map(_PLACE.match, self._lines[index + 1 : index + 3]))
 
     def _read_frame(self, goroutine: Goroutine, line: str) -> bool:
         if place := _USUAL_PLACE.match(line):
@@ -210,7 +247,7 @@ class _Reader:
             if goroutine.created_by is not None:
                 self._goroutine = None
                 return False
-            self._call = call[1].rpartition("/vendor/")[2].removeprefix("vendor/").replace("%!e(MISSING)", "%2e")
+            self._call = _function_name(call[1])
             place = _PLACE_AFTER_CALL.search(line, call.end() - 1) if ":" in line else None
             goroutine.frames.append(
                 Frame(self._call, place[1], int(place[2])) if place else Frame(self._call, None, None)

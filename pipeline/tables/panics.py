@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from pipeline.derive.crashes import Crash, program_of
 from pipeline.derive.story import Story
-from pipeline.parse.stacks import top_frame
+from pipeline.parse.stacks import module_version_in, package_of, top_frame
 from pipeline.schema import BOOLEAN, INTEGER, RUN_ID, SOURCE_ID, TEXT, TEXT_LIST, TIMESTAMP, Column, Row, Table
 
 _PANIC_ID = Column("panic_id", TEXT, "The crash.")
@@ -127,7 +127,7 @@ def goroutines(story: Story) -> Iterator[Row]:
                 "is_crashing": goroutine is crashing,
                 "created_by": goroutine.created_by or None,
                 "is_truncated": goroutine.has_gap or goroutine.is_cut,
-                "stack": "\n".join(frame.function for frame in goroutine.frames),
+                "stack": "\n".join([frame.function for frame in goroutine.frames]),
             }
 
 
@@ -137,16 +137,7 @@ def frames(story: Story) -> Iterator[Row]:
         crash_id, crashing = panic_id(story, crash), crash.dump.crashing
         for position, goroutine in enumerate(crash.dump.goroutines):
             notes = crash.sign(story.rules).notes if goroutine is crashing else []
-            for depth, frame in enumerate(goroutine.frames):
-                yield {
-                    "source_id": source_id,
-                    "panic_id": crash_id,
-                    "position": position,
-                    "depth": depth,
-                    "function": frame.function,
-                    "package": frame.package,
-                    "file": frame.file,
-                    "line": frame.line,
-                    "module_version": frame.module_version,
-                    "signature_note": notes[depth] if depth < len(notes) else None,
-                }
+            for depth, (function, file, line) in enumerate(goroutine.frames):
+                package, version = package_of(function), module_version_in(file)
+                note = notes[depth] if depth < len(notes) else None
+                yield crash_id, position, depth, function, package, file, line, version, note, source_id

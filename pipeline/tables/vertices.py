@@ -110,46 +110,42 @@ def vertices(story: Story) -> Iterator[Row]:
         for visit in walk.visits:
             address, start = visit.address, visit.started_at
             duration_ms, wait_ms, work_ms = visit.timing()
-            yield {
-                "source_id": run.source_id,
-                "run_id": run.run_id,
-                "walk_id": walk_id,
-                "vertex_id": visit.id,
-                "line_no": visit.start.line_no,
-                "end_line": visit.end and visit.end.line_no,
-                "name": visit.name,
-                "kind": address.kind,
-                "address": address.address,
-                "module": address.module,
-                "mode": address.mode,
-                "resource_type": address.resource_type,
-                "action": visit.action,
-                "is_container": visit.is_container,
-                "container_id": story.vertex_id(visit.container),
-                "started_at": run.timestamp(start),
-                "ended_at": run.timestamp(visit.ended_at),
-                "offset_ms": milliseconds(walk_start, start),
-                "duration_ms": duration_ms,
-                "wait_ms": wait_ms,
-                "work_ms": work_ms,
-                "resolution_ms": visit.resolution_ms,
-                "timed_by": None if duration_ms is None else visit.timed_by,
-                "status": visit.status,
-                "is_applying": visit.applying is not None or (not visit.is_logged and visit.action in CHANGES),
-                "path_position": visit.path_position,
-            }
+            yield (
+                visit.id,
+                run.run_id,
+                walk_id,
+                visit.start.line_no,
+                visit.end and visit.end.line_no,
+                visit.name,
+                address.kind,
+                address.address,
+                address.module,
+                address.mode,
+                address.resource_type,
+                visit.action,
+                visit.is_container,
+                visit.container and visit.container.id,
+                run.timestamp(start),
+                run.timestamp(visit.ended_at),
+                milliseconds(walk_start, start),
+                duration_ms,
+                wait_ms,
+                work_ms,
+                visit.resolution_ms,
+                None if duration_ms is None else visit.timed_by,
+                visit.status,
+                visit.applying is not None or (not visit.is_logged and visit.action in CHANGES),
+                visit.path_position,
+                run.source_id,
+            )
 
 
 def edges(story: Story) -> Iterator[Row]:
+    run = story.run
     for walk in story.walks:
-        keys = {**story.run.keys, "walk_id": story.walk_id(walk)}
+        walk_id = story.walk_id(walk)
         for dependent, dependency in walk.edges:
-            yield {
-                **keys,
-                "vertex_id": dependent.id,
-                "depends_on_id": dependency.id,
-                "line_no": dependent.start.line_no,
-            }
+            yield run.run_id, walk_id, dependent.id, dependency.id, dependent.start.line_no, run.source_id
 
 
 def waits(story: Story) -> Iterator[Row]:

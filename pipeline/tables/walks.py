@@ -78,7 +78,8 @@ def walks(story: Story) -> Iterator[Row]:
 
 
 def graph_transforms(story: Story) -> Iterator[Row]:
+    run = story.run
     for walk in story.walks:
-        keys = {**story.run.keys, "walk_id": story.walk_id(walk)}
+        walk_id = story.walk_id(walk)
         for event, duration_ms in walk.transforms:
-            yield {**keys, "line_no": event.line_no, "transformer": event.name, "duration_ms": duration_ms}
+            yield run.run_id, walk_id, event.line_no, event.name, duration_ms, run.source_id
