@@ -136,16 +136,19 @@ def halved(items: Sequence[T]) -> list[Sequence[T]]:
 
 
 def grouped(items: Sequence[T], size_of: Callable[[T], int], chunk_bytes: int, workers: int) -> Iterator[list[T]]:
-    """Groups of about a chunk's worth, sized so that the workers finish together."""
-    total = sum(map(size_of, items))
-    target = total + 1 if total < chunk_bytes / 2 else total / (math.ceil(total / chunk_bytes / workers) * workers)
+    """Groups of about a chunk's worth, the largest first, sized so that the workers finish together."""
+    alone = [item for item in items if size_of(item) >= 0.75 * chunk_bytes]
+    yield from ([item] for item in sorted(alone, key=size_of, reverse=True))
+    rest = [item for item in items if size_of(item) < 0.75 * chunk_bytes]
+    total = sum(map(size_of, rest))
+    count = 1 if total < chunk_bytes / 2 else math.ceil(total / chunk_bytes / workers) * workers
     group: list[T] = []
-    size = 0
-    for item in items:
-        if group and (size >= target or size_of(item) >= max(0.75 * target, chunk_bytes / 2)):
-            yield group
-            group, size = [], 0
+    size = done = 0
+    for item in rest:
         group.append(item)
         size += size_of(item)
+        if size * count >= total * (done + 1):
+            yield group
+            group, done = [], done + 1
     if group:
         yield group
