@@ -192,8 +192,9 @@ def _scan_ahead(chunks: Iterable[Chunk], scanner: Scanner) -> Iterator[tuple[Sca
     waiting = deque(islice(remaining, 1))
 
     def scan_next() -> tuple[Scan, bool]:
+        scan = scanner.scan(waiting.popleft())
         waiting.extend(islice(remaining, 1))
-        return scanner.scan(waiting.popleft()), not waiting
+        return scan, not waiting
 
     if pl.thread_pool_size() == 1:
         while waiting:

@@ -105,20 +105,21 @@ def _survey(file: Any, size: int, piece_bytes: int, prefixes: set[int]) -> tuple
     """The ids of the file and its prefixes by size, and the offset and line number of each cut."""
     digest, ids, cuts = hashlib.sha256(), {}, [(0, 1)]
     position, line_no, data = 0, 1, bytearray(_READ_BYTES)
-    with ThreadPoolExecutor(1) as hasher:
+    with ThreadPoolExecutor(1) as counter:
         for stop in sorted({size, *(prefix for prefix in prefixes if prefix < size)}):
             while position < stop:
                 if len(data) != (length := min(_READ_BYTES, stop - position)):
                     data = bytearray(length)
                 if file.readinto(data) < len(data):
                     raise OSError("the file shrank while it was read")
-                hashed = hasher.submit(digest.update, data)
+                # Hashing lets another thread run meanwhile, and counting does not.
+                line_feeds = counter.submit(data.count, b"\n")
+                digest.update(data)
                 at = max(cuts[-1][0] + piece_bytes - position, 0)
                 while (at := _next_banner(data, at)) > max(cuts[-1][0] - position, 0):
                     cuts.append((position + at, line_no + data.count(b"\n", 0, at)))
                     at += piece_bytes
-                position, line_no = position + len(data), line_no + data.count(b"\n")
-                hashed.result()
+                position, line_no = position + len(data), line_no + line_feeds.result()
             ids[stop] = digest.hexdigest()[:ID_LENGTH]
     return ids, cuts
 

@@ -15,7 +15,8 @@ from pipeline.errors import EtlError
 
 # Each chunk needs about as much memory as the last. Handing it back between them costs a fifth of the time.
 ALLOCATOR = {
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,muzzy_decay_ms:0",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,muzzy_decay_ms:0,narenas:1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
     "MALLOC_MMAP_THRESHOLD_": "1000000000",
     "MALLOC_TRIM_THRESHOLD_": "200000000",
 }

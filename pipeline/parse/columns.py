@@ -21,7 +21,7 @@ def only(condition: pl.Expr, value: pl.Expr) -> pl.Expr:
 def matching(text: pl.Series, pattern: str, among: pl.Series) -> pl.Series:
     """Whether each text matches, looking only where `among` holds."""
     rows = among.arg_true()
-    hits = rows.filter(text.gather(rows).str.contains(pattern))
+    hits = rows.filter(text.gather(rows).str.contains(pattern)) if len(rows) else rows  # Compiling takes time.
     return pl.repeat(False, len(text), eager=True).scatter(hits, True)
 
 

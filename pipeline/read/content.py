@@ -1,6 +1,7 @@
 """One candidate log: where it was found, its hash, and its text in blocks of whole lines."""
 
 import hashlib
+import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -56,25 +57,23 @@ class Content:
         if self.size <= 1.25 * block_bytes:  # A small rest would cost nearly as much as a whole block.
             block_bytes *= 2
         longest = int(limits.line_mb * MB)
-        block: list[bytes] = []
-        size = line_bytes = 0
+        block, line_bytes = io.BytesIO(), 0
         for piece in self._pieces(min(block_bytes, READ_BYTES, longest)):
             first_end = piece.find(b"\n") + 1
             if line_bytes + (first_end or len(piece)) > longest:
                 raise RefusedError(
                     f"a line is longer than {limits.line_mb:g} MB; raise --max-line-mb of `etl ingest` to read it"
                 )
-            line_bytes = (
-                len(piece) - piece.rfind(b"\n") - 1 + (0 if first_end else line_bytes)
-            )  # Of the line left open.
-            if size >= block_bytes and 0 < first_end < len(piece):
-                yield b"".join([*block, piece[:first_end]])
-                block, size, piece = [], 0, piece[first_end:]
-            block.append(piece)
-            size += len(piece)
-        if not size:
+            line_bytes = len(piece) - piece.rfind(b"\n") - 1 + (0 if first_end else line_bytes)  # Left open.
+            if block.tell() >= block_bytes and 0 < first_end < len(piece):
+                block.write(piece[:first_end])
+                yield _emptied(block)
+                piece = piece[first_end:]
+            block.write(piece)
+        if not block.tell():
             raise NotTextError("empty file")
-        yield b"".join([*block, b"\n" * (line_bytes > 0)])
+        block.write(b"\n" * (line_bytes > 0))
+        yield _emptied(block)
 
     def _pieces(self, read_bytes: int) -> Iterator[bytes]:
         decoded, _ = webencodings.iter_decode(self._read(0, self.size, read_bytes), "utf-8")
@@ -98,6 +97,14 @@ class Content:
                 raise OSError("the file shrank while it was read")
             start += len(data)
             yield data
+
+
+def _emptied(buffer: io.BytesIO) -> bytes:
+    """Its content, which is neither copied nor kept."""
+    content = buffer.getvalue()
+    buffer.seek(0)
+    buffer.truncate()
+    return content
 
 
 def id_of_path(path: str) -> str:
