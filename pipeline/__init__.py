@@ -31,10 +31,11 @@ def ingest(
     EtlError means that nothing could be read, or that the store could not be written.
     """
     from pipeline import ingestion
+    from pipeline.options import Options
     from pipeline.store.snapshots import Store
 
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return ingestion.ingest(listed, Store.at(store), ingestion.Options(jobs=jobs, cluster=cluster))
+    return ingestion.ingest(listed, Store.at(store), Options(jobs=jobs, cluster=cluster))
 
 
 def connect(store: _Path | None = None) -> DuckDBPyConnection:

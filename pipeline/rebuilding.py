@@ -12,8 +12,8 @@ import polars as pl
 from pipeline.batches import Setup, grouped, halved
 from pipeline.environment import chunk_bytes
 from pipeline.errors import EtlError
-from pipeline.ingestion import Options
 from pipeline.loading import Loaded
+from pipeline.options import Options
 from pipeline.parse.signature import Rules
 from pipeline.read.limits import Limits
 from pipeline.resources import SIGNATURE_RULES

@@ -1,5 +1,6 @@
 """Runs tasks in this process, in local worker processes or on a Dask cluster, and outlives workers that die."""
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -9,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
 from pipeline.errors import EtlError
@@ -43,6 +45,9 @@ class Pool(Protocol):
     size: int
     is_remote: bool
 
+    def preload(self, module: str) -> None:
+        """Has the workers import a module that tasks will need."""
+
     def submit(self, task: Task[Any]) -> Future[Any]: ...
 
     def is_death(self, error: BaseException) -> bool: ...
@@ -73,6 +78,10 @@ def _start_worker(parent: int, pool_size: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _import(module: str) -> None:
+    importlib.import_module(module)
+
+
 class _LocalPool:
     is_remote = False
 
@@ -80,7 +89,11 @@ class _LocalPool:
         self.size = size
         self._executor: Any = None
 
-    def submit(self, task: Task[Any]) -> Future[Any]:
+    def preload(self, module: str) -> None:
+        for _ in range(self.size if self.size > 1 else 0):
+            self.submit(partial(_import, module))
+
+    def submit(self, task: Callable[[], Any]) -> Future[Any]:
         # Unlike multiprocessing, loky neither forks polars nor runs the caller's script again.
         import loky
 
@@ -126,6 +139,9 @@ class _ClusterPool:
         self._workers_seen_at = time.monotonic()
         self.size = 1
         self.check()
+
+    def preload(self, module: str) -> None:
+        """A cluster's workers outlive an ingest, and import it once."""
 
     def submit(self, task: Task[Any]) -> Future[Any]:
         future: Future[Any] = self._executor.submit(task)

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.common import JobsOption, StoreOption, limit_threads, open_store, program, say, warn
+from pipeline.options import Options
 from pipeline.present.text import counted, one_line
 from pipeline.read.limits import UNPACK_FLOOR_MB, UNPACK_RATIO, Limits
 from pipeline.summary import Summary
@@ -53,9 +54,7 @@ def ingest(
 
     limits = Limits(max_line_mb, max_archive_depth, max_unpacked_mb)
     with _progress_bar("Ingesting") as on_progress:
-        summary = ingestion.ingest(
-            paths, open_store(store), ingestion.Options(jobs, cluster, limits, warn, on_progress)
-        )
+        summary = ingestion.ingest(paths, open_store(store), Options(jobs, cluster, limits, warn, on_progress))
     _print_summary(summary, store)
     if summary.failed or not (summary.stored or summary.known):
         raise typer.Exit(1)
@@ -171,11 +170,11 @@ def rebuild(
     Example: etl rebuild --rules my_rules.toml
     """
     limit_threads(jobs)
-    from pipeline import ingestion, rebuilding
+    from pipeline import rebuilding
     from pipeline.store.snapshots import Store
 
     with _progress_bar("Rebuilding") as on_progress:
-        done = rebuilding.rebuild(Store.at(store), rules, ingestion.Options(jobs, notify=warn, on_progress=on_progress))
+        done = rebuilding.rebuild(Store.at(store), rules, Options(jobs, notify=warn, on_progress=on_progress))
     whose = "the store's own" if done.has_own_rules else "the default"
     say(
         f"Rebuilt {counted(done.sources, 'source')} ({counted(done.runs, 'run')}) with {whose} signature rules, "

@@ -83,23 +83,23 @@ def _core_calls(run: Run, visits: Visits, plugins: Plugins) -> list[Call]:
     calls = []
     announced: dict[str, deque[Visit]] = defaultdict(deque)
     crowded: set[str] = set()  # Calls for which several resources are in line, in an order that the log does not show.
-    steps, position = visits.steps, 0
+    steps = deque(visits.steps)
     for event in called:
-        while position < len(steps) and steps[position][0].seq < event.seq:
-            step, visit = steps[position]
-            position += 1
-            for rpc in _calls_after(step, visit):
-                announced[rpc].append(visit)
-        call = Call(event, todays_name(event.kind or ""))
-        calls.append(call)
-        in_line = announced.get(call.rpc)
-        while in_line and not in_line[0].is_open_at(event.seq):
+        seq, rpc = event.seq, todays_name(event.kind or "")
+        while steps and steps[0][0].seq < seq:
+            step, visit = steps.popleft()
+            for following in _calls_after(step, visit):
+                announced[following].append(visit)
+        in_line = announced.get(rpc)
+        while in_line and not in_line[0].is_open_at(seq):
             in_line.popleft()
-        if in_line:
-            visit = in_line.popleft()
-            call.plugin, call.resource_type = visit.address.plugin, visit.address.resource_type
-            call.visit = None if in_line or call.rpc in crowded else visit
-            (crowded.add if in_line else crowded.discard)(call.rpc)
+        if not in_line:
+            calls.append(Call(event, rpc))
+            continue
+        visit = in_line.popleft()
+        is_alone = not in_line and rpc not in crowded
+        calls.append(Call(event, rpc, visit.address.plugin, visit.address.resource_type, visit if is_alone else None))
+        (crowded.add if in_line else crowded.discard)(rpc)
     return calls
 
 

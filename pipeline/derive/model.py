@@ -14,7 +14,7 @@ def milliseconds(start: int | None, end: int | None) -> float | None:
     # Neighbouring lines can step back a millisecond; a larger step back is a changed clock.
     if start is None or end is None or end - start < -1_000_000:
         return None
-    return max(end - start, 0) / 1000
+    return (end - start) / 1000 if end > start else 0.0
 
 
 class Transform(NamedTuple):
@@ -56,21 +56,19 @@ class Visit:
     container: "Visit | None" = None
     children: list["Visit"] = field(default_factory=list)
     path_position: int | None = None
+    is_logged: bool = field(
+        init=False
+    )  # False if only a step or a console line shows it, and not the start of its wait.
+    started_at: int | None = field(init=False)  # None for a console line, which has no time of its own.
+
+    def __post_init__(self) -> None:
+        self.is_logged = self.start.event.endswith("visit_started")
+        self.started_at = self.start.at if self.start.process else None
 
     @property
     def is_resource(self) -> bool:
         """Whether it is the visit of a resource instance."""
         return self.address.kind == "resource" and not self.is_container
-
-    @property
-    def is_logged(self) -> bool:
-        """False if only a step or a console line shows it, and not the start of its wait."""
-        return self.start.event.endswith("visit_started")
-
-    @property
-    def started_at(self) -> int | None:
-        """None for a console line, which has no time of its own."""
-        return self.start.at if self.start.process else None
 
     @property
     def work_started_at(self) -> int | None:

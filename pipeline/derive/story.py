@@ -61,7 +61,8 @@ def read_story(run: Run, rules: Rules) -> Story:
     repeats = crashes.replays + shadow_walks(run)
     if "banner" in run.segment.seen and (banner := run.first("banner")):
         repeats.append(range(banner.seq))  # Log lines that a report quotes above the whole log.
-    if run.drop_logged(repeats):
+    if any(repeats):
+        run.drop_logged(repeats)
         plugins = read_plugins(run)
 
     identity = read_identity(run)

@@ -8,6 +8,7 @@ from pipeline.derive.identity import Identity
 from pipeline.derive.model import APPLYING_WALKS, Visit, Walk
 from pipeline.derive.walks import Walks
 from pipeline.parse.addresses import Address, module_prefix, read_address, split_path
+from pipeline.parse.memory import remembered
 from pipeline.parse.runs import Event, Run
 
 # These node types stand for a whole resource block, even when they fail before they expand, or never do.
@@ -107,7 +108,7 @@ class Visits:
         visit = self._start(event, event.name, event.name, has_module=True)
         visit.node_type, visit.status = event.kind, "unfinished"
         if visit.address.kind == "resource":
-            visit.is_container = visit.address.suffix == "expand" or bool(_BLOCK_NODE.search(event.kind or ""))
+            visit.is_container = visit.address.suffix == "expand" or _is_block_node(event.kind or "")
         self._line_up(visit)
 
     def _path_visit_started(self, event: Event) -> None:
@@ -237,6 +238,11 @@ class Visits:
     def _failed(self, event: Event) -> None:
         if (visit := self._stepping(event)) and visit.start.event == "early_visit_started":
             self._end(visit, event, "error", "error")
+
+
+@remembered
+def _is_block_node(node_type: str) -> bool:
+    return bool(_BLOCK_NODE.search(node_type))
 
 
 def _note_idle(visit: Visit) -> None:

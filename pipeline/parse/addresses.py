@@ -39,26 +39,15 @@ class Address(NamedTuple):
     mode: str | None
     resource_type: str | None
     suffix: str  # `destroy`, `expand`, `close`, ...
-
-    @property
-    def local(self) -> str:
-        """The address within its module: all that errors and steps give up to 0.11."""
-        return self.address[len(self.module) + 1 :] if self.module else self.address
-
-    @property
-    def plugin(self) -> str | None:
-        """The provider that the name implies."""
-        if self.resource_type:
-            return self.resource_type.partition("_")[0]
-        provider = _PROVIDER.match(self.local)
-        return (provider[1] or provider[2]) if provider else None
+    local: str  # The address within its module: all that errors and steps give up to 0.11.
+    plugin: str | None  # The provider that the name implies.
 
 
 @remembered
 def read_address(name: str) -> Address:
     parts = _VERTEX.fullmatch(name)
     if parts is None:
-        return Address("bookkeeping", name, name, None, None, None, "")
+        return Address("bookkeeping", name, name, None, None, None, "", name, None)
     modules, rest, index, suffix = parts.groups("")
     kind = _KINDS.get(rest.partition(".")[0].partition("[")[0], "bookkeeping")
     mode = resource_type = None
@@ -69,7 +58,10 @@ def read_address(name: str) -> Address:
             rest, index = rest.rpartition(".")[0], resource[3]
     address = f"{modules}{rest}[{index}]" if index else modules + rest
     block = _KEYS.sub("", address) if "[" in address and kind != "provider" else address
-    return Address(kind, address, block, modules[:-1] or None, mode, resource_type, suffix)
+    local = address.removeprefix(modules)
+    provider = _PROVIDER.match(local)
+    plugin = resource_type.partition("_")[0] if resource_type else provider and (provider[1] or provider[2])
+    return Address(kind, address, block, modules[:-1] or None, mode, resource_type, suffix, local, plugin)
 
 
 @remembered

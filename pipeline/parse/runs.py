@@ -69,6 +69,7 @@ class Run:
     _text: "Texts"
     _rows: range  # This run's part of `_text`.
     _read: dict[str, list[Event]] = field(default_factory=dict)
+    _dropped: Sequence[range] = ()
 
     def id(self, letter: str, line_no: int | None) -> str:
         return f"{self.source_id}-{letter}{line_no}"
@@ -98,20 +99,15 @@ class Run:
     def _named(self, name: str) -> list[Event]:
         if name not in self._read:
             rows = self._event_rows[name]
-            self._read[name] = self._events.named(name)[rows.start : rows.stop]
+            events = self._read[name] = self._events.named(name)[rows.start : rows.stop]
+            for dropped in self._dropped if name not in ("trace", "undecodable") else ():
+                first, stop = bisect_left(events, (dropped.start,)), bisect_left(events, (dropped.stop,))
+                events[first:stop] = [event for event in events[first:stop] if event.process is None]
         return self._read[name]
 
-    def drop_logged(self, ranges: Sequence[range]) -> bool:
-        """Forgets the log's events in these ranges of records. Returns whether there were any."""
-        has_dropped = False
-        for dropped in filter(None, ranges):
-            for name in self._event_rows.keys() - {"trace", "undecodable"}:
-                events = self._named(name)
-                first, stop = bisect_left(events, (dropped.start,)), bisect_left(events, (dropped.stop,))
-                kept = [event for event in events[first:stop] if event.process is None]
-                has_dropped |= len(kept) < stop - first
-                events[first:stop] = kept
-        return has_dropped
+    def drop_logged(self, ranges: Sequence[range]) -> None:
+        """Forgets the log's events in these ranges of records."""
+        self._dropped, self._read = ranges, {}
 
     def text(self, start: int, before: int = 0, limit: int | None = None) -> "Stream":
         """Text from record `start` on, with up to `before` earlier lines."""
@@ -127,10 +123,6 @@ class Run:
         while stop < self._rows.stop and texts.seqs[stop] == event.seq + 1 + stop - first and not texts.processes[stop]:
             stop += 1
         return texts.messages(first, stop)
-
-    def timestamp(self, at: int | None) -> int | None:
-        """`at` for a `*_at` column: null where the log has a time of day but no date."""
-        return at if at is not None and at > 365 * DAY else None
 
 
 class Events:

@@ -7,6 +7,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -115,10 +116,12 @@ class Writer:
         snapshot = self._snapshot + 1
         folder = self.store.folder(snapshot)
         parts: dict[str, list[Path]] = {}
-        for name in TABLES:
+        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+            compacted = list(threads.map(self._compacted, TABLES))
+        for name, staged in zip(TABLES, compacted, strict=True):
             (folder / name).mkdir(parents=True)
             parts[name] = []
-            for part in self._compacted(name):
+            for part in staged:
                 if part.parent == self.staging:
                     _sync(part)
                 (folder / name / part.name).hardlink_to(part)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 import polars as pl
 
 from pipeline.derive.story import Story
-from pipeline.schema import Cells, Row, Table
+from pipeline.parse.runs import DAY
+from pipeline.schema import TIMESTAMP, Cells, Row, Table
 from pipeline.tables import errors, failures, panics, plugins, problems, rpcs, runs, vertices, walks
 from pipeline.tables.eval_steps import EVAL_STEPS, EvalSteps
 from pipeline.tables.sources import INPUTS, LINES, LOCATIONS, MARKS, SOURCES
@@ -43,5 +44,11 @@ def extract(stories: Iterable[Story], eval_events: pl.DataFrame) -> dict[str, pl
         for table, extractor in _EXTRACTORS:
             cells[table.name].add(extractor(story))
         eval_steps.note(story)
-    frames = {name: found.frame() for name, found in cells.items() if found}
+    frames = {name: _with_dates_only(found.frame()) for name, found in cells.items() if found}
     return frames | {EVAL_STEPS.name: eval_steps.frame(eval_events)}
+
+
+def _with_dates_only(rows: pl.DataFrame) -> pl.DataFrame:
+    """A log with times of day but no date gives durations, and null timestamps."""
+    times = pl.col(TIMESTAMP)
+    return rows.with_columns(pl.when(times.cast(pl.Int64) > 365 * DAY).then(times))

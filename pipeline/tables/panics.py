@@ -92,9 +92,7 @@ def panics(story: Story) -> Iterator[Row]:
             **story.run.keys,
             "panic_id": panic_id(story, crash),
             "line_no": crash.anchor.line_no,
-            "logged_at": story.run.timestamp(
-                next((at for c in crash.copies if (at := c.anchor.at or c.last.at)), None)
-            ),
+            "logged_at": next((at for c in crash.copies if (at := c.anchor.at or c.last.at)), None),
             "origin": crash.origin,
             "origin_from": crash.origin_from,
             "plugin": crash.binary and crash.binary.name,

@@ -65,9 +65,9 @@ def plugin_processes(story: Story) -> Iterator[Row]:
             "name": process.binary and process.binary.name,
             "kind": process.binary and process.binary.kind,
             "pid": process.pid,
-            "started_at": process.start and run.timestamp(process.start.at),
+            "started_at": process.start and process.start.at,
             "startup_ms": process.start and process.ready and milliseconds(process.start.at, process.ready.at),
             "resolution_ms": process.anchor.resolution_ms,
-            "exited_at": process.exit and run.timestamp(process.exit.at),
+            "exited_at": process.exit and process.exit.at,
             "exit_error": process.exit and process.exit.detail,
         }

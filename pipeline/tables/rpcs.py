@@ -44,7 +44,7 @@ def rpcs(story: Story) -> Iterator[Row]:
             call.resource_type,
             request and request.name,
             "core" if request is None else "both" if call.is_in_core else "provider",
-            run.timestamp(start.at),
+            start.at,
             call.duration_ms,
             call.status,
             run.source_id,
