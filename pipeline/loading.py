@@ -1,17 +1,16 @@
 """Runs sources' text through both passes: many small sources as one chunk, a big one chunk by chunk."""
 
-import gc
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
 
+from pipeline.collector import collector_paused
 from pipeline.derive.story import Story, read_story
 from pipeline.parse.assembly import Assembler, Placed
 from pipeline.parse.runs import Run
@@ -138,7 +137,7 @@ class Loader:
         self._loaded.outcomes |= outcomes
 
     def _derive(self, placed: Placed, is_last: bool, outcomes: dict[str, Outcome], writer: PartWriter) -> None:
-        with _collector_paused():
+        with collector_paused():
             frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps)
         rejected = [source_id for source_id, outcome in outcomes.items() if is_last and outcome.status != "ingested"]
 
@@ -167,18 +166,6 @@ class Loader:
                     outcome.reason = f"a traceback of {story.crashes.foreign[0][1]}, not of Terraform"
             yield story
             story.release()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The second pass makes millions of objects that live to its end. Scanning them meanwhile takes a third of it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _drained(blocks: deque[bytes]) -> Iterator[bytes]:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
+from pipeline.collector import collect_rarely
 from pipeline.errors import EtlError
 
 # Each chunk needs about as much memory as the last. Handing it back between them costs a fifth of the time.
@@ -65,6 +66,7 @@ def cores() -> int:
 def _start_worker(parent: int, pool_size: int) -> None:
     """Ctrl-C is the coordinator's to handle, and a worker does not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_rarely()
     if hasattr(os, "sched_setaffinity") and pool_size == cores():
         # Polars hands each call to a thread of its own. On another core, that finds its data in no cache.
         number = int(multiprocessing.current_process().name.rpartition("-")[2])

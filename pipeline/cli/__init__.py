@@ -1,5 +1,6 @@
 """The `etl` command: options, printing and exit codes. The work is done elsewhere."""
 
+import gc
 import io
 import sys
 
@@ -7,6 +8,7 @@ import typer
 
 from pipeline.cli import dashboards, explaining, querying, storing
 from pipeline.cli.common import warn
+from pipeline.collector import collect_rarely
 from pipeline.errors import EtlError
 
 app = typer.Typer(
@@ -36,6 +38,7 @@ for command in (
 
 
 def main() -> None:
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -43,3 +46,5 @@ def main() -> None:
     except (EtlError, OSError) as error:
         warn(f"Error: {error}")
         sys.exit(1)
+    finally:
+        gc.freeze()  # Or Python goes through every object once more as it exits.

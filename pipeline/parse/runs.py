@@ -1,19 +1,17 @@
 """A run as the second pass sees it: its events by name, and its unmatched text."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, compress, repeat
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 
 from pipeline.parse.boundaries import HOUR, Segment
-from pipeline.parse.envelopes import CORE, UI
-
-T = TypeVar("T", bound=tuple[Any, ...])
+from pipeline.parse.envelopes import UI
 
 DAY = 24 * HOUR
 _SEQ = itemgetter(0)
@@ -134,21 +132,17 @@ class Events:
 
     def named(self, name: str) -> list[Event]:
         if name not in self._lists:
-            frame = self._frames.pop(name)[list(Event._fields)]
-            constants = {"process": CORE} if frame["process"].eq_missing(CORE).all() else {}
-            self._lists[name] = _as_tuples(Event, frame, event=name, **constants)
+            frame = self._frames.pop(name)
+            columns = [
+                _values(frame[field]) if field != "event" else repeat(name, frame.height) for field in Event._fields
+            ]
+            # Several times quicker than calling `Event` on each row.
+            self._lists[name] = list(map(tuple.__new__, repeat(Event), zip(*columns, strict=True)))
         return self._lists[name]
 
 
-def _as_tuples(kind: type[T], frame: pl.DataFrame, **constants: object) -> list[T]:
-    """Several times quicker than calling `kind` on each of `frame.rows()`."""
-    columns = [
-        repeat(constants.get(column.name), frame.height)
-        if column.name in constants or column.null_count() == frame.height
-        else column.to_list()
-        for column in frame
-    ]
-    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
+def _values(column: pl.Series) -> Iterable[object]:
+    return repeat(None, len(column)) if column.null_count() == len(column) else column.to_list()
 
 
 class Texts:
