@@ -54,23 +54,32 @@ class Table:
 
 
 class Cells:
-    """A table's rows as one flat list, which takes far less time and memory than a list of rows."""
+    """Turns rows into columns. It does so every few thousand rows, while their values are still in the CPU's cache."""
 
     def __init__(self, table: Table) -> None:
         self._columns = table.columns
         self._values_of = itemgetter(*(column.name for column in table.columns))
-        self._cells: list[Any] = []
+        self._cells: list[Any] = []  # Row after row.
+        self._frames: list[pl.DataFrame] = []
 
     def __bool__(self) -> bool:
-        return bool(self._cells)
+        return bool(self._cells or self._frames)
 
     def add(self, rows: Iterable[Row]) -> None:
+        cells = self._cells
         for row in rows:
-            self._cells += row if isinstance(row, tuple) else self._values_of(row)
+            cells += row if isinstance(row, tuple) else self._values_of(row)
+            if len(cells) > 40_000:
+                self._convert()
 
     def frame(self) -> pl.DataFrame:
-        width = len(self._columns)
-        return pl.DataFrame([pl.Series(c.name, self._cells[i::width], c.type) for i, c in enumerate(self._columns)])
+        self._convert()
+        return pl.concat(self._frames, rechunk=True)
+
+    def _convert(self) -> None:
+        cells, width = self._cells, len(self._columns)
+        self._frames.append(pl.DataFrame([pl.Series(c.name, cells[i::width], c.type) for i, c in enumerate(self._columns)]))
+        cells.clear()
 
 
 SOURCE_ID = Column("source_id", TEXT, "The source that the row comes from.")

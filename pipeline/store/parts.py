@@ -56,15 +56,18 @@ class PartWriter:
 
     def add_lines(self, lines: pl.DataFrame) -> None:
         """Lines are most of a store. pyarrow writes them in half the time, as it takes enumerations as they are."""
+        import pyarrow
         from pyarrow import parquet
 
         if lines.is_empty():
             return
+        text = pyarrow.chunked_array(lines["text"])  # `to_arrow` would copy it.
         data = io.BytesIO()
         parquet.write_table(
-            lines.to_arrow(),
+            lines.drop("text").to_arrow().add_column(lines.get_column_index("text"), "text", text),
             data,
             row_group_size=_BUFFERED_ROWS,
+            write_batch_size=8192,
             compression="zstd",
             compression_level=1,
             use_dictionary=[name for name, dtype in lines.schema.items() if dtype == pl.Enum],
