@@ -78,7 +78,9 @@ class Cells:
 
     def _convert(self) -> None:
         cells, width = self._cells, len(self._columns)
-        self._frames.append(pl.DataFrame([pl.Series(c.name, cells[i::width], c.type) for i, c in enumerate(self._columns)]))
+        self._frames.append(
+            pl.DataFrame([pl.Series(c.name, cells[i::width], c.type) for i, c in enumerate(self._columns)])
+        )
         cells.clear()
 
 

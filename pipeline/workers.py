@@ -1,7 +1,6 @@
 """Runs tasks in this process, in local worker processes or on a Dask cluster, and outlives workers that die."""
 
 import importlib
-import multiprocessing
 import os
 import signal
 import threading
@@ -63,14 +62,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _start_worker(parent: int, pool_size: int) -> None:
+def _start_worker(parent: int) -> None:
     """Ctrl-C is the coordinator's to handle, and a worker does not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_rarely()
-    if hasattr(os, "sched_setaffinity") and pool_size == cores():
-        # Polars hands each call to a thread of its own. On another core, that finds its data in no cache.
-        number = int(multiprocessing.current_process().name.rpartition("-")[2])
-        os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[number % pool_size]})
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -103,7 +98,7 @@ class _LocalPool:
             self.size,
             timeout=None,
             initializer=_start_worker,
-            initargs=(os.getpid(), self.size),
+            initargs=(os.getpid(),),
             # loky would take the memory of a first chunk for a leak, and replace the worker.
             env={"POLARS_MAX_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12", **ALLOCATOR},
         )
