@@ -11,9 +11,8 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.collector import collector_paused
-from pipeline.derive.story import Story, read_story
+from pipeline.derive.story import Story, read_stories
 from pipeline.parse.assembly import Assembler, Placed
-from pipeline.parse.runs import Run
 from pipeline.parse.scan import Scan, Scanner
 from pipeline.parse.secrets import MASK, mask_line
 from pipeline.parse.signature import Rules
@@ -35,6 +34,15 @@ class Outcome:
     reason: str | None = NOT_A_LOG
     counts: Counter[str] = field(default_factory=Counter)  # Of lines, masked secrets, runs, crashes and problems.
     stands_alone: bool = False  # Whether whatever follows a banner after it can be parsed apart.
+
+    def note(self, story: Story) -> None:
+        if story.is_terraform and story.run.segment.first_line is not None:
+            self.status, self.reason = "ingested", None
+        elif self.reason == NOT_A_LOG:
+            if other := story.run.first("foreign"):
+                self.reason = f"{other.name.capitalize()}'s own output, not Terraform's"
+            elif story.crashes.foreign:
+                self.reason = f"a traceback of {story.crashes.foreign[0][1]}, not of Terraform"
 
     def columns(self) -> dict[str, object]:
         """What the table `sources` records of it."""
@@ -138,7 +146,7 @@ class Loader:
 
     def _derive(self, placed: Placed, is_last: bool, outcomes: dict[str, Outcome], writer: PartWriter) -> None:
         with collector_paused():
-            frames = extract(self._stories(placed.runs, outcomes), placed.eval_steps)
+            frames = self._tables(placed, outcomes)
         rejected = [source_id for source_id, outcome in outcomes.items() if is_last and outcome.status != "ingested"]
 
         def kept(rows: pl.DataFrame) -> pl.DataFrame:
@@ -154,18 +162,13 @@ class Loader:
         _count(outcomes, runs=runs, crashes=runs.filter(outcome="crash"), problems=frames.get("problems", runs.clear()))
         writer.add(frames)
 
-    def _stories(self, runs: Iterable[Run], outcomes: dict[str, Outcome]) -> Iterator[Story]:
-        for run in runs:
-            story, outcome = read_story(run, self._rules), outcomes[run.source_id]
-            if story.is_terraform and run.segment.first_line is not None:
-                outcome.status, outcome.reason = "ingested", None
-            elif outcome.reason == NOT_A_LOG:
-                if other := run.first("foreign"):
-                    outcome.reason = f"{other.name.capitalize()}'s own output, not Terraform's"
-                elif story.crashes.foreign:
-                    outcome.reason = f"a traceback of {story.crashes.foreign[0][1]}, not of Terraform"
-            yield story
+    def _tables(self, placed: Placed, outcomes: dict[str, Outcome]) -> dict[str, pl.DataFrame]:
+        stories = read_stories(placed.runs, self._rules)
+        frames = extract(stories, placed.eval_steps)
+        for story in stories:
+            outcomes[story.run.source_id].note(story)
             story.release()
+        return frames
 
 
 def _drained(blocks: deque[bytes]) -> Iterator[bytes]:

@@ -41,9 +41,11 @@ class Table:
 
     def frame(self, rows: Iterable[Row] = ()) -> pl.DataFrame:
         """Rows as a frame. A timestamp may be given in microseconds."""
-        cells = Cells(self)
-        cells.add(rows)
-        return cells.frame()
+        values_of, width = itemgetter(*self.schema), len(self.columns)
+        cells: list[Any] = []  # Row after row: one flat list takes far less time and memory than a list of rows.
+        for row in rows:
+            cells += row if isinstance(row, tuple) else values_of(row)
+        return pl.DataFrame([pl.Series(c.name, cells[i::width], c.type) for i, c in enumerate(self.columns)])
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Exactly this table's columns, in order. One that the frame lacks is null."""
@@ -51,37 +53,6 @@ class Table:
             (pl.col(name) if name in frame.columns else pl.lit(None)).cast(dtype).alias(name)
             for name, dtype in self.schema.items()
         )
-
-
-class Cells:
-    """Turns rows into columns. It does so every few thousand rows, while their values are still in the CPU's cache."""
-
-    def __init__(self, table: Table) -> None:
-        self._columns = table.columns
-        self._values_of = itemgetter(*(column.name for column in table.columns))
-        self._cells: list[Any] = []  # Row after row.
-        self._frames: list[pl.DataFrame] = []
-
-    def __bool__(self) -> bool:
-        return bool(self._cells or self._frames)
-
-    def add(self, rows: Iterable[Row]) -> None:
-        cells = self._cells
-        for row in rows:
-            cells += row if isinstance(row, tuple) else self._values_of(row)
-            if len(cells) > 40_000:
-                self._convert()
-
-    def frame(self) -> pl.DataFrame:
-        self._convert()
-        return pl.concat(self._frames, rechunk=True)
-
-    def _convert(self) -> None:
-        cells, width = self._cells, len(self._columns)
-        self._frames.append(
-            pl.DataFrame([pl.Series(c.name, cells[i::width], c.type) for i, c in enumerate(self._columns)])
-        )
-        cells.clear()
 
 
 SOURCE_ID = Column("source_id", TEXT, "The source that the row comes from.")

@@ -68,14 +68,16 @@ class Crashes:
     replays: list[range] = field(default_factory=list)  # Records that repeat earlier ones.
 
 
-def read_crashes(run: Run, plugins: Plugins) -> Crashes:
-    found = Crashes()
+def dumps_of(run: Run) -> list[Dump]:
     first = run.first("trace")
-    if first is None:
-        return found
-    streams = run.text(first.seq, before=_CONTEXT_LINES).by_process()
-    dumps = sorted((dump for stream in streams for dump in read_dumps(stream)), key=lambda dump: dump.anchor.seq)
+    streams = run.text(first.seq, before=_CONTEXT_LINES).by_process() if first else []
+    return sorted((dump for stream in streams for dump in read_dumps(stream)), key=lambda dump: dump.anchor.seq)
 
+
+def read_crashes(run: Run, dumps: list[Dump], plugins: Plugins) -> Crashes:
+    found = Crashes()
+    if not dumps:
+        return found
     by_goroutine: dict[int | None, list[Crash]] = defaultdict(list)
     replayed = _join_replays(dumps)
     for dump in dumps:

@@ -1,11 +1,13 @@
 """Puts the second pass together: everything that one run's events tell."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from pipeline.derive.blame import Verdict, interrupted_silently, judge
 from pipeline.derive.calls import Call, read_calls
 from pipeline.derive.core_vertex import name_core_vertex
-from pipeline.derive.crashes import Crashes, read_crashes
+from pipeline.derive.crashes import Crashes, dumps_of, read_crashes
 from pipeline.derive.deaths import Providers, read_deaths
 from pipeline.derive.errors import Error, read_errors
 from pipeline.derive.graph import Wait, link_walks, read_waits
@@ -17,23 +19,31 @@ from pipeline.derive.visits import Visits
 from pipeline.derive.walks import Walks, shadow_walks
 from pipeline.parse.runs import Event, Run
 from pipeline.parse.signature import Rules
+from pipeline.parse.stacks import Dump
 
 
-@dataclass(frozen=True)
+@dataclass
 class Story:
     run: Run
     rules: Rules
-    identity: Identity
-    plugins: Plugins
-    walks: list[Walk]
-    visits: Visits
-    waits: list[Wait]
-    errors: list[Error]
-    calls: list[Call]
-    crashes: Crashes
-    verdicts: list[Verdict]
-    repeats: list[range]  # Records left out because they repeat others.
-    unreadable_dumps: list[Event]
+    # `_STEPS` fill these in.
+    plugins: Plugins = field(init=False)
+    dumps: list[Dump] = field(init=False)
+    crashes: Crashes = field(init=False)
+    repeats: list[range] = field(init=False)  # Records left out because they repeat others.
+    identity: Identity = field(init=False)
+    walk_starts: Walks = field(init=False)
+    visits: Visits = field(init=False)
+    walks: list[Walk] = field(init=False)
+    errors: list[Error] = field(init=False)
+    unreadable_dumps: list[Event] = field(init=False)
+    calls: list[Call] = field(init=False)
+    verdicts: list[Verdict] = field(init=False)
+    waits: list[Wait] = field(init=False)
+
+    @cached_property
+    def every_visit(self) -> list[Visit]:
+        return [visit for walk in self.walks for visit in walk.visits]
 
     @property
     def is_terraform(self) -> bool:
@@ -55,38 +65,74 @@ class Story:
         return visit.id if visit else None
 
 
-def read_story(run: Run, rules: Rules) -> Story:
-    plugins = read_plugins(run)
-    crashes = read_crashes(run, plugins)
-    repeats = crashes.replays + shadow_walks(run)
+def read_stories(runs: Iterable[Run], rules: Rules) -> list[Story]:
+    """Takes all the runs through one step before the next. With small runs, that keeps its code in the CPU's cache."""
+    stories = [Story(run, rules) for run in runs]
+    for step in _STEPS:
+        for story in stories:
+            step(story)
+    return stories
+
+
+def _plugins(story: Story) -> None:
+    story.plugins = read_plugins(story.run)
+
+
+def _dumps(story: Story) -> None:
+    story.dumps = dumps_of(story.run)
+
+
+def _crashes(story: Story) -> None:
+    story.crashes = read_crashes(story.run, story.dumps, story.plugins)
+
+
+def _repeats(story: Story) -> None:
+    run = story.run
+    story.repeats = story.crashes.replays + shadow_walks(run)
     if "banner" in run.segment.seen and (banner := run.first("banner")):
-        repeats.append(range(banner.seq))  # Log lines that a report quotes above the whole log.
-    if any(repeats):
-        run.drop_logged(repeats)
-        plugins = read_plugins(run)
+        story.repeats.append(range(banner.seq))  # Log lines that a report quotes above the whole log.
+    if any(story.repeats):
+        run.drop_logged(story.repeats)
+        _plugins(story)
 
-    identity = read_identity(run)
-    walk_starts = Walks(run)
-    visits = Visits(run, identity, walk_starts)
-    read_progress(run, identity, walk_starts, visits)
-    walks = walk_starts.finish()
-    errors = read_errors(run, visits)
-    every_visit = [visit for walk in walks for visit in walk.visits]
-    for crash in crashes.crashes:
+
+def _visits(story: Story) -> None:
+    story.identity, story.walk_starts = read_identity(story.run), Walks(story.run)
+    story.visits = Visits(story.run, story.identity, story.walk_starts)
+
+
+def _walks(story: Story) -> None:
+    read_progress(story.run, story.identity, story.walk_starts, story.visits)
+    story.walks = story.walk_starts.finish()
+
+
+def _errors(story: Story) -> None:
+    story.errors = read_errors(story.run, story.visits)
+    for crash in story.crashes.crashes:
         if crash.origin == "core" and crash.kind != "recovered":
-            name_core_vertex(run, crash, every_visit)
-    unreadable_dumps = link_walks(run, walks, visits.is_torn)
+            name_core_vertex(story.run, crash, story.every_visit)
 
-    calls = read_calls(run, visits, plugins)
-    open_visits = [visit for visit in every_visit if visit.is_resource and visit.status == "unfinished"]
-    providers = Providers(run, plugins)
-    deaths = read_deaths(run, identity, plugins, providers, crashes.crashes, errors, open_visits)
-    logs_eval_nodes = bool(run.first("tree_entered", "path_visit_started", "eval_failed"))
-    verdicts = []
-    for death in deaths:
-        hit = open_visits + interrupted_silently(death, providers, every_visit)
-        verdicts.append(judge(death, providers, hit, calls, logs_eval_nodes))
-    waits = read_waits(run, walks)
-    return Story(
-        run, rules, identity, plugins, walks, visits, waits, errors, calls, crashes, verdicts, repeats, unreadable_dumps
+
+def _edges_and_calls(story: Story) -> None:
+    story.unreadable_dumps = link_walks(story.run, story.walks, story.visits.is_torn)
+    story.calls = read_calls(story.run, story.visits, story.plugins)
+
+
+def _verdicts(story: Story) -> None:
+    run, providers = story.run, Providers(story.run, story.plugins)
+    open_visits = [visit for visit in story.every_visit if visit.status == "unfinished" and visit.is_resource]
+    deaths = read_deaths(
+        run, story.identity, story.plugins, providers, story.crashes.crashes, story.errors, open_visits
     )
+    story.verdicts = []
+    for death in deaths:
+        logs_eval_nodes = bool(run.first("tree_entered", "path_visit_started", "eval_failed"))
+        hit = open_visits + interrupted_silently(death, providers, story.every_visit)
+        story.verdicts.append(judge(death, providers, hit, story.calls, logs_eval_nodes))
+
+
+def _waits(story: Story) -> None:
+    story.waits = read_waits(story.run, story.walks)
+
+
+_STEPS = (_plugins, _dumps, _crashes, _repeats, _visits, _walks, _errors, _edges_and_calls, _verdicts, _waits)

@@ -187,7 +187,8 @@ class Stream:
 
     @cached_property
     def processes(self) -> list[str | None]:
-        return list(map(self._texts.processes.__getitem__, self._rows))
+        processes = self._texts.processes
+        return [processes[row] for row in self._rows]
 
     def by_process(self) -> list["Stream"]:
         """What each process printed. The -json stream counts as the console."""

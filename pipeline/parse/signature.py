@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pipeline.errors import EtlError
 from pipeline.parse.binaries import file_name
 from pipeline.parse.memory import remembered
-from pipeline.parse.stacks import Frame, crash_site
+from pipeline.parse.stacks import Frame, crash_site, package_of
 
 NO_MESSAGE = "no message"
 _CLOSURE = re.compile(r"(?:\.(?:func|gowrap|deferwrap)\d+(?:\.\d+)*|·\d+|-fm|-range\d+|(?<=init)\.\d+)+$")
@@ -134,18 +134,24 @@ class Rules:
         return {depth: "kept: names the recursion"}, [depth] if depth in owned else []
 
     def _short_name(self, frame: Frame, is_own: bool) -> str:
-        return _short_name(frame, has_package=not is_own or bool(self._keep_package(frame.function)))
+        package, name = _shortened(frame.function)
+        if name in _ANONYMOUS:
+            name = f"func@{file_name(frame.file or '?')}"
+        return name if is_own and not self._keep_package(frame.function) else f"{package}.{name}"
 
 
 @remembered
-def _short_name(frame: Frame, has_package: bool) -> str:
-    name = frame.function.replace("[...]", "").rpartition("/")[2].partition(".")[2]
-    stem = _CLOSURE.sub("", name)
+def _shortened(function: str) -> tuple[str, str]:
+    """A function's package and name, less what changes from build to build."""
+    name = function.replace("[...]", "").rpartition("/")[2].partition(".")[2]
+    stem = _CLOSURE.sub("", name) if name[-1:].isdigit() or name.endswith("-fm") else name
     if stem != name and not stem.startswith(("(", "glob.")):
         # Newer compilers put inlining callers in front of a closure's function. A method keeps its receiver.
         parts = stem.split(".")
         stem = ".".join(parts[-2:] if parts[-1][:1].isupper() else parts[-1:])
-    stem = re.sub(r"[(*)]", "", stem)
-    if stem in _ANONYMOUS:
-        stem = f"func@{file_name(frame.file or '?')}"
-    return f"{_MAJOR_VERSION.sub('', frame.package or '').rpartition('/')[2]}.{stem}" if has_package else stem
+    return _package_name(package_of(function) or ""), stem.replace("(", "").replace("*", "").replace(")", "")
+
+
+@remembered
+def _package_name(path: str) -> str:
+    return _MAJOR_VERSION.sub("", path).rpartition("/")[2]

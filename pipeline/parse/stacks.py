@@ -57,10 +57,6 @@ class Frame(NamedTuple):
     line: int | None
 
     @property
-    def package(self) -> str | None:
-        return package_of(self.function)
-
-    @property
     def module_version(self) -> str | None:
         return module_version_in(self.file)
 

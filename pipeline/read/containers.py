@@ -46,10 +46,11 @@ def _zstd(stream: Any) -> Any:
 
 _CODECS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd,
 }
+_MAGIC = re.compile(b"|".join(b"(%b)" % magic for magic in _CODECS))
 
 
 def contents_of(item: Input, limits: Limits) -> Found:
@@ -59,7 +60,9 @@ def contents_of(item: Input, limits: Limits) -> Found:
         yield Unreadable(location, item.error)
         return
     try:
-        with item.open() as opened, _seekable(opened, copy=item.is_pipe) as file:
+        with item.open() as opened, _seekable(opened, copy=item.is_pipe) as seekable:
+            # Its head, its hash and its text are each a pass, and on S3 a request.
+            file = io.BytesIO(seekable.read()) if 0 < item.size <= READ_BYTES else seekable
             yield from _Unpacker(limits, packed_bytes=file.seek(0, io.SEEK_END)).top(item.label, file)
     except RefusedError as error:
         yield Unreadable(location, str(error))
@@ -129,7 +132,8 @@ class _Unpacker:
 
     def _unpack(self, path: str, stream: IO[bytes], head: bytes, depth: int) -> Found:
         try:
-            if codec := next((codec for magic, codec in _CODECS.items() if re.match(magic, head)), None):
+            if magic := _MAGIC.match(head):
+                codec = list(_CODECS.values())[(magic.lastindex or 1) - 1]
                 yield from self._inner(path, lambda: codec(stream), depth + 1)
             elif head[257:262] == b"ustar":
                 yield from self._tar(path, stream, depth)

@@ -1,12 +1,13 @@
 """Every table, and how a group of whole runs fills them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import polars as pl
 
 from pipeline.derive.story import Story
 from pipeline.parse.runs import DAY
-from pipeline.schema import TIMESTAMP, Cells, Row, Table
+from pipeline.schema import TIMESTAMP, Row, Table
 from pipeline.tables import errors, failures, panics, plugins, problems, rpcs, runs, vertices, walks
 from pipeline.tables.eval_steps import EVAL_STEPS, EvalSteps
 from pipeline.tables.sources import INPUTS, LINES, LOCATIONS, MARKS, SOURCES
@@ -34,17 +35,16 @@ PARSED = {table.name: table for table in (LINES, *(table for table, _ in _EXTRAC
 TABLES = {table.name: table for table in (SOURCES, LOCATIONS, *PARSED.values(), MARKS, INPUTS)}
 
 
-def extract(stories: Iterable[Story], eval_events: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    cells = {table.name: Cells(table) for table, _ in _EXTRACTORS}
+def extract(stories: Sequence[Story], eval_events: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    of_runs = [story for story in stories if story.run.segment.first_line is not None]  # The rest is text between.
+    frames = {}
+    for table, extractor in _EXTRACTORS:
+        rows = chain.from_iterable(map(extractor, stories if table is problems.PROBLEMS else of_runs))
+        if (first := next(rows, None)) is not None:
+            frames[table.name] = _with_dates_only(table.frame(chain([first], rows)))
     eval_steps = EvalSteps()
-    for story in stories:
-        if story.run.segment.first_line is None:  # Text between runs.
-            cells[problems.PROBLEMS.name].add(problems.problems(story))
-            continue
-        for table, extractor in _EXTRACTORS:
-            cells[table.name].add(extractor(story))
+    for story in of_runs:
         eval_steps.note(story)
-    frames = {name: _with_dates_only(found.frame()) for name, found in cells.items() if found}
     return frames | {EVAL_STEPS.name: eval_steps.frame(eval_events)}
 
 
