@@ -142,13 +142,10 @@ def grouped(items: Sequence[T], size_of: Callable[[T], int], chunk_bytes: int, w
     rest = [item for item in items if size_of(item) < 0.75 * chunk_bytes]
     total = sum(map(size_of, rest))
     count = 1 if total < chunk_bytes / 2 else math.ceil(total / chunk_bytes / workers) * workers
-    group: list[T] = []
-    size = done = 0
+    groups: list[list[T]] = [[] for _ in range(count)]
+    offset = 0
     for item in rest:
-        group.append(item)
-        size += size_of(item)
-        if size * count >= total * (done + 1):
-            yield group
-            group, done = [], done + 1
-    if group:
-        yield group
+        size = size_of(item)
+        groups[(offset + size // 2) * count // (total + 1)].append(item)
+        offset += size
+    yield from filter(None, groups)
