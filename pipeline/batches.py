@@ -1,7 +1,6 @@
 """The unit of work that a worker gets, here or on a cluster: some inputs in, Parquet parts out."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -135,17 +134,16 @@ def halved(items: Sequence[T]) -> list[Sequence[T]]:
     return [items[:middle], items[middle:]] if middle else []
 
 
-def grouped(items: Sequence[T], size_of: Callable[[T], int], chunk_bytes: int, workers: int) -> Iterator[list[T]]:
+def grouped(items: Sequence[T], size_of: Callable[[T], int], chunk_bytes: int, workers: int) -> list[list[T]]:
     """Groups of about a chunk's worth, the largest first, sized so that the workers finish together."""
-    alone = [item for item in items if size_of(item) >= 0.75 * chunk_bytes]
-    yield from ([item] for item in sorted(alone, key=size_of, reverse=True))
+    alone = [[item] for item in items if size_of(item) >= 0.75 * chunk_bytes]
     rest = [item for item in items if size_of(item) < 0.75 * chunk_bytes]
     total = sum(map(size_of, rest))
-    count = 1 if total < chunk_bytes / 2 else math.ceil(total / chunk_bytes / workers) * workers
+    count = 1 if total < chunk_bytes / 2 else max(round(total / chunk_bytes / workers), 1) * workers
     groups: list[list[T]] = [[] for _ in range(count)]
     offset = 0
     for item in rest:
         size = size_of(item)
         groups[(offset + size // 2) * count // (total + 1)].append(item)
         offset += size
-    yield from filter(None, groups)
+    return sorted([*alone, *filter(None, groups)], key=lambda group: sum(map(size_of, group)), reverse=True)

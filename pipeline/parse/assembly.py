@@ -1,6 +1,5 @@
 """Joins the two passes: places scanned chunks in their runs, and hands over each run once it is whole."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -69,10 +68,8 @@ class Assembler:
     def _place(self, scan: Scan) -> pl.DataFrame:
         run, at, process = pl.col("run"), pl.col("at"), pl.col("process")
         messages, message_rows = scan.messages, scan.records["message_row"]
-        speakers = messages.select(as_enum(messages["process"]), "is_core", "is_console", "is_from_plugin")[
-            message_rows
-        ]
-        records = scan.records.hstack([self.splitter.locate(scan.records), *speakers])
+        speakers = messages.select(as_enum(messages["process"]), "is_core", "is_console", "is_from_plugin")
+        records = scan.records.hstack([self.splitter.locate(scan.records), *speakers[message_rows]])
         present = records["run"].unique().sort()
         segments = [self.splitter.segments[index] for index in present]
         facts = pl.DataFrame(
@@ -133,8 +130,9 @@ class Assembler:
             pl.col("processes").explode().drop_nulls().unique(maintain_order=True),
         ).with_columns(pl.col("first_at", "last_at") - _zone(pl.col("offset")))
         events = _on_one_clock(pl.concat(log.events), spans)
-        proven = events["run"].filter(events["is_proof"]).unique()
-        spans = spans.with_columns(pl.col("is_proven") | pl.col("run").is_in(proven.implode())).sort("run")
+        found = events.group_by("run").agg(names=pl.col("event").unique().cast(pl.String), has_proof=pl.any("is_proof"))
+        spans = spans.join(found, on="run", how="left").sort("run")
+        spans = spans.with_columns(pl.col("is_proven") | pl.col("has_proof").fill_null(False))
         by_name = {str(key[0]): frame for key, frame in events.partition_by("event", as_dict=True).items()}
         steps = by_name.pop("eval_started", events.clear())
         eval_steps = steps.select("run", "seq", "line_no", "at", eval_node="kind")
@@ -145,16 +143,12 @@ class Assembler:
         return self._runs(spans, by_name, _on_one_clock(pl.concat(log.text), spans)), eval_steps
 
     def _runs(self, spans: pl.DataFrame, by_name: dict[str, pl.DataFrame], text: pl.DataFrame) -> Iterator[Run]:
-        event_rows: dict[int, dict[str, range]] = defaultdict(dict)
-        for name, frame in by_name.items():
-            for index, rows in _ranges(frame["run"]).items():
-                event_rows[index][name] = rows
-        events, texts, text_rows = Events(by_name), Texts(text), _ranges(text["run"])
-        for index, *span in spans.select("run", *Span._fields).iter_rows():
+        events, texts = Events(by_name), Texts(text)
+        for index, names, *span in spans.select("run", "names", *Span._fields).iter_rows():
             segment = self.splitter.segments[index]
             self._carry.pop(index, None)
             source_id = self._source_ids[segment.source]
-            yield Run(segment, source_id, Span(*span), events, event_rows[index], texts, text_rows.get(index, range(0)))
+            yield Run(segment, source_id, Span(*span), events, set(names or ()), texts, texts.rows_of(index))
 
 
 def _with_module_above(exits: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame:
@@ -191,10 +185,3 @@ def _on_one_clock(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
             at=pl.when(at >= DAY).then(at).when(~pl.col("has_dates")).then(at + midnights.cast(pl.Int64) * DAY)
         )
     return rows.with_columns(at=at - _zone(pl.coalesce("offset", "zone"))).drop("offset", "zone", "has_dates")
-
-
-def _ranges(runs: pl.Series) -> dict[int, range]:
-    ranges, start = {}, 0
-    for length, run in runs.rle().struct.unnest().iter_rows():
-        ranges[run], start = range(start, start + length), start + length
-    return ranges

@@ -63,7 +63,7 @@ class Run:
     source_id: str
     span: Span
     _events: "Events"
-    _event_rows: dict[str, range]  # This run's part of each name's events.
+    _names: set[str]  # Of the events that it has.
     _text: "Texts"
     _rows: range  # This run's part of `_text`.
     _read: dict[str, list[Event]] = field(default_factory=dict)
@@ -84,20 +84,19 @@ class Run:
     def of(self, *names: str) -> list[Event]:
         """The events of these names, in line order."""
         if len(names) == 1:
-            return self._named(names[0]) if names[0] in self._event_rows else []
-        return sorted(chain.from_iterable(map(self._named, filter(self._event_rows.__contains__, names))), key=_SEQ)
+            return self._named(names[0]) if names[0] in self._names else []
+        return sorted(chain.from_iterable(map(self._named, filter(self._names.__contains__, names))), key=_SEQ)
 
     def first(self, *names: str) -> Event | None:
         first = None
         for name in names:
-            if name in self._event_rows and (events := self._named(name)) and (first is None or events[0] < first):
+            if name in self._names and (events := self._named(name)) and (first is None or events[0] < first):
                 first = events[0]
         return first
 
     def _named(self, name: str) -> list[Event]:
         if name not in self._read:
-            rows = self._event_rows[name]
-            events = self._read[name] = self._events.named(name)[rows.start : rows.stop]
+            events = self._read[name] = self._events.of(self.segment.index, name)
             for dropped in self._dropped if name not in ("trace", "undecodable") else ():
                 first, stop = bisect_left(events, (dropped.start,)), bisect_left(events, (dropped.stop,))
                 events[first:stop] = [event for event in events[first:stop] if event.process is None]
@@ -128,17 +127,17 @@ class Events:
 
     def __init__(self, frames: dict[str, pl.DataFrame]) -> None:
         self._frames = frames
-        self._lists: dict[str, list[Event]] = {}
+        self._lists: dict[str, tuple[list[int], list[Event]]] = {}  # With the run of each.
 
-    def named(self, name: str) -> list[Event]:
+    def of(self, run: int, name: str) -> list[Event]:
         if name not in self._lists:
             frame = self._frames.pop(name)
-            columns = [
-                _values(frame[field]) if field != "event" else repeat(name, frame.height) for field in Event._fields
-            ]
+            columns = [repeat(name, frame.height) if key == "event" else _values(frame[key]) for key in Event._fields]
             # Several times quicker than calling `Event` on each row.
-            self._lists[name] = list(map(tuple.__new__, repeat(Event), zip(*columns, strict=True)))
-        return self._lists[name]
+            events = list(map(tuple.__new__, repeat(Event), zip(*columns, strict=True)))
+            self._lists[name] = frame["run"].to_list(), events
+        runs, events = self._lists[name]
+        return events[bisect_left(runs, run) : bisect_right(runs, run)]
 
 
 def _values(column: pl.Series) -> Iterable[object]:
@@ -151,8 +150,12 @@ class Texts:
     def __init__(self, frame: pl.DataFrame) -> None:
         self._frame = frame.select(Text._fields).rechunk()
         self._messages = self._frame["message"]
+        self._runs: list[int] = frame["run"].to_list()
         self.seqs: list[int] = frame["seq"].to_list()
         self.processes: list[str | None] = frame["process"].to_list()
+
+    def rows_of(self, run: int) -> range:
+        return range(bisect_left(self._runs, run), bisect_right(self._runs, run))
 
     def row(self, index: int) -> Text:
         return Text._make(self._frame.row(index))
