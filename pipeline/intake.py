@@ -83,11 +83,13 @@ class Intake:
         for item in inputs:
             is_big = item.size > least and item not in self._cut_files
             cut_file = cut(item, setup, earlier[item.label].get(item.label, {})) if is_big else None
-            if cut_file and cut_file.sighting.source_id not in known:
+            if cut_file is None:
+                whole.append(item)
+            elif cut_file.sighting.source_id in known:
+                self._accept(Result([cut_file.sighting], Loaded()))
+            else:
                 self._cut_files[item] = cut_file
                 tasks += cut_file.pieces
-            else:
-                whole.append(item)
         for group in grouped(whole, weight, setup.chunk_bytes, pool.size):
             files = (earlier[item.label.partition("!/")[0]] for item in group)
             tasks.append(Batch(group, setup, known, {path: sizes for file in files for path, sizes in file.items()}))

@@ -193,6 +193,18 @@ def test_appended_runs_in_chunks_equal_the_whole(tmp_path, monkeypatch):
     assert every_row(tmp_path / "chunked") == every_row(tmp_path / "whole")
 
 
+def test_files_read_together_keep_their_own_lines_however_they_start_and_end(tmp_path):
+    banner = "2024-01-02T03:04:05.678Z [INFO]  Terraform version: 1.9.0"
+    logs = {
+        "a.log": ["x^2 is no zlib stream", banner, "é…"],
+        "b.log": ["", "", banner, "", ""],
+        "c.log": ["\t", banner],
+    }
+    store = stored(tmp_path, {name: "".join(f"{line}\n" for line in lines) for name, lines in logs.items()})
+    query = "select parse_filename(path), line_no, text from lines join sources using (source_id) order by all"
+    assert ask(store, query) == [(name, *line) for name, lines in logs.items() for line in enumerate(lines, 1)]
+
+
 def test_a_reports_version_output_fills_in_what_the_log_lacks(tmp_path):
     report = "### Version\n```\nTerraform v1.9.8\non linux_arm64\n+ provider example.com/x/time v0.9.1\n```\n"
     store = stored(tmp_path, {"issue.md": report + log_text("1.9.8-panic-console.txt")})
@@ -219,3 +231,7 @@ def test_a_big_file_shared_among_workers_equals_the_whole(tmp_path, monkeypatch,
     assert pipeline.ingest(logs, store=tmp_path / "store", jobs=2).replaced == 1
     assert [verdict is not None for verdict in verdicts] == [is_cut]
     assert every_row(tmp_path / "store") == every_row(tmp_path / "whole")
+    (logs / "all.log").rename(logs / "moved.log")
+    moved = pipeline.ingest(logs, store=tmp_path / "store", jobs=2)
+    assert (moved.stored, moved.known) == (0, 1)
+    assert ask(tmp_path / "store", "select count(*) from locations") == [(2,)]

@@ -4,6 +4,7 @@ import json
 
 import polars as pl
 import pytest
+from pyarrow import parquet
 from support import ask, log_text, stored
 
 SECRET = "Zq7xPlanted9Value"
@@ -113,6 +114,14 @@ def test_no_planted_secret_reaches_any_file_of_the_store(tmp_path, monkeypatch, 
         ("login failed with password=[masked]",)
     ]
     assert ask(store, "select walk from walks where known_by = 'log'") == [("plan",)]
+
+
+def test_a_secret_in_a_process_name_stays_out_of_the_parts_dictionaries(tmp_path):
+    store = stored(tmp_path, {"a.log": f"2024-01-02T03:04:05.678Z [INFO]  sdk.{'npm_' + 'a' * 36}: Hello\n{LOG}"})
+    (part,) = store.glob("current/lines/*.parquet")
+    (processes,) = parquet.read_table(part, read_dictionary=["process"])["process"].chunks
+    names = processes.dictionary.to_pylist()
+    assert "core" in names and not any("npm_" in name for name in names)
 
 
 def test_redact_masks_the_same_and_leaves_names_and_frames_whole(etl, tmp_path):

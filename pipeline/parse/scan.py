@@ -61,7 +61,8 @@ class Scanner:
 
 
 def _numbered(blocks: Sequence[bytes], context: pl.Series, first_line: int) -> pl.DataFrame:
-    text = pl.read_lines(b"".join(blocks), name="text").to_series()
+    guard = [b"\n"] if blocks[0].startswith(b"x") else []  # Polars takes text that starts `x^` for a zlib stream.
+    text = pl.read_lines(b"".join([*guard, *blocks]), name="text").to_series().slice(len(guard))
     ends = (text.str.len_bytes().cast(pl.Int64) + 1).cum_sum()
     stops = ends.search_sorted(pl.Series(accumulate(map(len, blocks))), side="right").cast(pl.Int64) + len(context)
     counts, start = stops - stops.shift(fill_value=0), first_line - len(context)

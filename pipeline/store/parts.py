@@ -61,6 +61,8 @@ class PartWriter:
 
         if lines.is_empty():
             return
+        enums = [name for name, dtype in lines.schema.items() if dtype == pl.Enum]
+        lines = lines.with_columns(_with_used_values(lines[name]) for name in enums)
         text = pyarrow.chunked_array(lines["text"])  # `to_arrow` would copy it.
         data = io.BytesIO()
         parquet.write_table(
@@ -70,7 +72,7 @@ class PartWriter:
             write_batch_size=8192,
             compression="zstd",
             compression_level=1,
-            use_dictionary=[name for name, dtype in lines.schema.items() if dtype == pl.Enum],
+            use_dictionary=enums,
             column_encoding=dict.fromkeys(("line_no", "logged_at"), "DELTA_BINARY_PACKED"),
             write_statistics=False,
             store_schema=False,  # Or polars would read the enumerations back as such.
@@ -94,3 +96,8 @@ class PartWriter:
             self._parts.append(Part(part.table, part.staged_in(self._folder)) if self._folder else part)
         except OSError as error:
             raise PartError(*error.args) from error
+
+
+def _with_used_values(column: pl.Series) -> pl.Series:
+    """All of an enumeration's values get into the file, and one that no row has may be text that was masked since."""
+    return column.cast(pl.Enum(column.unique().drop_nulls().sort().cast(pl.String)))
