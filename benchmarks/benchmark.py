@@ -13,8 +13,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,23 +33,32 @@ MB = 1e6
 def measure(command: Sequence[str], limit_s: float | None = None) -> tuple[float, float]:
     """Wall seconds, and the peak of all its processes' resident memory together, in MB. Infinite past the limit."""
     with tempfile.TemporaryFile() as errors:
-        started, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors)
-        family, listed_at = [process], 0.0
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                if time.perf_counter() - listed_at > 0.5:  # Listing processes is itself slow.
-                    family, listed_at = [process, *process.children(recursive=True)], time.perf_counter()
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            if limit_s and time.perf_counter() - started > limit_s:
+        started, ended = time.perf_counter(), threading.Event()
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors)
+        with ThreadPoolExecutor(1) as meter:
+            peak = meter.submit(peak_mb, psutil.Process(process.pid), ended)
+            try:
+                process.wait(limit_s)
+                wall = time.perf_counter() - started
+            except subprocess.TimeoutExpired:
                 process.kill()
-                return float("inf"), peak / MB
-            with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
-                process.wait(0.05)
+                wall = float("inf")
+            finally:
+                ended.set()
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{shlex.join(command)} failed:\n{errors.read().decode()[-2000:]}")
-        return time.perf_counter() - started, peak / MB
+        return wall, peak.result()
+
+
+def peak_mb(process: psutil.Process, ended: threading.Event) -> float:
+    peak, family, listed_at = 0, [process], 0.0
+    while not ended.wait(0.05):
+        with suppress(psutil.Error):
+            if time.perf_counter() - listed_at > 0.5:  # Listing processes is itself slow.
+                family, listed_at = [process, *process.children(recursive=True)], time.perf_counter()
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+    return peak / MB
 
 
 def median(repeat: int, trial: Callable[[], float]) -> float:
@@ -86,6 +97,8 @@ def benchmark(folder: Path, store: Path, options: argparse.Namespace) -> None:
     gzip, ingest = statistics.median(yardsticks), statistics.median(wall for wall, _ in ingests)
     row("cat DIR/* | gzip -6", f"{gzip:.1f} s")
     row("etl ingest", f"{ingest:.1f} s, {ingest / gzip:.2f} x gzip, peak {max(peak for _, peak in ingests):,.0f} MB")
+    ratios = sorted(wall / yardstick for (wall, _), yardstick in zip(ingests, yardsticks, strict=True))
+    row("each try, x the gzip before it", ", ".join(f"{ratio:.2f}" for ratio in ratios))
     if options.lnav_limit and shutil.which("lnav"):
         command = ["env", f"HOME={store.parent}", "lnav", "-n", "-c", ";select count(*) from all_logs", str(folder)]
         wall, peak = measure(command, options.lnav_limit)
