@@ -28,6 +28,7 @@ PLANTED = [
     PLUGIN + "<SecretAccessKey>@@</SecretAccessKey><SessionToken>@@</SessionToken>",
     PLUGIN + "Action=CreateDBInstance&MasterUserPassword=@@&Version=2014",
     PLUGIN + "Server=db;Uid=sa;Pwd=@@;AccountKey=@@==",
+    CORE + "pwd=@@",
     PLUGIN + "GET https://bucket.example.com/o?X-Amz-Signature=@@&a=1 https://x.example.com/c?sv=1&sig=@@",
     PLUGIN + "dial admin:@@@tcp(db:3306)/app",
     PLUGIN + "using " + "AKIA" + "ZQ7XPLANTED9VALU",

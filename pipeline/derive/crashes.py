@@ -13,9 +13,10 @@ from pipeline.parse import origins
 from pipeline.parse.addresses import RESOURCE
 from pipeline.parse.binaries import Binary, read_binary
 from pipeline.parse.envelopes import UI
-from pipeline.parse.runs import Run, Text
+from pipeline.parse.runs import Run
 from pipeline.parse.signature import Rules, Signature
 from pipeline.parse.stacks import Dump, crash_site, read_dumps
+from pipeline.parse.texts import Text
 from pipeline.parse.wrappers import QUOTED
 
 _BANNER = re.compile(r"!{5,} (?:TERRAFORM|OPENTOFU) CRASH")

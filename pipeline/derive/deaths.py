@@ -12,7 +12,8 @@ from pipeline.derive.model import Visit
 from pipeline.derive.plugins import Plugins, Process
 from pipeline.parse.addresses import Address, read_address
 from pipeline.parse.binaries import read_binary
-from pipeline.parse.runs import Event, Run, Text
+from pipeline.parse.runs import Event, Run
+from pipeline.parse.texts import Text
 
 _CAUSE_OF_CRASH = {"panic": "panic", "fatal": "fatal_error", "signal": "signal_dump"}
 

@@ -7,9 +7,10 @@ import polars as pl
 
 from pipeline.parse.boundaries import Splitter
 from pipeline.parse.columns import as_enum, matching, only
-from pipeline.parse.runs import DAY, Events, Run, Span, Texts
+from pipeline.parse.runs import DAY, Events, Run, Span
 from pipeline.parse.scan import Scan
 from pipeline.parse.shapes import SLOTS
+from pipeline.parse.texts import Texts
 
 _PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise")
 # Lines that a plugin logs on purpose, and so no part of a traceback.

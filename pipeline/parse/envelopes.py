@@ -42,7 +42,7 @@ def cut(lines: pl.Series, messages: Messages) -> pl.DataFrame:
 
 
 def split(lines: pl.DataFrame, messages: Messages) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Cut lines as records, one for each line and more where a line holds several; and the records' messages.
+    """The records of lines that have been `cut`, and their messages. A line that holds several gives a record for each.
 
     `at` is in microseconds, as written. `process` is null for a line with no envelope.
     """

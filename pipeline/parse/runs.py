@@ -4,14 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, compress, repeat
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
 import polars as pl
 
 from pipeline.parse.boundaries import HOUR, Segment
-from pipeline.parse.envelopes import UI
+from pipeline.parse.texts import Stream, Texts
 
 DAY = 24 * HOUR
 _SEQ = itemgetter(0)
@@ -34,16 +34,6 @@ class Event(NamedTuple):
         return 1.0 if self.is_precise else 1000.0
 
 
-class Text(NamedTuple):
-    """A line that no shape may claim: a continuation, console text, or a plugin's raw stderr."""
-
-    seq: int
-    line_no: int
-    at: int | None
-    process: str | None
-    message: str
-
-
 class Span(NamedTuple):
     """What all of a run's records, matched or not, add up to."""
 
@@ -64,7 +54,7 @@ class Run:
     span: Span
     _events: "Events"
     _names: set[str]  # Of the events that it has.
-    _text: "Texts"
+    _text: Texts
     _rows: range  # This run's part of `_text`.
     _read: dict[str, list[Event]] = field(default_factory=dict)
     _dropped: Sequence[range] = ()
@@ -106,7 +96,7 @@ class Run:
         """Forgets the log's events in these ranges of records."""
         self._dropped, self._read = ranges, {}
 
-    def text(self, start: int, before: int = 0, limit: int | None = None) -> "Stream":
+    def text(self, start: int, before: int = 0, limit: int | None = None) -> Stream:
         """Text from record `start` on, with up to `before` earlier lines."""
         first = bisect_left(self._text.seqs, start, self._rows.start, self._rows.stop)
         stop = self._rows.stop if limit is None else min(first + limit, self._rows.stop)
@@ -142,66 +132,3 @@ class Events:
 
 def _values(column: pl.Series) -> Iterable[object]:
     return repeat(None, len(column)) if column.null_count() == len(column) else column.to_list()
-
-
-class Texts:
-    """Text stays in polars until it is asked for, as most of it never is."""
-
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame.select(Text._fields).rechunk()
-        self._messages = self._frame["message"]
-        self._runs: list[int] = frame["run"].to_list()
-        self.seqs: list[int] = frame["seq"].to_list()
-        self.processes: list[str | None] = frame["process"].to_list()
-
-    def rows_of(self, run: int) -> range:
-        return range(bisect_left(self._runs, run), bisect_right(self._runs, run))
-
-    def row(self, index: int) -> Text:
-        return Text._make(self._frame.row(index))
-
-    def messages(self, start: int, stop: int) -> list[str]:
-        return self._messages.slice(start, stop - start).to_list() if stop > start else []
-
-
-@dataclass(frozen=True)
-class Stream:
-    """Some lines of text. Few are ever needed as more than their message."""
-
-    messages: list[str]
-    _rows: Sequence[int]
-    _texts: Texts
-
-    def __getitem__(self, index: int) -> Text:
-        return self._texts.row(self._rows[index])
-
-    def above(self, index: int, count: int) -> "Stream":
-        wanted = slice(max(index - count, 0), index)
-        return Stream(self.messages[wanted], self._rows[wanted], self._texts)
-
-    def after(self, seq: int) -> "Stream":
-        start = bisect_right(self._rows, seq, key=self._texts.seqs.__getitem__)
-        return Stream(self.messages[start:], self._rows[start:], self._texts)
-
-    @cached_property
-    def lines(self) -> list[str]:
-        """The messages without the space around them."""
-        return list(map(str.strip, self.messages))
-
-    @cached_property
-    def processes(self) -> list[str | None]:
-        processes = self._texts.processes
-        return [processes[row] for row in self._rows]
-
-    def by_process(self) -> list["Stream"]:
-        """What each process printed. The -json stream counts as the console."""
-        names = {None if name == UI else name for name in set(self.processes)}
-        if len(names) <= 1:
-            return [self]
-        streams = []
-        for name in names:
-            is_own = list(map(({name} if name else {None, UI}).__contains__, self.processes))
-            streams.append(
-                Stream(list(compress(self.messages, is_own)), list(compress(self._rows, is_own)), self._texts)
-            )
-        return streams

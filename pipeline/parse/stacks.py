@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipeline.parse.memory import remembered
-from pipeline.parse.runs import Stream, Text
+from pipeline.parse.texts import Stream, Text
 
 # 0.15 to 1.0 relay a plugin's headline in capitals, so as not to set off their own crash wrapper.
 _HEADLINE = re.compile(r"(panic|PANIC): ?|(fatal error|FATAL ERROR): |(?=SIG[A-Z]+: [a-z]|Exception 0x)")
