@@ -37,8 +37,10 @@ class Intake:
         pending = [item for item in self._inputs if not self._is_unchanged(item)]
         self._advance(0)
         while pending:
-            self._again, finished = [], self._done
-            for result in run_all(self._tasks(pending), self._pool, self._advance):
+            self._again = []
+            tasks = self._tasks(pending)
+            finished = self._done
+            for result in run_all(tasks, self._pool, self._advance):
                 finished += result.piece_bytes + sum(item.size for item in {one.input for one in result.sightings})
                 self._advance(finished - self._done)
                 if whole := self._joined(result.piece_of, result) if result.piece_of else result:
@@ -87,6 +89,7 @@ class Intake:
                 whole.append(item)
             elif cut_file.sighting.source_id in known:
                 self._accept(Result([cut_file.sighting], Loaded()))
+                self._advance(item.size)
             else:
                 self._cut_files[item] = cut_file
                 tasks += cut_file.pieces
