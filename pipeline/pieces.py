@@ -3,21 +3,18 @@
 A cut is a guess. Each piece reports whether it really stood alone, and if one did not, the file is read whole.
 """
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
 
 from pipeline.batches import Result, Setup, Sighting, grown_from
 from pipeline.loading import Loaded, Outcome
-from pipeline.read.content import ID_LENGTH, Content, Location
+from pipeline.read.content import Content, Location
 from pipeline.read.inputs import Input
 
 PIECE_CHUNKS = 3
-_READ_BYTES = 2 << 20
 _ABOVE_BYTES = 400
 _PLAIN_LOG = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d[ T]")
 _BANNER = re.compile(rb"[-/\d T:.+Z]+ \[INFO\] +(?:Terraform|OpenTofu) version: (?:.*\n){1,9}?.*\] +CLI args: .*\n")
@@ -83,11 +80,12 @@ class CutFile:
 def cut(item: Input, setup: Setup, earlier: Mapping[str, int]) -> CutFile | None:
     """Hashes the file and finds where to cut it, in one pass. `earlier` has the sources stored from its path."""
     try:
-        with item.open() as file:
+        with item.open() as file, ThreadPoolExecutor(1) as thread:
             if not _PLAIN_LOG.match(file.read(16)):
                 return None
-            file.seek(0)
-            ids, cuts = _survey(file, item.size, PIECE_CHUNKS * setup.chunk_bytes, set(earlier.values()))
+            survey = _Survey(PIECE_CHUNKS * setup.chunk_bytes, thread)
+            ids = Content(Location(item.label), file, item.size).identify(list(earlier.values()), survey.feed)
+            cuts = survey.cuts()
     except OSError:
         return None  # Reading it whole will name the cause.
     if len(cuts) < 2:
@@ -101,30 +99,34 @@ def cut(item: Input, setup: Setup, earlier: Mapping[str, int]) -> CutFile | None
     return CutFile(Sighting(item, Location(item.label), source_id, item.size, grew_from), pieces)
 
 
-def _survey(file: Any, size: int, piece_bytes: int, prefixes: set[int]) -> tuple[dict[int, str], list[tuple[int, int]]]:
-    """The ids of the file and its prefixes by size, and the offset and line number of each cut."""
-    digest, ids, cuts = hashlib.sha256(), {}, [(0, 1)]
-    position, line_no, data = 0, 1, bytearray(_READ_BYTES)
-    with ThreadPoolExecutor(1) as counter:
-        for stop in sorted({size, *(prefix for prefix in prefixes if prefix < size)}):
-            while position < stop:
-                if len(data) != (length := min(_READ_BYTES, stop - position)):
-                    data = bytearray(length)
-                if file.readinto(data) < len(data):
-                    raise OSError("the file shrank while it was read")
-                # Hashing lets another thread run meanwhile, and counting does not.
-                line_feeds = counter.submit(data.count, b"\n")
-                digest.update(data)
-                at = max(cuts[-1][0] + piece_bytes - position, 0)
-                while (at := _next_banner(data, at)) > max(cuts[-1][0] - position, 0):
-                    cuts.append((position + at, line_no + data.count(b"\n", 0, at)))
-                    at += piece_bytes
-                position, line_no = position + len(data), line_no + line_feeds.result()
-            ids[stop] = digest.hexdigest()[:ID_LENGTH]
-    return ids, cuts
+class _Survey:
+    """Finds the offset and line number of each cut, in a thread of its own: hashing lets that run meanwhile."""
+
+    def __init__(self, piece_bytes: int, thread: ThreadPoolExecutor) -> None:
+        self._piece_bytes, self._thread = piece_bytes, thread
+        self._cuts, self._position, self._line_no = [(0, 1)], 0, 1
+        self._reading: Future[None] | None = None
+
+    def feed(self, data: bytes) -> None:
+        self.cuts()  # So that data does not pile up.
+        self._reading = self._thread.submit(self._read, data)
+
+    def cuts(self) -> list[tuple[int, int]]:
+        if self._reading:
+            self._reading.result()
+        return self._cuts
+
+    def _read(self, data: bytes) -> None:
+        cuts, position = self._cuts, self._position
+        at = max(cuts[-1][0] + self._piece_bytes - position, 0)
+        while (at := _next_banner(data, at)) > max(cuts[-1][0] - position, 0):
+            cuts.append((position + at, self._line_no + data.count(b"\n", 0, at)))
+            at += self._piece_bytes
+        self._position += len(data)
+        self._line_no += data.count(b"\n")
 
 
-def _next_banner(data: bytearray, start: int) -> int:
+def _next_banner(data: bytes, start: int) -> int:
     while (start := data.find(b"version: ", start) + 1) > 0:
         line = data.rfind(b"\n", 0, start) + 1
         banner = _BANNER.match(data, line)

@@ -1,6 +1,6 @@
 """Joins the two passes: places scanned chunks in their runs, and hands over each run once it is whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -40,7 +40,7 @@ class Placed:
     """What one step of the assembler releases."""
 
     lines: list[pl.DataFrame]  # One for each chunk. Columns with few values are enumerations of its own.
-    runs: Iterator[Run]
+    runs: Iterable[Run]
     eval_steps: pl.DataFrame  # Too many for Python objects: one for each `eval_started` of `runs`.
 
 
@@ -62,7 +62,7 @@ class Assembler:
         still_open = set() if is_last else self.splitter.open_segments()
         closed, self._open_runs = self._open_runs - still_open, self._open_runs & still_open
         if not closed:
-            return Placed(lines, iter(()), pl.DataFrame())
+            return Placed(lines, [], pl.DataFrame())
         log = self._open if is_last else self._open.take(~pl.col("run").is_in(list(still_open)))
         return Placed(lines, *self._release(log))
 

@@ -144,7 +144,7 @@ class Rules:
 def _shortened(function: str) -> tuple[str, str]:
     """A function's package and name, less what changes from build to build."""
     name = function.replace("[...]", "").rpartition("/")[2].partition(".")[2]
-    stem = _CLOSURE.sub("", name) if name[-1:].isdigit() or name.endswith("-fm") else name
+    stem = _CLOSURE.sub("", name)
     if stem != name and not stem.startswith(("(", "glob.")):
         # Newer compilers put inlining callers in front of a closure's function. A method keeps its receiver.
         parts = stem.split(".")

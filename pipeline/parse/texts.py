@@ -13,13 +13,12 @@ from pipeline.parse.envelopes import UI
 
 
 class Text(NamedTuple):
-    """A line that no shape may claim: a continuation, console text, or a plugin's raw stderr."""
+    """The place of a line that no shape may claim: a continuation, console text, or a plugin's raw stderr."""
 
     seq: int
     line_no: int
     at: int | None
     process: str | None
-    message: str
 
 
 class Texts:
@@ -27,7 +26,7 @@ class Texts:
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self._frame = frame.select(Text._fields).rechunk()
-        self._messages = self._frame["message"]
+        self._messages = frame["message"].rechunk()
         self._runs: list[int] = frame["run"].to_list()
         self.seqs: list[int] = frame["seq"].to_list()
         self.processes: list[str | None] = frame["process"].to_list()

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
@@ -43,11 +43,15 @@ class Content:
     size: int  # A file may grow while it is read, so only this much counts.
     offset: int = 0  # Where in the file it starts.
 
-    def identify(self, prefix_sizes: Collection[int] = ()) -> dict[int, str]:
-        """The id of the whole content and of each of its given prefixes, by size."""
+    def identify(
+        self, prefix_sizes: Collection[int] = (), on_read: Callable[[bytes], None] | None = None
+    ) -> dict[int, str]:
+        """The id of the whole content and of each given prefix, by size. `on_read` sees the bytes, in order."""
         digest, ids, position = hashlib.sha256(), {}, 0
         for size in sorted({self.size, *(size for size in prefix_sizes if size < self.size)}):
             for data in self._read(position, size):
+                if on_read:
+                    on_read(data)
                 digest.update(data)
             ids[size], position = digest.hexdigest()[:ID_LENGTH], size
         return ids

@@ -38,7 +38,7 @@ def rpcs(story: Story) -> Iterator[Row]:
             run.id("c", start.line_no),
             run.run_id,
             start.line_no,
-            call.visit and call.visit.id,
+            story.vertex_id(call.visit),
             call.rpc,
             call.plugin,
             call.resource_type,

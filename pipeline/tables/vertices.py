@@ -124,7 +124,7 @@ def vertices(story: Story) -> Iterator[Row]:
                 address.resource_type,
                 visit.action,
                 visit.is_container,
-                visit.container and visit.container.id,
+                story.vertex_id(visit.container),
                 start,
                 visit.ended_at,
                 milliseconds(walk_start, start),
