@@ -9,7 +9,7 @@ from pipeline.errors import EtlError
 FORMAT = 2
 
 # Raise this with any change that gives other rows for the same lines. Stores then offer `etl rebuild`.
-PARSER_VERSION = 3
+PARSER_VERSION = 4
 
 _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent  # Inside a wheel's package, beside a checkout's.

@@ -5,7 +5,7 @@ select
     failure_id,     -- The row of `provider_failures`. For a core panic, the panic's id.
     run_id,         -- Its run.
     address,        -- The resource instance.
-    role,           -- `culprit` where a panic's evidence singles it out, `suspect` where it cannot, else `victim`.
+    role,           -- `culprit` where a panic's evidence singles it out, `victim` where evidence clears it, else `suspect`.
     evidence,       -- Why.
     resource_type,  -- Its type.
     was_in_flight,  -- False if it was called after the death.

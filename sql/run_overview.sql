@@ -11,8 +11,8 @@ panic_counts as (select run_id, count(*) as panics, arg_min(signature, line_no) 
 death_counts as (select run_id, count(*) as deaths from internal.deaths group by run_id),
 providers as (
     select run_id, string_agg(concat_ws(' ', name, version), ', ' order by name) as providers
-    from plugins
-    where kind = 'provider' and (starts > 0 or path is null)
+    from internal.used_plugins
+    where kind = 'provider'
     group by run_id
 )
 select
@@ -22,7 +22,7 @@ select
     command,                                 -- `plan`, `apply` and so on.
     outcome,                                 -- `crash`, `interrupted`, `error`, `success` or `unknown`.
     started_at,                              -- UTC where the zone is known.
-    duration_ms,                             -- From its first timestamp to its last, in steps of its walks' clock.
+    duration_ms,                             -- From its first timestamp to its last, if those span its work. See `runs.is_length_lower_bound`.
     resources,                               -- Resource instances in its largest walk. Null if it shows none.
     coalesce(errors, 0) as errors,           -- Root errors.
     coalesce(panics, 0) as panics,           -- Crashes with a trace.

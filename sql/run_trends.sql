@@ -10,11 +10,11 @@ histories as (
     select series, position, list(duration_ms) over latest as lengths, max(resolution_ms) over latest as step_ms
     from members
     where is_usual
-    window latest as (partition by series order by position rows 19 preceding)
+    window latest as (partition by series order by position rows internal.series_limit('most_runs') - 1 preceding)
 ),
 trends as (
     select members.*, step_ms, coalesce(len(lengths), 0) as earlier_runs, list_median(lengths) as median_ms,
-        case when len(lengths) >= 3 then internal.spread(lengths) end as spread_ms
+        case when len(lengths) >= internal.series_limit('least_runs') then internal.spread(lengths) end as spread_ms
     from members
     asof left join histories
         on histories.series = members.series and members.position > histories.position
@@ -32,7 +32,7 @@ select
     median_ms,     -- The median of their lengths.
     spread_ms,     -- How far from it noise may take a run. Null with fewer than 3.
     duration_ms / nullif(median_ms, 0) - 1 as change,  -- 0.25 is a quarter longer than the median.
-    case when spread_ms is not null then duration_ms - median_ms > greatest(spread_ms, resolution_ms + step_ms, 50) end
+    case when spread_ms is not null then duration_ms - median_ms > greatest(spread_ms, resolution_ms + step_ms, internal.series_limit('noise_ms')) end
         as is_slower  -- Beyond the spread, both clocks' steps and 50 ms.
 from trends
 order by started_at desc nulls last, run_id;

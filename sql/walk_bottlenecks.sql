@@ -20,7 +20,7 @@ peaks as (
 ),
 causes as (
     select walk_id, case
-        when not is_timed or duration_ms <= resolution_ms then null
+        when not is_timed or coalesce(duration_ms, 0) <= resolution_ms then null
         -- Containers and variables need a slot too, so the path may have waited where none of its resources did.
         when greatest(path_wait_ms, least(coalesce(full_ms, 0), duration_ms - path_work_ms))
             > greatest(resolution_ms, 50, 0.2 * duration_ms) then 'parallelism'

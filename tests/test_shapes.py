@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 from pipeline.scan import shapes, wrappers
-from pipeline.scan.messages import CONSOLE_SHAPES, CORE_SHAPES, PLUGIN_SHAPES, STREAM_SHAPES
+from pipeline.scan.messages import CONSOLE_SHAPES, CORE_SHAPES, PLUGIN_SHAPES
 from pipeline.scan.patterns import portable
 from pipeline.scan.scanner import Scanner
 
-FAMILIES = (CORE_SHAPES, PLUGIN_SHAPES, CONSOLE_SHAPES, STREAM_SHAPES)
+FAMILIES = (CORE_SHAPES, PLUGIN_SHAPES, CONSOLE_SHAPES)
 SAMPLES = [
     pytest.param(family, shape, message, values, id=f"{shape.event.__name__}: {message[:40]}")
     for family in FAMILIES
@@ -38,7 +38,7 @@ def mutations(message, chance):
         yield message[:at] + odd + message[at + chance.randrange(2) :]
 
 
-@pytest.mark.parametrize("family", FAMILIES, ids=["core", "plugin", "console", "stream"])
+@pytest.mark.parametrize("family", FAMILIES, ids=["core", "plugin", "console"])
 def test_both_engines_read_a_shape_alike(family):
     chance = random.Random(11)
     for shape in family:
@@ -58,5 +58,6 @@ def test_a_pattern_that_the_engines_disagree_on_is_refused(pattern):
 def test_a_wrapper_comes_off(wrapper):
     text = wrapper.sample.replace("LINE", "2024-01-02T03:04:05.678Z [INFO]  Hello")
     scan = Scanner().scan([f"{text}\n".encode()])
-    (record,) = scan.records.to_dicts()
+    *_, record = scan.records.to_dicts()
+    assert scan.records["prefix"][0] or wrapper in wrappers.MARKUP
     assert (record["level"], scan.messages["message"][record["message_row"]].removesuffix("12")) == ("INFO", "Hello")

@@ -105,10 +105,9 @@ def one_run(db: DuckDBPyConnection, run_id: str) -> str:
         )
         for n, crash in enumerate([crash for crash in died.rows if crash["panic_id"]][:_DUMPS])
     ]
-    timelines, main = [], walks.rows and run.main_walk(walks.rows)
+    timelines = []
     for walk in walks.rows:
-        is_main = walk is main
-        if is_main or walk["resources"]:
+        if (is_main := walk["is_main"]) or walk["resources"]:
             panels = [chart(db, walk["walk_id"]) for chart in (timeline, run.slowest_resources, run.critical_path)]
             timelines.append(_folded(f"The {walk['walk']} walk at line {walk['line_no']}", panels, is_open=is_main))
     calls = api.api_time(db, run=run_id)

@@ -1,25 +1,29 @@
 """Root errors. Wrappers, containers and the console each repeat an error, and it is counted once."""
 
 import re
-from collections import defaultdict, deque
+from bisect import bisect_right
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from pipeline.derive.era import BOXED_ERRORS, EARLIEST, NET_RPC, Releases
-from pipeline.derive.shown_errors import shown_errors
 from pipeline.derive.walks.model import Visit, Walks
 from pipeline.grammar.addresses import Address, module_prefix, read_address
 from pipeline.grammar.diagnostics import Message, leaves
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
-from pipeline.scan.messages.console import INTERRUPT_ECHOES, DetailQuoted, ErrorListed, ErrorShown
+from pipeline.scan.messages import console, report
+from pipeline.scan.messages.console import INTERRUPT_ECHOES, DetailQuoted, Diagnostic, ErrorListed, ErrorShown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed
 from pipeline.scan.messages.rpc import RequestFailed
 from pipeline.scan.messages.steps import ApplyFailed, EvalFailed
 
 _WRAPPERS = ("EvalSequence", "EvalOpFilter", "EvalIf")
 _VALIDATION = re.compile(r"Warnings: \[.*\]\. Errors: \[(.*)\]$", re.DOTALL)
+_FAILED_CONDITION = re.compile("^Invalid value for variable|(?:condition|assertion) failed$")
 _GIST_CHARS = 24
+_COMPARED_CHARS = 30  # Of a detail. One copy may be cut, or run on into other text.
 _RIVALS = 200  # The console lists errors in about the order of the log.
 
 
@@ -31,8 +35,17 @@ class Error:
     detail: str | None = None
     visit: Visit | None = None
     reporter: EvalFailed | None = None  # The eval node that logged it.
-    block: str | None = None  # The resource block that the console names, without module or key.
+    shown: Diagnostic | None = None  # As the console has it.
     worded_in: Releases | None = None  # The only releases that put it this way.
+
+    @property
+    def subject(self) -> Address | None:
+        """What it is about: its address, or else the block that the console names."""
+        return self.address or _address(self.shown.block if self.shown else None)
+
+    @property
+    def resource_type(self) -> str | None:
+        return self.subject and self.subject.resource_type
 
     @property
     def crashed_plugin(self) -> str | None:
@@ -40,8 +53,10 @@ class Error:
         return self.event.crashed_binary if isinstance(self.event, ErrorShown) else None
 
 
-def read_errors(run: Run, walks: Walks) -> list[Error]:
+def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
     errors = _with_shown(run, walks, _eval_errors(run, walks) + _vertex_errors(run))
+    if command == "test" or run.has(console.TestShown):  # The log has the failures that a test expects too.
+        errors = [error for error in errors if error.shown or not _FAILED_CONDITION.search(error.summary)]
     errors = [error for error in errors if error.summary not in INTERRUPT_ECHOES]
     if not errors:  # With core's log off, the provider's own word is all there is.
         errors = [_provider_error(event, event.error) for event in run.of(RequestFailed) if event.error]
@@ -125,7 +140,7 @@ def _vertex_errors(run: Run) -> list[Error]:
     for event in run.of(VertexFailed):
         address = read_address(event.vertex)
         is_legacy = not event.is_precise
-        for message in leaves(event.error, run.continuation(event) if is_legacy else []):
+        for message in leaves(event.error, run.continuation(event) if is_legacy or event.error[:1].isdigit() else []):
             key = (address.block, message.summary)
             is_outermost = address.suffix == "expand"
             if not (key in unwinding and (is_outermost or (unwinding[key] or "").startswith(address.address))):
@@ -140,8 +155,28 @@ def _gist(summary: str) -> str:
     return summary.partition(":")[0][:_GIST_CHARS]
 
 
+def _shown(run: Run, has_log: bool) -> Iterator[Diagnostic]:
+    """The console's errors, each once, though a reporter pastes it in two places or a wrapper repeats it."""
+    breaks = run.of(report.Heading, report.FailureTold, report.QuoteEnded, report.Killed)
+    paste_starts = sorted([*run.fences, *(event.seq for event in breaks)])
+    # Terraform prints no summary after an error, so one above that is another program's, unless it shows otherwise.
+    summary = run.first(console.Finished)
+    own_from = max(summary.line_no if summary else 0, run.segment.first_line or 0)
+    told_of: Counter[object] = Counter()
+    in_paste: Counter[object] = Counter()
+    for error in run.of(ErrorShown) if has_log else run.of(ErrorShown, ErrorListed):
+        paste = bisect_right(paste_starts, error.seq)
+        key = error.address, error.block, error.summary, (error.detail or "")[:_COMPARED_CHARS]
+        in_paste[paste, key] += error.is_own or error.line_no >= own_from or isinstance(error, ErrorListed)
+        if in_paste[paste, key] > told_of[key]:
+            told_of[key] += 1
+            yield error
+    if not (told_of or has_log or run.has(*console.LAST_WORDS)):
+        yield from run.of(DetailQuoted)[:1]
+
+
 def _with_shown(run: Run, walks: Walks, logged: list[Error]) -> list[Error]:
-    """The console's errors complete their twins in the log, and the others join them."""
+    """An error can be in the log and on the console. The two are merged, since only the console has the detail."""
     if not run.has(ErrorShown, ErrorListed, DetailQuoted):
         return logged
     unshown: dict[str, dict[Error, None]] = defaultdict(dict)
@@ -156,7 +191,7 @@ def _with_shown(run: Run, walks: Walks, logged: list[Error]) -> list[Error]:
             unfinished[read_address(visit.address.local).block].append(visit.address)
 
     errors = list(logged)
-    for event, message in shown_errors(run, has_log=bool(logged)):
+    for message in _shown(run, has_log=bool(logged)):
         address, gist = _address(message.address), _gist(message.summary)
         namesakes = (
             error for error in by_address.get((gist, address.address if address else ""), ()) if error in unshown[gist]
@@ -165,23 +200,26 @@ def _with_shown(run: Run, walks: Walks, logged: list[Error]) -> list[Error]:
         if twin := next((error for error in rivals if _is_same(error, address, message)), None):
             del unshown[gist][twin]
             twin.address, twin.summary, twin.detail = twin.address or address, message.summary, message.detail
-            twin.block = message.block
+            twin.shown = message
             continue
-        # From 0.12 to 0.14 the console names a block. That gives an address if one instance of it never completed.
-        if address is None and len(instances := unfinished.get(message.block or "", [])) == 1:
-            address = instances[0]
+        # Up to 0.11 the console leaves out the module, and to 0.14 the key. It means the instance that never completed.
+        instances = unfinished.get(address.block if address else message.block or "", [])
+        instances = [
+            one for one in instances if address is None or (one.local == address.address and not message.is_placed)
+        ]
+        address = instances[0] if len(instances) == 1 else address
         errors.append(
-            Error(event, address, message.summary, message.detail, block=message.block, worded_in=_wording(message))
+            Error(message, address, message.summary, message.detail, shown=message, worded_in=_wording(message))
         )
     return errors
 
 
-def _wording(message: Message) -> Releases | None:
+def _wording(message: Diagnostic) -> Releases | None:
     is_reworded = message.summary.startswith(("Plugin did not respond", "The terraform-provi"))
     return NET_RPC if message.is_listed else BOXED_ERRORS if message.is_placed or is_reworded else None
 
 
-def _is_same(logged: Error, address: Address | None, shown: Message) -> bool:
+def _is_same(logged: Error, address: Address | None, shown: Diagnostic) -> bool:
     if not (logged.summary.startswith(shown.summary) or shown.summary.startswith(logged.summary)):
         return False
     known = logged.address or (logged.visit.address if logged.visit else None)

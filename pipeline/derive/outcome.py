@@ -1,10 +1,17 @@
 """Which command a run was, and how it ended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from pipeline.derive.story import Story
+from pipeline.derive.crashes.blame import Verdict
+from pipeline.derive.crashes.panics import Crash
+from pipeline.derive.identity import Identity
+from pipeline.derive.plugins import Plugins
+from pipeline.derive.walks.model import Walks
+from pipeline.grammar import origins
+from pipeline.runs.run import Run
 from pipeline.scan.messages import console
-from pipeline.scan.messages.backend import Installing
+from pipeline.scan.messages.backend import Installing, Prompted
 from pipeline.scan.messages.banner import Cancelled, Interrupted, Shutdown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed, VertexPanicked
 
@@ -14,9 +21,17 @@ _OWN_ERRORS = {
 }
 
 
-def command_by_work(story: Story) -> str | None:
-    run, kinds = story.run, {walk.kind for walk in story.walks.walks}
-    if run.has(console.TestShown, console.Tested) or any(place.is_in_test for place in run.of(console.ErrorPlaced)):
+def completed(identity: Identity, run: Run, walks: Walks, crashes: Sequence[Crash], has_errors: bool) -> Identity:
+    """Where no line names the tool or the command, a trace or the work that was done may."""
+    tools = (origins.core_tool(crash.dump.every_frame) for crash in crashes if crash.origin == "core")
+    tool = identity.tool or next(filter(None, tools), None)
+    command = identity.command or _command_by_work(run, walks, has_errors or bool(crashes))
+    return replace(identity, tool=tool, command=command, command_from=identity.command_from or (command and "work"))
+
+
+def _command_by_work(run: Run, walks: Walks, has_failed: bool) -> str | None:
+    kinds, files = {walk.kind for walk in walks.walks}, (error.config_file for error in run.of(console.ErrorShown))
+    if run.has(console.TestShown, console.Tested) or any(file.endswith("test.hcl") for file in files if file):
         return "test"
     if finished := run.first(console.Finished):
         return finished.command.lower()
@@ -24,7 +39,7 @@ def command_by_work(story: Story) -> str | None:
         return "destroy" if asked.is_destroy else "apply"
     if command := next((kind for kind in ("destroy", "apply", "import") if kind in kinds), None):
         return command
-    if implied := next(_implied_commands(story), None):
+    if implied := next(_implied_commands(run, walks), None):
         return implied
     if remote := run.first(console.RemoteRunStarted):
         return remote.command
@@ -32,48 +47,41 @@ def command_by_work(story: Story) -> str | None:
         return "validate"
     if run.has(console.InitStarted, console.InitFinished, Installing) and not kinds:
         return "init"
-    # A plan that failed, or that has changes, may have been the first half of an apply. A stream would go on at once.
-    planned = run.first(console.Planned)
-    is_over = (run.has(Shutdown) and "plan" in kinds) or (planned and (planned.has_no_changes or planned.process))
-    return (
-        "plan" if run.has(console.PlanFinished) or (is_over and not (story.errors or story.crashes.crashes)) else None
-    )
+    # A plan that failed may have been the first half of an apply. Any other would have gone on, or asked.
+    is_over = (run.has(Shutdown) and "plan" in kinds) or (run.has(console.Planned) and not run.has(Prompted))
+    return "plan" if run.has(console.PlanFinished) or (is_over and not has_failed) else None
 
 
-def _implied_commands(story: Story) -> Iterator[str]:
+def _implied_commands(run: Run, walks: Walks) -> Iterator[str]:
     """From an excerpt that shows no work begin."""
-    for shown in story.run.of(console.ErrorShown):
-        headline = shown.old_headline or shown.summary or ""
-        yield from (command for command, errors in _OWN_ERRORS.items() if headline.startswith(errors))
-    if not story.walks.walks and (exited := story.run.first(TreeExited)) and exited.operation in ("Apply", "Destroy"):
+    for shown in run.of(console.ErrorShown):
+        yield from (command for command, errors in _OWN_ERRORS.items() if shown.headline.startswith(errors))
+    if not walks.walks and (exited := run.first(TreeExited)) and exited.operation in ("Apply", "Destroy"):
         yield exited.operation.lower()
 
 
-def outcome_of(story: Story, command: str | None) -> str:
-    run, crashes = story.run, story.crashes.crashes
-    has_died = (
-        story.kill
-        or any(verdict.death.is_crash for verdict in story.verdicts)
-        or any(crash.kind != "recovered" for crash in crashes)
-    )
-    if has_died or run.has(console.CrashAnnounced, VertexPanicked):
-        return "crash"
-    if _was_interrupted(story):
+def has_crashed(run: Run, crashes: Sequence[Crash], verdicts: Sequence[Verdict]) -> bool:
+    has_died = any(verdict.death.is_crash for verdict in verdicts) or any(one.kind != "recovered" for one in crashes)
+    return has_died or run.has(console.CrashAnnounced, VertexPanicked)
+
+
+def outcome_of(run: Run, command: str | None, plugins: Plugins, has_failed: bool) -> str:
+    """Of a run that has not crashed."""
+    if _was_interrupted(run, plugins):
         return "interrupted"
     if tested := run.first(console.Tested):  # A test may expect errors.
         return "error" if tested.has_failed else "success"
-    if story.errors or crashes or story.verdicts:
+    if has_failed:
         return "error"
     planned = run.first(console.Planned)
     has_ended = run.has(*console.LAST_WORDS)
     return "success" if has_ended or (planned and (planned.has_no_changes or command == "plan")) else "unknown"
 
 
-def _was_interrupted(story: Story) -> bool:
-    run = story.run
+def _was_interrupted(run: Run, plugins: Plugins) -> bool:
     return (
         run.has(Interrupted, Cancelled)
-        or any(process.exit and process.exit.error == "signal: interrupt" for process in story.plugins.processes)
+        or any(process.exit and process.exit.error == "signal: interrupt" for process in plugins.processes)
         or any(error.summary in console.INTERRUPT_ECHOES for error in run.of(console.ErrorShown))
         or any(failure.error in console.INTERRUPT_ECHOES for failure in run.of(VertexFailed))
     )

@@ -112,15 +112,20 @@ def read_plugins(run: Run) -> Plugins:
     for event in run.of(PluginFound, ProviderFound):
         if isinstance(event, ProviderFound):
             named = _addressed(event.address, event.version)
-            found[named.kind, named.name][named] = None
+            copies = found[named.kind, named.name]
+            copies[named] = copies.get(named, event.path) and event.path
         elif isinstance(event, PluginFound) and (binary := read_binary(event.path)):
             found[binary.kind, binary.name][binary] = event.path
     for key, copies in found.items():
-        binary, path = list(copies.items())[-1]
-        is_certain = len({copy.version for copy in copies}) == 1
-        plugins.note(binary if is_certain else Binary(*key), path)
+        versions = {copy.version for copy, path in copies.items() if path is None}  # Those installed for this run.
+        is_installed, versions = bool(versions), versions or {copy.version for copy in copies}
+        for binary, path in reversed(copies.items()):
+            if binary.version in versions:
+                plugins.note(binary if len(versions) == 1 else Binary(*key), None if is_installed else path)
     for address, version in run.segment.report.providers.items():
-        plugins.note(_addressed(address, version), version_from="report")
+        # A form's `Provider version` names none, and so is of the only one.
+        for name in [address] if address else [name for _, name in plugins.by_name if len(plugins.by_name) == 1]:
+            plugins.note(_addressed(name, version), version_from="report")
     return plugins
 
 

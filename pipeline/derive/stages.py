@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pipeline.derive.walks.model import Visit, Walk, Walks
 from pipeline.derive.walks.status import Endings
-from pipeline.derive.walks.timing import Timing
+from pipeline.derive.walks.timing import Timing, last_time
 from pipeline.runs.run import NEVER, Run, between
 from pipeline.scan.events import SEQ, Event
 from pipeline.scan.messages import backend, console
@@ -81,8 +81,10 @@ def _turns(run: Run, marks: list[Event], walks: Sequence[Walk], ends: Mapping[Wa
     stops = [*(walk.start.seq for walk in walks), NEVER]
     yield from _between_walks(between(timed, 0, stops[0]))
     for walk, stop in zip(walks, stops[1:], strict=True):
-        yield _Turn(walk.kind or _OTHER, walk.start, walk.start.at)
         later, end = between(timed, walk.start.seq, stop), ends.get(walk)
+        # An init walk only loads modules. With no line to end it, it would take the start of every provider as well.
+        is_unbounded = walk.kind == "init" and not walk.visits
+        yield _Turn(_OTHER if is_unbounded else walk.kind or _OTHER, walk.start, walk.start.at)
         past = end.event.seq if end else _first_past(walk, later, between(marks, walk.start.seq, stop))
         # From 1.15 modules are installed within the init walk.
         if walk.kind == "init" and later and isinstance(later[0], backend.Installing) and later[0].seq < past:
@@ -102,12 +104,9 @@ def _is_timely(run: Run, mark: Event) -> bool:
 
 def _own_end(walk: Walk, timings: Mapping[Visit, Timing]) -> _Turn | None:
     """That of its last visit. Below TRACE a log shows only some visits, and a console may show no end of a refresh."""
-    times = [at for visit in walk.visits if (at := timings[visit].ended_at) is not None]
-    if any(visit.is_logged for visit in walk.visits):
-        times += [visit.started_at for visit in walk.visits if visit.started_at is not None]
-    elif walk.known_by != "console" or len(times) < len(walk.visits):
-        return None
-    return _Turn(_OTHER, _last_line(walk), max(times)) if times else None
+    is_shown_whole = walk.known_by == "console" and all(timings[visit].ended_at is not None for visit in walk.visits)
+    at = last_time(walk, timings) if is_shown_whole or any(visit.is_logged for visit in walk.visits) else None
+    return None if at is None else _Turn(_OTHER, _last_line(walk), at)
 
 
 def _last_line(walk: Walk) -> Event:

@@ -14,15 +14,17 @@ from pipeline.derive.crashes.providers import Providers
 from pipeline.derive.era import Era, read_era
 from pipeline.derive.errors import Error, read_errors
 from pipeline.derive.identity import Identity, read_identity
+from pipeline.derive.length import with_known_length
+from pipeline.derive.outcome import completed, has_crashed, outcome_of
+from pipeline.derive.owners import Owners
 from pipeline.derive.plugins import Plugins, read_plugins
 from pipeline.derive.stages import Stage, read_stages
 from pipeline.derive.walks.graph import Graph, critical_path, read_graphs, with_implied_ends
 from pipeline.derive.walks.model import Visit, Walk, Walks
-from pipeline.derive.walks.progress import is_stamped_late
 from pipeline.derive.walks.reading import read_walks
 from pipeline.derive.walks.starts import shadow_walks
 from pipeline.derive.walks.status import Endings
-from pipeline.derive.walks.timing import Timing, timing_of
+from pipeline.derive.walks.timing import Timing, last_time, timing_of
 from pipeline.derive.walks.waits import Wait, read_waits
 from pipeline.grammar.signatures import Rules, Signature
 from pipeline.runs.run import Run
@@ -33,9 +35,9 @@ from pipeline.scan.messages.banner import Banner
 @dataclass(frozen=True)
 class Story:
     run: Run
-    rules: Rules
     repeats: list[range]  # Records left out because they repeat others.
     identity: Identity
+    outcome: str
     era: Era
     plugins: Plugins
     walks: Walks
@@ -43,11 +45,14 @@ class Story:
     critical_paths: list[list[Visit]]
     endings: Endings
     timings: dict[Visit, Timing]
+    walk_ends: dict[Walk, int | None]
     waits: list[Wait]
     stages: list[Stage]
     calls: list[Call]
     api_calls: list[ApiCall]
     errors: list[Error]
+    error_signatures: dict[Error, str]  # An error that only echoes a crash with a trace has none.
+    owners: Owners
     crashes: Crashes
     signatures: dict[Crash, Signature]
     core_vertices: dict[Crash, CoreVertex]
@@ -95,12 +100,12 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
         run = run.without_logged(repeats)
         plugins = read_plugins(run)
 
-    run = run.without_times() if is_stamped_late(run) else run
+    run = with_known_length(run)
     identity = read_identity(run)
     era = read_era(run, identity)
     walks = read_walks(run, identity, era)
     yield None
-    errors = read_errors(run, walks)
+    errors = read_errors(run, walks, identity.command)
     era = era.given(error.worded_in for error in errors)
     calls = read_calls(run, walks, plugins, crashes.crashes)
     yield None
@@ -120,13 +125,22 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
     if unstarted := [failure.binary for death in deaths if (failure := death.start_failure) and failure.binary]:
         plugins = plugins.with_binaries(unstarted)
     yield None
+
+    errors, kill = [error for error in errors if not error.crashed_plugin], find_kill(run)
+    identity = completed(identity, run, walks, crashes.crashes, bool(errors))
+    if kill or has_crashed(run, crashes.crashes, verdicts):
+        outcome = "crash"
+    else:
+        outcome = outcome_of(run, identity.command, plugins, has_failed=bool(errors or crashes.crashes or verdicts))
+    endings = replace(endings, has_succeeded=True) if outcome == "success" else endings
     timings = {visit: timing_of(visit, endings) for visit in walks.visits}
+    waits = read_waits(run, walks, endings, identity.parallelism)
 
     yield Story(
         run=run,
-        rules=rules,
         repeats=repeats,
         identity=identity,
+        outcome=outcome,
         era=era,
         plugins=plugins,
         walks=walks,
@@ -134,17 +148,33 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
         critical_paths=[] if walks.is_torn else [critical_path(graph, endings) for graph in graphs],
         endings=endings,
         timings=timings,
-        waits=read_waits(run, walks, endings, identity.parallelism),
+        walk_ends={walk: _walk_end(walk, timings, waits) for walk in walks.walks},
+        waits=waits,
         stages=read_stages(run, walks, timings, endings),
         calls=calls,
         api_calls=read_api_calls(run, walks, calls),
-        errors=[error for error in errors if not error.crashed_plugin],
+        errors=errors,
+        error_signatures=_signed(errors, verdicts, rules),
+        owners=Owners(identity, plugins, providers, verdicts, rules.errors),
         crashes=crashes,
         signatures=signatures,
         core_vertices=core_vertices,
         verdicts=verdicts,
-        kill=find_kill(run),
+        kill=kill,
     )
+
+
+def _walk_end(walk: Walk, timings: dict[Visit, Timing], waits: list[Wait]) -> int | None:
+    """A walk that hangs goes on for as long as its vertices say that they wait."""
+    last = last_time(walk, timings)
+    return last and max([last, *(wait.event.at or 0 for wait in waits if wait.walk is walk)])
+
+
+def _signed(errors: list[Error], verdicts: list[Verdict], rules: Rules) -> dict[Error, str]:
+    traced = [verdict.death for verdict in verdicts if verdict.death.crash]
+    echoes = {error for death in traced for error in death.lost}
+    roots = (error for error in errors if not (error in echoes or (traced and error.summary == "Request cancelled")))
+    return {error: rules.errors.sign(error.summary, error.detail, error.resource_type) for error in roots}
 
 
 def _quoted_above(run: Run) -> list[range]:

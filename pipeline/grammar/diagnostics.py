@@ -1,25 +1,23 @@
 """The text of errors: the console's diagnostics, and the nested lists of releases up to 0.11."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import groupby, takewhile
+from typing import Any, NamedTuple
 
 from pipeline.grammar.addresses import RESOURCE, read_address
 
 _ID_PREFIX = re.compile(rf"(?:import \S+ result: \S+: )?({RESOURCE})(?: \((?:[a-z #\d]+|import id: [^)]*)\))?: ")
 _COUNT = re.compile(r"\d+ (?:errors?(?:\(s\))? occurred|problems):")
 _OLD_HEADLINE = re.compile(
-    r"Errors? (?:applying|running|refreshing|asking|importing|validating|loading) |.*\d error\(s|\d+ error"
+    r"Errors? (?:applying|running|refreshing|asking|importing|validating|loading|creating|configuring|downloading)\b"
+    r"|.*\d error\(s|\d+ error"
 )
 _ITEM = re.compile(r"[*-] (.*)")
 _WITH = re.compile(r"with (.+),$")
-_BLOCK = re.compile(r'on .* line \d+(?:, in (resource|data) "([^"]+)" "([^"]+)")?')
+_ON = re.compile(r"on (.*?) line (\d{1,9})\b")
+_BLOCK = re.compile(r'(resource|data) "([^"]+)" "([^"]+)"')
 _EXCERPT = re.compile(r"\d+:(?: |$)|[├│|]|\(source code not available")
-_STOP = re.compile(
-    r"[╷╵]|â•|Γò|Ôò|Error: |Warning: |Stack trace from|panic: |goroutine \d|!!!!!|#+ |\],?$|\*\*[A-Z]"
-    r"|[$❯] |--- |Releasing state lock|Operation failed: failed running|ERROR: Job failed|\[Pipeline\]"
-    rf"|{RESOURCE}(?: \([^)]*\))?: |(?:Terraform|OpenTofu) does not automatically|\[(?:TRACE|DEBUG|INFO|WARN)\] "
-)
 # Core's own errors about a provider's answer name the resource in their text.
 _IN_PROSE = re.compile(
     r"(?:When (?:applying changes to|expanding the plan for)|(?:planned|produced|returned) an? [a-z -]{0,40}for"
@@ -30,8 +28,8 @@ TELLING_DETAILS = {
     "The plugin encountered an error, and failed to": "Plugin did not respond",
     r"When applying changes to \S+, provider ": "Provider produced inconsistent result after apply",
     r'[Ff]ailed to instantiate provider "[^"]+" to obtain schema: \S': None,
+    r"Operation failed: failed [^(]*(?:\(exit -?\d\d?\)|$)": None,  # By HCP Terraform's agent.
 }
-_UNBOXED_LINES = 12
 
 
 class Message(NamedTuple):
@@ -41,6 +39,8 @@ class Message(NamedTuple):
     block: str | None = None  # The resource block that the source excerpt names, without module or key.
     is_listed: bool = False  # As up to 0.11.
     is_placed: bool = False  # In a box, or `with` an address, as from 0.15.
+    config_file: str | None = None
+    config_line: int | None = None
 
 
 def leaves(first: str, below: Sequence[str]) -> list[Message]:
@@ -63,37 +63,16 @@ def leaves(first: str, below: Sequence[str]) -> list[Message]:
     return found or [Message(parent, first)]
 
 
-def box_length(below: Sequence[str], has_bar: Sequence[bool]) -> tuple[int, bool]:
-    """How many of the lines below a boxed headline are in its box, and whether the box is closed."""
-    last = 0
-    for index, line in enumerate(below):
-        if line.startswith("╵"):
-            return index, True
-        if line.startswith("╷") or (not has_bar[index] and _STOP.match(line)):
-            break
-        # A line that a terminal or a reporter broke in two has no bar on its second half.
-        is_broken_off = last == index and bool(line) and (index == 0 or bool(below[index - 1]))
-        last = index + 1 if has_bar[index] or is_broken_off else last
-    return last, False
+def read_list(headline: str, below: Sequence[str]) -> list[Message]:
+    """Up to 0.11: `Error applying plan:`, a count, and the errors. Empty for any other diagnostic."""
+    count = next((line for line in [headline, *filter(None, below[:6])] if _COUNT.search(line)), None)
+    return leaves(count, below) if count and _OLD_HEADLINE.match(headline) and not any(map(is_place, below)) else []
 
 
-def read_error(headline: str, below: Sequence[str], is_boxed: bool, is_old_headline: bool) -> list[Message]:
-    """What the console shows under one headline: a diagnostic, or a list."""
-    is_old_style = not is_boxed and (is_old_headline or _OLD_HEADLINE.match(headline))
-    if is_old_style and (count := _list_below(headline, below)) is not None:
-        return leaves(count, unboxed_lines(below))
-    return [_diagnostic(headline, below, is_boxed)]
-
-
-def _list_below(headline: str, below: Sequence[str]) -> str | None:
-    """The line that counts a list's errors."""
-    return next((line for line in [headline, *filter(None, below[:6])] if _COUNT.search(line)), None)
-
-
-def read_detail(text: str, below: Sequence[str]) -> Message:
-    """An error of which `text` has one of the TELLING_DETAILS."""
-    summary = next(summary for pattern, summary in TELLING_DETAILS.items() if re.match(pattern, text))
-    return _diagnostic(summary or text, [text, *below] if summary else below, is_boxed=False)
+def each_error(message: Message, lines: Sequence[str]) -> list[Message]:
+    """An old provider may give several errors as one, whose summary is then only `2 errors occurred:`."""
+    items = leaves(message.summary, lines) if _COUNT.fullmatch(message.summary) else []
+    return [message._replace(summary=item.summary, detail=None) for item in items if item.is_listed] or [message]
 
 
 def read_entries(lines: Sequence[str]) -> list[Message]:
@@ -101,43 +80,55 @@ def read_entries(lines: Sequence[str]) -> list[Message]:
     return [message for message in leaves("0 errors occurred:", lines) if message.is_listed]
 
 
-def unboxed_lines(below: Sequence[str]) -> list[str]:
-    """Those that may belong to an error with no box around it."""
-    stop = next((index for index, line in enumerate(below) if _STOP.match(line)), len(below))
-    return list(below[:stop])
+def read_detail(line: str, below: Sequence[str]) -> Message:
+    """An error of which `line` has one of the TELLING_DETAILS."""
+    start, summary = next((at.start(), s) for detail, s in TELLING_DETAILS.items() if (at := re.search(detail, line)))
+    return read_diagnostic(summary or line[start:], [line[start:], *below] if summary else below)
 
 
-def _diagnostic(headline: str, below: Sequence[str], is_boxed: bool) -> Message:
-    prefix = _ID_PREFIX.match(headline)
-    address, summary = (prefix[1], headline[prefix.end() :]) if prefix else (None, headline)
-    block, is_in_values, is_placed = None, False, is_boxed
-    paragraphs: list[list[str]] = [[]]
-    below = below if is_boxed else unboxed_lines(below)
-    # A summary may run over many lines, blank ones too, before the place that it is about.
-    place = next((index for index, line in enumerate(below) if _WITH.match(line) or _BLOCK.match(line)), 0)
-    for index, line in enumerate(below):
-        if line.startswith("goroutine "):
-            break
-        is_open_ended = not is_boxed and index > place
-        # The values that an expression used are listed below the source excerpt.
-        is_in_values = line.startswith("├") or (is_in_values and bool(line))
-        if is_in_values:
+def is_place(line: str) -> bool:
+    return bool(_WITH.match(line) or _ON.match(line))
+
+
+def is_prose(line: str) -> bool:
+    return bool(line) and not (is_place(line) or _EXCERPT.match(line))
+
+
+def read_diagnostic(headline: str, below: Sequence[str], is_boxed: bool = False) -> Message:
+    """From the console's lines. The values that an expression used are listed below `├`, and are left out."""
+    message, is_in_values = Message(None, headline, is_placed=is_boxed), False
+    prose: list[str] = []
+    for line in below:
+        if is_in_values := line.startswith("├") or (is_in_values and bool(line)):
             continue
-        if named := _WITH.match(line):
-            address, is_placed = named[1], True
-        elif source := _BLOCK.match(line):
-            block = source[1] and f"{'data.' if source[1] == 'data' else ''}{source[2]}.{source[3]}"
-            paragraphs.append([])
-        elif not line:
-            # Nothing closes an unboxed diagnostic but blank lines.
-            if is_open_ended and len(paragraphs) > 1 and not paragraphs[-1] and not paragraphs[-2] and any(paragraphs):
-                break
-            paragraphs.append([])
+        if (named := _WITH.match(line)) and not message.config_file:
+            message = message._replace(address=named[1], is_placed=True)
+        elif (source := _ON.match(line)) and not message.config_file:
+            message = message._replace(block=_block(line), config_file=source[1], config_line=int(source[2]))
+            prose.append("")
         elif not _EXCERPT.match(line):
-            paragraphs[-1].append(line)
-            if is_open_ended and sum(map(len, paragraphs)) >= _UNBOXED_LINES:
-                break
-    detail = "\n\n".join(" ".join(lines) for lines in paragraphs if lines)
-    if address is None and (in_prose := _IN_PROSE.search(f"{summary} {detail}")):
-        address = in_prose[1]
-    return Message(address, summary, detail or None, block, is_placed=is_placed)
+            prose.append(line)
+    return _with_detail(message, prose)
+
+
+def read_data(data: Mapping[str, Any]) -> Message:
+    """From the -json stream, to the same result."""
+    summary, *prose = [line.strip() for line in f"{data['summary']}\n\n{data.get('detail') or ''}".split("\n")]
+    source, block = data.get("range") or {}, _block((data.get("snippet") or {}).get("context") or "")
+    place = source.get("filename"), source.get("start", {}).get("line")
+    return _with_detail(Message(data.get("address"), summary, None, block, False, True, *place), prose)
+
+
+def _block(context: str) -> str | None:
+    named = _BLOCK.search(context)
+    return named and f"{'data.' if named[1] == 'data' else ''}{named[2]}.{named[3]}"
+
+
+def _with_detail(message: Message, prose: Sequence[str]) -> Message:
+    """Joins wrapped lines again, and takes the address from the text if nothing else gives it."""
+    paragraphs = groupby(takewhile(lambda line: not line.startswith("goroutine "), prose), key=bool)
+    detail = "\n\n".join(" ".join(lines) for has_text, lines in paragraphs if has_text)
+    named = _ID_PREFIX.match(message.summary)
+    summary = message.summary[named.end() :] if named else message.summary
+    named = named or _IN_PROSE.search(f"{summary} {detail}")
+    return message._replace(address=message.address or (named and named[1]), summary=summary, detail=detail or None)

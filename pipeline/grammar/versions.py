@@ -24,7 +24,10 @@ _ADDRESSED_PROVIDER = re.compile(
     rf"(?:^(?=registry\.)|provider[\w() ]*: )([\w.-]+(?:/[\w-]+){{1,2}}):? {_NUMBER}", re.I
 )
 _NAMED_PROVIDER = re.compile(rf"(?:terraform )?([a-z0-9]+) provider(?: version)?[ :=-]+{_NUMBER}", re.IGNORECASE)
-_PROVIDER_TITLE = re.compile(r"(?:terraform )?([a-z0-9]+) provider version", re.IGNORECASE)
+_PROVIDER_TITLE = re.compile(r"(?:terraform )?(?:([a-z0-9]+) )?provider version", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"(?<![\w/\\.-])(terraform|tofu)(?:-provider-([a-z0-9-]+?))?[_-]v?(\d+\.\d+\.\d+(?:-[a-z]+\d+)?)(?:_\w+)?"
+)
 _CORE_TITLE = re.compile(
     rf"(?:current |wh\w+ version of )?{_TOOL}(?:(?: (?:and|&) .*)? version| (?:are|do) you)",
     re.IGNORECASE,
@@ -36,13 +39,13 @@ class Versions(NamedTuple):
     tool: str | None = None
     version: str | None = None
     platform: str | None = None
-    providers: tuple[tuple[str, str], ...] = ()  # Each name or address, with its version.
+    providers: tuple[tuple[str, str], ...] = ()  # Each name or address, with its version. The name may be empty.
     mentioned: str | None = None  # A version of core that prose names, and that need not be the one that ran.
 
 
 def read_versions(line: str, heading: str | None) -> Versions:
     """`heading` is the one just above the line, if any."""
-    text, title = _plain(line), _plain(heading or "")
+    text, title = _FILE_NAME.sub(_in_words, _plain(line)), _plain(heading or "")
     providers = _LISTED_PROVIDER.findall(text) or _ADDRESSED_PROVIDER.findall(text)
     if (named := _NAMED_PROVIDER.match(text)) and named[1].lower() not in _NO_PROVIDERS:
         providers.append((named[1].lower(), named[2]))
@@ -57,8 +60,9 @@ def read_versions(line: str, heading: str | None) -> Versions:
     if not providers and (bare := re.match(_NUMBER, text)) and _is_alone(bare, text):
         if core and "provider" not in title.lower():
             return Versions(_tool(core[1]), bare[1], platform and platform[0])
-        if (provider := _PROVIDER_TITLE.match(title)) and provider[1].lower() not in _NO_PROVIDERS:
-            providers.append((provider[1].lower(), bare[1]))
+        if provider := _PROVIDER_TITLE.match(title):
+            name = (provider[1] or "").lower()
+            providers.append(("" if name in _NO_PROVIDERS else name, bare[1]))
     return Versions(providers=tuple(providers), mentioned=in_words and in_words[2])
 
 
@@ -66,6 +70,11 @@ def read_executable(path: str) -> Versions:
     """Installers keep each release in a folder or a file of its own."""
     installed = _INSTALLED.search(path)
     return Versions(_tool(installed[1]), installed[2]) if installed else Versions()
+
+
+def _in_words(file: re.Match[str]) -> str:
+    """`terraform_1.4.0_linux_amd64` or `terraform-provider-aws_v5.1.0_x5`, as `terraform version` would put it."""
+    return f"+ provider {file[2]} v{file[3]}" if file[2] else f"{file[1]} v{file[3]}"
 
 
 def _plain(text: str) -> str:

@@ -1,6 +1,5 @@
 """Reads a file as an ingest would, and stores nothing: for triage, profiles and redaction."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -15,10 +14,9 @@ from pipeline.read.containers import contents_of
 from pipeline.read.content import NotTextError, Unreadable
 from pipeline.read.inputs import Input, list_inputs
 from pipeline.read.limits import Limits, RefusedError
-from pipeline.scan.distinct import Messages
-from pipeline.scan.scanner import Scanner
+from pipeline.scan.scanner import scanned
 from pipeline.scan.secrets import without_user_names
-from pipeline.scan.wrappers import COLOUR
+from pipeline.scan.wrappers import without_colours
 from pipeline.settings import SIGNATURE_RULES, chunk_bytes
 from pipeline.store import catalog
 from pipeline.tables.sources import ISSUES, LOCATIONS, POSTS, SOURCES
@@ -71,9 +69,9 @@ def redacted(path: str) -> Iterator[str]:
             if isinstance(content, Unreadable):
                 raise EtlError(f"{content.location.path}: {content.reason}")
             try:
-                scanner = Scanner()
-                for block in content.blocks(chunk_bytes(), Limits()):
-                    text = scanner.lines([block], Messages())["text"].str.join("\n").item()
-                    yield without_user_names(re.sub(COLOUR, "", text)) + "\n"
+                for scan, _ in scanned([block] for block in content.blocks(chunk_bytes(), Limits())):
+                    if scan:
+                        text = scan.records.filter("is_first")["text"].str.join("\n").item()
+                        yield without_user_names(without_colours(text)) + "\n"
             except (NotTextError, RefusedError) as error:
                 raise EtlError(f"{content.location.path}: {error}") from error

@@ -3,9 +3,8 @@
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -18,7 +17,7 @@ from pipeline.read.content import NotTextError
 from pipeline.read.limits import RefusedError
 from pipeline.runs.assembly import AssembledChunk, Assembler
 from pipeline.scan.messages.banner import OtherProgram
-from pipeline.scan.scanner import Scan, Scanner
+from pipeline.scan.scanner import Chunk, scanned
 from pipeline.scan.secrets import MASK, mask_line
 from pipeline.settings import PARSER_VERSION
 from pipeline.store.parts import Part, PartError, PartWriter
@@ -26,7 +25,6 @@ from pipeline.tables import extract
 from pipeline.tables.runs import RUNS
 
 T = TypeVar("T")
-Chunk = Sequence[bytes]  # Whole lines, one block for each source.
 
 NOT_A_LOG = "no Terraform or OpenTofu output found"
 
@@ -135,9 +133,9 @@ class Parser:
     def _parse(self, source_ids: Sequence[str], chunks: Iterable[Chunk], first_line: int = 1) -> None:
         statuses = {source_id: SourceStatus() for source_id in source_ids}
         assembler, writer = Assembler(source_ids), PartWriter(self._folder)
-        for scanned, is_last in _scan_ahead(chunks, Scanner(first_line)):
-            assembled = scanned and assembler.add(scanned, is_last)
-            del scanned
+        for scan, is_last in scanned(chunks, first_line):
+            assembled = scan and assembler.add(scan, is_last)
+            del scan
             if assembled:
                 self._derive(assembled, is_last, statuses, writer)
                 del assembled  # Before the next chunk is scanned.
@@ -185,27 +183,6 @@ def halved(items: Sequence[T]) -> list[Sequence[T]]:
 def _drained(blocks: deque[bytes]) -> Iterator[bytes]:
     while blocks:
         yield blocks.popleft()
-
-
-def _scan_ahead(chunks: Iterable[Chunk], scanner: Scanner) -> Iterator[tuple[Scan | None, bool]]:
-    """Each chunk's scan, and whether it is the last. With a core to spare, the next is scanned while one is in use."""
-    remaining = iter(chunks)
-    waiting = deque(islice(remaining, 1))
-
-    def scan_next() -> tuple[Scan | None, bool]:
-        waiting.extend(islice(remaining, 1))
-        return scanner.scan(waiting.popleft(), is_last=not waiting), not waiting
-
-    if pl.thread_pool_size() == 1:
-        while waiting:
-            yield scan_next()
-        return
-    with ThreadPoolExecutor(1) as thread:
-        ahead = deque([thread.submit(scan_next)])
-        while ahead:
-            if not ahead[0].result()[1]:
-                ahead.append(thread.submit(scan_next))
-            yield ahead.popleft().result()
 
 
 def _count(statuses: dict[str, SourceStatus], **counted: pl.DataFrame) -> None:

@@ -8,25 +8,27 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline.runs.boundaries import Splitter
-from pipeline.runs.clocks import dated, on_one_clock, with_bounds, with_stamps, zone
+from pipeline.runs.clocks import bounds, on_one_clock, with_bounds, with_clocks
 from pipeline.runs.run import Events, Run, Span
 from pipeline.runs.texts import Texts
 from pipeline.runs.traffic import gather
 from pipeline.scan.columns import as_enum, matching, only
+from pipeline.scan.console.parser import Fields
+from pipeline.scan.envelopes import PLUGIN_ENVELOPE
 from pipeline.scan.events import Event
+from pipeline.scan.messages import KINDS
 from pipeline.scan.messages.banner import Interrupted
 from pipeline.scan.messages.console import ErrorShown, TraceLine
 from pipeline.scan.messages.graph import PathVisitStarted, TreeExited, Waiting
 from pipeline.scan.messages.report import Killed
 from pipeline.scan.messages.steps import EvalStarted
-from pipeline.scan.scanner import KINDS, Fields, Scan
+from pipeline.scan.scanner import Scan
 
-_PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise")
-_WRAPPING = ("prefix", "is_boxed")
+_PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise", "stamp")
 # With those that prove Terraform at work, the events that its own time spans. A CI job goes on after it.
 _BOUNDING = [kind.__name__ for kind in (ErrorShown, TraceLine, Interrupted, Killed)]
 # Lines that a plugin logs on purpose, and so no part of a traceback.
-_PLUGIN_LOG = r"^(?:[a-z0-9-]+ \(internal\) )?[0-9]{4}/[0-9]{2}/|^\[[A-Z]+\]| (?:timestamp|tf_req_id)="
+_PLUGIN_LOG = rf"^{PLUGIN_ENVELOPE}| (?:timestamp|tf_req_id)="
 
 
 class _Rows(NamedTuple):
@@ -95,7 +97,7 @@ class Assembler:
         lines = records.select(
             *("source_id", "line_no", "text"),
             run_id=only(is_in_run, pl.col("run_id")),
-            logged_at=dated(at).cast(pl.Datetime("us")),
+            logged_at=at.cast(pl.Datetime("us")),
             level="level",
             process="process",
             has_mask="has_mask",
@@ -104,8 +106,7 @@ class Assembler:
         spans = records.group_by("run").agg(
             first_line=pl.col("first_line").first(),
             last_line=pl.col("line_no").max(),
-            first_at=only(is_in_run, dated(at)).min(),
-            last_at=only(is_in_run, dated(at)).max(),
+            **bounds(only(is_in_run, at)),
             offset=pl.col("offset").drop_nulls().first(),
             level=only(pl.col("is_core"), pl.col("level").to_physical()).min(),
             has_whole_seconds=(pl.col("is_core") & ~pl.col("is_precise")).any(),
@@ -126,8 +127,8 @@ class Assembler:
         flaws = records.filter(pl.col("flaw").is_not_null()).select(
             *_PLACE, process.cast(pl.String), event=pl.col("flaw"), is_proof=pl.lit(False)
         )
-        is_event = messages["event"].is_not_null().gather(message_rows)
-        events = _with_messages(records, is_event, messages.select("process", "event", "is_proof", "fields_row"))
+        events = records.select(*_PLACE, "message_row")[scan.events["row"]].hstack(scan.events.drop("row"))
+        events = events.with_columns(messages["process"].gather(events["message_row"])).drop("message_row")
         events = pl.concat([events, flaws], how="diagonal")
         traffic = records.select(*_PLACE, "message_row").join(scan.traffic, on="message_row", maintain_order="left")
         self._open.append(_Rows(events, _text_of(records, messages), spans, traffic, scan.fields))
@@ -137,15 +138,15 @@ class Assembler:
         offset = pl.col("offset").drop_nulls().first()
         by_run = pl.concat(rows.spans for rows in chunks).group_by("run", maintain_order=True)
         spans = by_run.agg(
-            pl.col("first_line", "last_line", "last_at", "has_whole_seconds", "is_proven").max(),
-            pl.col("first_at", "level").min(),
+            pl.col("first_line", "last_line", "last_at", "last_timed_line", "has_whole_seconds", "is_proven").max(),
+            pl.col("first_at", "first_timed_line", "level").min(),
             offset,
             pl.col("processes").explode().drop_nulls().unique(maintain_order=True),
-        ).with_columns(pl.col("first_at", "last_at") - zone(pl.col("offset")))
-        numbered = (rows.events.with_columns(chunk=pl.lit(n, pl.UInt32)) for n, rows in enumerate(chunks))
-        events, text, spans = with_stamps(pl.concat(numbered), pl.concat(rows.text for rows in chunks), spans)
-        events, text = on_one_clock(events, spans), on_one_clock(text, spans)
-        is_proof = pl.col("is_proof") | (pl.col("is_boxed") & (pl.col("event") == ErrorShown.__name__))
+        )
+        events = pl.concat(rows.events.with_columns(chunk=pl.lit(n, pl.UInt32)) for n, rows in enumerate(chunks))
+        spans = with_clocks(spans, events)
+        events, text = on_one_clock(events, spans), on_one_clock(pl.concat(rows.text for rows in chunks), spans)
+        is_proof = pl.col("is_proof")
         spans = with_bounds(spans, events.filter(is_proof | pl.col("event").is_in(_BOUNDING)))
         found = events.group_by("run").agg(names=pl.col("event").unique().cast(pl.String), has_proof=is_proof.any())
         spans = spans.join(found, on="run", how="left").sort("run")
@@ -192,15 +193,9 @@ def _with_module_above(exits: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame
     return exits.drop("module_path").join(above, on=["run", "seq"], how="left", maintain_order="left")
 
 
-def _with_messages(records: pl.DataFrame, is_wanted: pl.Series, messages: pl.DataFrame) -> pl.DataFrame:
-    """The place of each wanted record, with these columns of its message."""
-    found = records.select(*_PLACE, *_WRAPPING, "message_row").filter(is_wanted)
-    return found.drop("message_row").hstack(messages[found["message_row"]])
-
-
 def _text_of(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
     is_relayed = ~records["is_core"] & ~records["is_console"] & records["level"].ne_missing("TRACE")
     is_raw = is_relayed & ~matching(messages["message"].gather(records["message_row"]), _PLUGIN_LOG, among=is_relayed)
-    return _with_messages(
-        records, (records["is_console"] & ~records["is_folded"]) | is_raw, messages.select("process", "message")
-    )
+    is_wanted = (records["is_console"] & ~records["is_folded"] & ~records["is_value"]) | is_raw
+    found = records.select(*_PLACE, "prefix", "message_row").filter(is_wanted)
+    return found.drop("message_row").hstack(messages.select("process", "message")[found["message_row"]])

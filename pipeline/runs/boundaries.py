@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from pipeline.runs.cues import Mentioned, cues_in
+from pipeline.runs.cues import cues_in
 from pipeline.runs.reports import REPORT_CUES, Reports
 from pipeline.runs.segments import Segment
 from pipeline.scan.events import Event
@@ -15,7 +15,6 @@ from pipeline.scan.scanner import Scan
 
 _BANNER_LINES = 500  # A banner's `CLI args` line comes within this many lines.
 _REPORT_LINES = 500  # And, from the start of the next run, a version that is given below a run.
-_PLACING_LINES = 30  # And an error's `on main.tf line 3`.
 _OUTPUT_LINES = 2  # And the output of a command that has no prompt.
 
 
@@ -27,7 +26,6 @@ class _Lane:
     reports: Reports
     unconfirmed: list[Segment] = field(default_factory=list)  # Opened by a banner that may be a built-in plugin's.
     last_run: Segment | None = None
-    doubted: Segment | None = None  # Opened by an error below a finished command, which may be any program's.
     is_in_echo: bool = False  # Within a quote of what the source has shown already.
 
 
@@ -43,13 +41,14 @@ class Splitter:
         self._failed: dict[int, dict[str, _Lane]] = defaultdict(dict)
         # By source: runs that may yet be told their version, each with the first line of the next.
         self._followed: dict[int, deque[tuple[int, Segment]]] = defaultdict(deque)
+        self._unit_errors: set[tuple[int, str | None, str]] = set()  # The source, address and summary of each.
         self._last_line = 0
         self._has_context = False  # Whether the reading of later lines depends on something read so far.
 
     @property
     def is_settled(self) -> bool:
         """Whether no line still to come can move a boundary already drawn."""
-        doubtful = (segment for lane in self._lanes for segment in (*lane.unconfirmed, lane.doubted) if segment)
+        doubtful = (segment for lane in self._lanes for segment in lane.unconfirmed)
         return all(segment.start_line < self._last_line - _BANNER_LINES for segment in doubtful)
 
     @property
@@ -105,7 +104,7 @@ class Splitter:
         first = lane.segments[0]
         self.segments.append(Segment(len(self.segments), first.source, first.unit, line_no))
         lane.segments.append(self.segments[-1])
-        lane.doubted, lane.is_in_echo = None, False
+        lane.is_in_echo = False
         return self.segments[-1]
 
     def _read(self, lane: _Lane, cue: Event) -> None:
@@ -114,8 +113,6 @@ class Splitter:
             self._has_context |= lane.reports.read(cue)
         elif isinstance(cue, (report.StderrQuoted, report.QuoteEnded)):
             self._read_quote(lane, cue)
-        elif isinstance(cue, console.ErrorShown) and cue.is_wrappers:
-            return
         elif not lane.is_in_echo or isinstance(cue, _NO_PART_OF_A_QUOTE):
             _confirm(lane, cue)
             self._read_work(lane, self._segment_of(lane, cue), cue)
@@ -135,8 +132,7 @@ class Splitter:
         if isinstance(cue, (Banner, Preamble)):
             lane.unconfirmed = [s for s in lane.unconfirmed if cue.line_no - s.start_line <= _BANNER_LINES]
             lane.unconfirmed.append(segment)
-        elif isinstance(cue, console.ErrorShown) and not above.has_only_prepared:
-            lane.doubted = segment
+        segment.doubts_errors = isinstance(cue, console.ErrorShown) and not above.has_only_prepared
         return segment
 
     def _read_work(self, lane: _Lane, segment: Segment, cue: Event) -> None:
@@ -154,21 +150,19 @@ class Splitter:
             segment.note(cue)
             if segment.unit and segment.has_failed:
                 self._failed[segment.source][_folder(segment.unit)] = lane
+            if segment.unit and isinstance(cue, console.ErrorShown):
+                self._unit_errors.add((segment.source, cue.address, cue.summary))
 
     def _begin(self, lane: _Lane, segment: Segment, cue: Event) -> bool:
         """Makes the segment a run, if the cue is enough for that."""
         is_anyones = isinstance(cue, (banner.HomeDetected, banner.Shutdown))  # Packer prints these too.
+        if isinstance(cue, console.ErrorShown):
+            # A test framework repeats its units' errors, with no prefix.
+            is_repeat = not segment.unit and (segment.source, cue.address, cue.summary) in self._unit_errors
+            is_anyones = is_repeat or (segment.doubts_errors and not cue.is_own)
         if is_anyones or (isinstance(cue, report.Killed) and not (cue.tool or _follows_command(segment, cue))):
             return False
         segment.first_line = cue.line_no
-        if segment is lane.doubted:
-            if isinstance(cue, console.ErrorShown):
-                segment.first_line = None
-                return False
-            if isinstance(cue, _PLACINGS) and cue.line_no - segment.start_line <= _PLACING_LINES:
-                segment.first_line = segment.start_line
-                segment.seen.add(console.ErrorShown)
-            lane.doubted = None
         if lane.last_run:
             self._followed[segment.source].append((cue.line_no, lane.last_run))
         lane.last_run = segment
@@ -198,7 +192,6 @@ class Splitter:
             above.command = cue
 
 
-_PLACINGS = (Mentioned, console.DetailQuoted)
 _NO_PART_OF_A_QUOTE = (report.CommentStarted, report.CommandTyped, banner.CommandRun, console.InitStarted)
 
 

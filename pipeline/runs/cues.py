@@ -9,7 +9,6 @@ import polars as pl
 
 from pipeline.runs.clocks import HOUR
 from pipeline.runs.reports import REPORT_CUES
-from pipeline.scan.columns import only
 from pipeline.scan.events import Event
 from pipeline.scan.messages import backend, banner, console, report
 from pipeline.scan.scanner import Scan
@@ -28,7 +27,7 @@ class RefreshShown(Event):
 
 
 class Mentioned(Event):
-    """Any other console line that proves Terraform at work. An error may be one as well."""
+    """Any other console line that proves Terraform at work."""
 
 
 _AS_THEY_ARE = (
@@ -46,7 +45,7 @@ _AS_THEY_ARE = (
     *(report.CommentStarted, report.StderrQuoted, report.QuoteEnded, report.Killed, *REPORT_CUES),
     *(backend.LockAwaited, console.OutputsPlanned, console.RemoteRunStarted, console.DetailQuoted),
 )
-_PARTS_OF_A_BOX = (console.ErrorShown, console.DetailQuoted, console.TraceLine, Logged)
+_PARTS_OF_A_BOX = (console.ErrorShown, console.DetailQuoted, console.TraceLine)
 _STREAKS = (Logged, Shown, RefreshShown, console.TraceLine)  # Only the first and last of each streak matter.
 _KINDS = {kind.__name__: kind for kind in (*_AS_THEY_ARE, *_STREAKS, Mentioned)}
 _CUE = pl.Enum(sorted(_KINDS))
@@ -73,42 +72,39 @@ def _cue(kind: type[Event]) -> pl.Expr:
 
 
 def _found(scan: Scan) -> pl.DataFrame:
-    records, messages, event = scan.records, scan.messages, pl.col("event")
-    cues = messages.select(
-        event=pl.when(_is_one_of(*_AS_THEY_ARE))
+    event, columns = pl.col("event"), ("lane", "line_no", "at", "is_boxed", "message_row")
+    places = scan.events.hstack(scan.records.select(columns)[scan.events["row"]])
+    places = places.with_columns(scan.messages["is_console"].gather(places["message_row"]))
+    # A box that has lost its headline may still advise a command, or quote another run's output.
+    is_quoted = pl.col("is_boxed") & ~_is_one_of(*_PARTS_OF_A_BOX)
+    places = places.with_columns(
+        event=pl.when(_is_one_of(*_AS_THEY_ARE) & ~is_quoted)
         .then(event.cast(pl.String).cast(_CUE, strict=False))
-        .when(~pl.col("is_proof") | event.is_null())
+        .when(~pl.col("is_proof"))
         .then(None)
+        .when(~pl.col("is_console"))
+        .then(_cue(Logged))
+        .when(is_quoted | ~_is_one_of(console.ProgressStarted, console.ProgressContinued, console.ProgressEnded))
+        .then(_cue(Mentioned))
         .when(_is_one_of(console.ProgressStarted) & pl.col("fields_row").is_in(_refreshes(scan)))
         .then(_cue(RefreshShown))
-        .when(_is_one_of(console.ProgressStarted, console.ProgressContinued, console.ProgressEnded))
-        .then(_cue(Shown))
-        .when("is_console")
-        .then(_cue(Mentioned))
-        .otherwise(_cue(Logged))
-    ).to_series()
-    places = records.select("lane", "at", cues.gather(records["message_row"])).with_row_index("row")
-    if records["is_boxed"].any():  # A diagnostic may advise a command, or quote another run's output.
-        is_quoted = pl.lit(records["is_boxed"]) & ~_is_one_of(*_PARTS_OF_A_BOX)
-        proof = only(pl.lit(messages["is_proof"].gather(records["message_row"])), _cue(Mentioned))
-        places = places.with_columns(event=pl.when(is_quoted).then(proof).otherwise(event))
-    spoken = places.filter(messages["is_telltale"].gather(records["message_row"])).with_columns(event=_cue(Logged))
-    errors = places.filter(_is_one_of(console.ErrorShown))
-    is_proof = messages["is_proof"].gather(records["message_row"].gather(errors["row"])) | records["is_boxed"].gather(
-        errors["row"]
+        .otherwise(_cue(Shown))
     )
-    errors = errors.filter(is_proof).with_columns(event=_cue(Mentioned))
-    found = pl.concat([_ends_of_streaks(places.drop_nulls("event")), _ends_of_streaks(spoken), errors])
-    found = found.sort("row", maintain_order=True)
-    fields_row = messages["fields_row"].gather(records["message_row"].gather(found["row"]))
-    return found.select("lane", "row", records["line_no"].gather(found["row"]), "at", "event", fields_row)
+    is_telltale = scan.messages["is_telltale"].gather(scan.records["message_row"])
+    spoken = scan.records.select(columns).with_row_index("row").filter(is_telltale).with_columns(event=_cue(Logged))
+    found = pl.concat([_ends_of_streaks(places.drop_nulls("event")), _ends_of_streaks(spoken)], how="diagonal")
+    return found.sort("row", maintain_order=True).select("lane", "row", "line_no", "at", "event", "fields_row")
 
 
 def _refreshes(scan: Scan) -> list[int]:
     """Rows of ProgressStarted. Up to 0.12 a data source also says "Refreshing" in the middle of an apply."""
     if (started := scan.fields.get(console.ProgressStarted)) is None:
         return []
-    return ((started["verb"] == "Refreshing") & ~started["address"].str.contains(r"\bdata\.")).arg_true().to_list()
+    return (
+        (started["verb"].str.contains("^[Rr]efresh") & ~started["address"].str.contains(r"\bdata\."))
+        .arg_true()
+        .to_list()
+    )
 
 
 def _ends_of_streaks(cues: pl.DataFrame) -> pl.DataFrame:

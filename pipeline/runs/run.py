@@ -23,12 +23,22 @@ class Span(NamedTuple):
     last_line: int
     first_at: int | None  # Perhaps with no date: see `clocks`.
     last_at: int | None
+    first_timed_line: int | None
+    last_timed_line: int | None
     stamp_ms: float | None  # Set if its times are those in a wrapper's prefix: the step of that clock.
     offset: int | None
     level: int | None  # The finest that core logged at, as an index into LEVELS.
     has_whole_seconds: bool
     processes: list[str]
     is_proven: bool
+
+    @property
+    def clock(self) -> str | None:
+        return None if self.first_at is None else "ci" if self.stamp_ms else "log"
+
+    @property
+    def step_ms(self) -> float | None:
+        return None if self.first_at is None else self.stamp_ms or (1000.0 if self.has_whole_seconds else 1.0)
 
 
 @dataclass
@@ -50,11 +60,6 @@ class Run:
     @cached_property
     def run_id(self) -> str:
         return self.id("r", self.segment.first_line)
-
-    @cached_property
-    def keys(self) -> dict[str, str]:
-        """The columns that every row derived from this run carries."""
-        return {"source_id": self.source_id, "run_id": self.run_id}
 
     def has(self, *kinds: type[Event]) -> bool:
         return not self._kinds.isdisjoint(kinds) and (not self._dropped or self.first(*kinds) is not None)
@@ -83,9 +88,12 @@ class Run:
                 event.at = event.is_precise = None
         return self._read[kind]
 
+    def without_end(self) -> "Run":
+        return self if self.span.last_at is None else replace(self, span=self.span._replace(last_at=None))
+
     def without_times(self) -> "Run":
         """The same run, of which only the start is known."""
-        return replace(self, span=self.span._replace(last_at=None), _is_untimed=True, _read={})
+        return replace(self.without_end(), _is_untimed=True, _read={})
 
     def without_logged(self, ranges: Sequence[range]) -> "Run":
         """The same run, less the log's events in these ranges of records."""

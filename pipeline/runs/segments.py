@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pipeline.runs.clocks import DAY, HOUR
+from pipeline.runs.clocks import HOUR
 from pipeline.runs.cues import Logged, RefreshShown, Shown
 from pipeline.runs.reports import Report
 from pipeline.scan.events import Event
@@ -29,6 +29,7 @@ class Segment:
     report: Report = field(default_factory=Report)
     seen: set[type[Event]] = field(default_factory=set)
     has_failed_at_work: bool = False
+    doubts_errors: bool = False  # It begins with an error below a finished command, which may be any program's.
     is_quote: bool = False  # Whether it is Terragrunt's quote of stderr.
     first_at: int | None = None
     last_at: int | None = None
@@ -61,7 +62,7 @@ class Segment:
 
     def note(self, cue: Event) -> None:
         self.seen.add(type(cue))
-        self.has_failed_at_work |= isinstance(cue, _FAILURES) and self.has_worked
+        self.has_failed_at_work |= isinstance(cue, _FAILURES) and self.has_worked and getattr(cue, "is_own", True)
         if cue.at is not None:
             self.first_at, self.last_at = self.first_at or cue.at, cue.at
 
@@ -73,7 +74,7 @@ class Segment:
         match cue:
             case Logged():
                 earlier, later = sorted((cue.at or 0, self.last_at or 0))
-                return is_console and earlier > DAY and later - earlier > SILENCE  # A time of day shows no silence.
+                return is_console and earlier > 0 and later - earlier > SILENCE
             case Banner() | Preamble():
                 # A report may quote the console, with or without the crash's replayed log lines, above the whole log.
                 is_quote = self.first_at is None or Preamble in self.seen or (cue.at or 0) <= self.first_at
@@ -93,11 +94,16 @@ class Segment:
                 return self.has_ended and cue.tool is not None
             case console.TraceLine():
                 return self.has_only_prepared and is_console
-            case console.ErrorShown() if cue.is_sequel:
+            case console.ErrorShown() if self._may_end_with(cue):
                 return False
         if self.has_ended:
             return isinstance(cue, (*_WORK, *_FAILURES, *console.LAST_WORDS, *_OPENINGS))
         return is_console and console.TestShown not in self.seen and self._starts_over(cue)
+
+    def _may_end_with(self, error: console.ErrorShown) -> bool:
+        """Below its summary a command still releases the lock, and a remote one still talks to its server."""
+        is_remote = console.RemoteRunStarted in self.seen and error.is_own and not error.config_file
+        return is_remote or error.headline.startswith("Error releasing the state lock")
 
     def _starts_over(self, cue: Event) -> bool:
         """Whether the console goes back to an earlier stage. A test does so for each of its run blocks."""
@@ -105,9 +111,11 @@ class Segment:
             case console.InitStarted() | console.TestShown() | console.Validated():
                 return self.has_worked or console.ErrorShown in self.seen
             case console.ErrorShown():
-                return self.has_worked and (cue.summary or "").startswith("Error acquiring the state lock")
+                return self.has_worked and cue.headline.startswith("Error acquiring the state lock")
             case RefreshShown() | backend.LockAwaited():
                 return self.has_failed_at_work or console.Planned in self.seen
+            case console.Finished():
+                return self.has_failed_at_work
             case console.PlanShown() | console.Planned():
                 return console.Planned in self.seen
         return False

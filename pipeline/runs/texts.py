@@ -28,7 +28,6 @@ class Texts:
         self._frame = frame.select(Text._fields).rechunk()
         self._messages = frame["message"].rechunk()
         self.prefixes = frame["prefix"].rechunk()
-        self._boxed = frame["is_boxed"].rechunk()
         self._runs: list[int] = frame["run"].to_list()
         self.seqs: list[int] = frame["seq"].to_list()
         self.processes: list[str | None] = frame["process"].to_list()
@@ -39,9 +38,6 @@ class Texts:
 
     def row(self, index: int) -> Text:
         return Text._make(self._frame.row(index))
-
-    def boxed(self, rows: Sequence[int]) -> list[bool]:
-        return self._boxed.slice(rows[0], len(rows)).to_list() if rows else []
 
     def messages(self, start: int, stop: int) -> list[str]:
         return self._messages.slice(start, stop - start).to_list() if stop > start else []
@@ -72,19 +68,9 @@ class Stream:
         return list(map(str.strip, self.messages))
 
     @cached_property
-    def seqs(self) -> list[int]:
-        seqs = self._texts.seqs
-        return [seqs[row] for row in self._rows]
-
-    @cached_property
     def processes(self) -> list[str | None]:
         processes = self._texts.processes
         return [processes[row] for row in self._rows]
-
-    @property
-    def boxed(self) -> list[bool]:
-        """Whether each line had the bar of a diagnostic's box before it. The lines must be consecutive."""
-        return self._texts.boxed(self._rows)
 
     def by_process(self) -> list["Stream"]:
         """What each process printed. The -json stream counts as the console."""

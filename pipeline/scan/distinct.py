@@ -26,13 +26,6 @@ class Messages:
         self.has_head = pl.concat([self.has_head, has_head.filter(is_first)], rechunk=True)
         return rows.alias("message_row")
 
-    def append(self, texts: pl.Series, has_head: bool) -> pl.Series:
-        """Adds messages that seldom repeat, and returns their rows."""
-        rows = pl.int_range(len(self.texts), len(self.texts) + len(texts), dtype=pl.UInt32, eager=True)
-        self.texts = pl.concat([self.texts, texts], rechunk=True)
-        self.has_head = self.has_head.extend_constant(has_head, len(texts))
-        return rows
-
     def sift(self, *cues: str) -> None:
         """Looks for all these patterns in one pass, after which `containing` has few messages left to test."""
         self._has_cue = self.texts.str.contains("|".join(f"(?:{cue})" for cue in cues))

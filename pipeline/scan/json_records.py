@@ -1,11 +1,15 @@
-"""Spells TF_LOG=JSON records and the -json UI stream as their text forms, so one set of shapes reads both."""
+"""Gives each JSON record a head, a relay and a message, as hclog's text has, so that one set of shapes reads both.
+
+A log record's fields follow its message as `key=value`. A record of the -json stream keeps its data, in `json`.
+"""
 
 import polars as pl
 
 from pipeline.scan.columns import JSON_STRING, from_json_string, only
 from pipeline.scan.wrappers import COLOUR
 
-OPENING = r'^[ \t]*\{ ?"@(?:caller|level|message|module|timestamp)"'
+FIRST_KEY = '"@(?:caller|level|message|module|timestamp)"'
+OPENING = rf"^[ \t]*\{{ ?{FIRST_KEY}"
 
 
 def _string(record: pl.Expr, key: str) -> pl.Expr:
@@ -13,35 +17,30 @@ def _string(record: pl.Expr, key: str) -> pl.Expr:
     return from_json_string(member.str.slice(len(key) + 3).str.strip_chars_start())
 
 
-def is_whole(record: pl.Expr) -> pl.Expr:
-    return record.str.strip_chars_end().str.ends_with("}")
-
-
-def as_text(records: pl.Series) -> pl.Series:
-    """Each record as hclog would print it, perhaps on several lines. Null for a log record that is cut or broken."""
-    record, module, message = pl.col("record"), pl.col("module"), pl.col("message")
+def read(records: pl.Series) -> pl.DataFrame:
+    """`text`, perhaps of several lines, is null for a log record that is cut or broken."""
+    record, module, fields = pl.col("record"), pl.col("module"), pl.col("fields")
+    is_ui, is_whole = module.str.ends_with(".ui").fill_null(False), record.str.strip_chars_end().str.ends_with("}")
     frame = records.to_frame("record").with_columns(
-        message=_string(record, "@message").str.replace_all(COLOUR, ""),
+        message=_string(record, "@message").str.replace_all(COLOUR, "${1}"),
         module=_string(record, "@module"),
         level=_string(record, "@level").str.to_uppercase(),
         at=_string(record, "@timestamp"),
     )
-    is_ui = module.str.ends_with(".ui").fill_null(False)
-    spelled = (
-        only(~is_ui, record)
+    frame = frame.with_columns(
+        fields=only(~is_ui, record)
         .str.replace_all(rf'"@[a-z]+": ?{JSON_STRING},? ?', "")
         .str.strip_chars(" \t{}")
         .str.replace_all(r'(?:^|, ?)"([A-Za-z_][0-9A-Za-z_.-]*)": ?', " ${1}=")
-        .str.replace_all(r"\\", "\\", literal=True)
+        .str.replace_all(r"\\", "\\", literal=True),
+        # A function that panics has its traceback in a diagnostic's detail, and tracebacks are read from text.
+        traceback="\n" + _string(only(is_ui & record.str.contains(r"\\ngoroutine [0-9]"), record), "detail"),
     )
-    frame, fields = frame.with_columns(fields=spelled), pl.col("fields")
-    # A diagnostic is laid out as the console shows it.
-    diagnostic = only(is_ui & record.str.contains('"diagnostic":', literal=True), record)
-    shown = pl.concat_str(
-        pl.format("\n  with {},", _string(diagnostic, "address")),
-        pl.format("\n\n{}\n╵", _string(diagnostic, "detail")),
-        ignore_nulls=True,
+    tail = pl.coalesce("traceback", only(fields != "", ":" + fields), pl.lit(""))
+    text = pl.format("{} [{}] {}{}{}", "at", "level", (module + ": ").fill_null(""), "message", tail)
+    return frame.select(
+        text=only(is_whole | is_ui, text),
+        json=only(is_ui, record),
+        opening=record.str.extract('"@message": ?"', 0),
+        is_torn=text.is_null() | ~is_whole,
     )
-    tail = pl.when(is_ui).then(shown).when(fields != "").then(":" + fields).otherwise(pl.lit(""))
-    text = pl.format("{} [{}] {}{}{}", "at", "level", (module + ": ").fill_null(""), message, tail)
-    return frame.select(only(is_whole(record) | is_ui, text)).to_series()

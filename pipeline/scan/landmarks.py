@@ -1,12 +1,7 @@
 """Beginnings of lines that can only be Terraform's or Go's. Whatever stands before one was put there by another."""
 
 from pipeline.grammar.addresses import RESOURCE
-from pipeline.scan.columns import DATE, TIME
-
-LEVEL = r"\[(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|ERR) ?\]"
-GO_STAMP = rf"[0-9]{{4}}/[0-9]{{2}}/[0-9]{{2}} {TIME}(?:\.[0-9]{{6}})?"
-HCLOG_STAMP = rf"{DATE}T{TIME}(?:\.[0-9]{{3,6}})?(?:Z|[+-][0-9]{{2}}:?[0-9]{{2}})?"
-ENVELOPE = rf"(?:{GO_STAMP} (?:{LEVEL} *)?|{HCLOG_STAMP} {LEVEL} *)"
+from pipeline.scan.envelopes import ENVELOPE, LEVEL
 
 _END = r'(?:[ \t]*$|\\[nr]|")'  # Of the line, which may be a quoted field of the wrapper's.
 
@@ -38,7 +33,9 @@ OWN_SUMMARIES = (
     r"|Invalid (?:for_each|count) argument|Reference to undeclared |Cycle: .*\(expand\)"
     r"|Failed to instantiate provider |Missing required provider"
 )
-PROGRESS = rf"{RESOURCE}(?: \([a-z][^)]*\))?: (?:(?:Still )?[A-Za-z]+ing(?: state)?\.\.\.|[A-Z][a-z]+ complete)"
+SUBJECT = rf"{RESOURCE}(?: \([a-z][^)]*\))?: "  # Of a line about a resource: `acme_widget.a (deposed object 1f): `.
+PROVISIONER = rf"{RESOURCE} \([a-z-]+\): "  # Before each line of its output.
+PROGRESS = rf"{SUBJECT}(?:(?:Still )?[A-Za-z]+ing(?: state)?\.\.\.|[A-Z][a-z]+ complete)"
 CONSOLE = (
     rf"{PROGRESS}|[╷╵]{_END}|│ (?:Error|Warning): |with {RESOURCE},{_END}|on [^ ]+\.(?:tf|tofu) line [0-9]"
     rf"|Error: (?:{OWN_SUMMARIES})|The plugin encountered an error|This is a bug in the provider|Stack trace from the "
@@ -50,3 +47,5 @@ CONSOLE = (
 ANY = f"(?:{LOG}|{TRACEBACK}|{CONSOLE})"
 HINT = "Error: "  # Too common to be a landmark, and enough to bear one out.
 MARKS = r'|\])}>:;="»'  # What a prefix ends in, if not in white space.
+# Of a diagnostic's box. Windows misreads them in one code page or another.
+TOP_CORNERS, BOTTOM_CORNERS = ("╷", "â•·", "Γò╖", "ÔòÀ"), ("╵", "â•µ", "Γò╡", "ÔòÁ")

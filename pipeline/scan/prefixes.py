@@ -15,6 +15,7 @@ import polars as pl
 from pipeline.scan import landmarks, wrappers
 from pipeline.scan.columns import JSON_STRING, from_json_string, matching, only, patched
 from pipeline.scan.distinct import Messages
+from pipeline.scan.envelopes import HEAD
 
 REACH = 200  # How many lines above its evidence a lesson holds. A chunk's last lines wait for as many more.
 _LONGEST = 400
@@ -35,12 +36,12 @@ _LANDMARK = re.compile(
     rf"(?:(?P<log>{landmarks.LOG})|(?P<traceback>{landmarks.TRACEBACK})|(?P<console>{landmarks.CONSOLE})"
     rf"|(?P<hint>{landmarks.HINT}))"
 )
-# A bar before what no diagnostic holds is the prefix's own.
+# In `12:00:01 │ panic: boom` the bar belongs to the prefix: Terraform never draws these lines inside a box.
 _SEPARATOR = re.compile(rf"│ ?(?=[╷│╵]|{landmarks.LOG}|{landmarks.PROGRESS}|panic: |Stack trace from |!!!!!)")
 # Terraform quotes other programs' output itself: behind a provisioner's name, in a block value, in an error.
 _TERRAFORMS_OWN = re.compile(rf"\([a-z-]+\): |^ +\| |^{wrappers.QUOTED}|Error: |Warning: |unexpected data: |\\n")
 _MARKDOWN = re.compile(r"[ \t#*-]*$")
-_ENVELOPE = re.compile(rf"[ \t]*{landmarks.ENVELOPE}")
+_ENVELOPE = re.compile(HEAD)
 _RELAYED = r"[A-Za-z][A-Za-z0-9_.-]*: "
 
 
@@ -65,7 +66,6 @@ class Prefixes:
     def __init__(self) -> None:
         self._lessons: dict[int, dict[str, _Lesson]] = defaultdict(dict)  # By source, then by template.
         self._seen: dict[tuple[int, str], _Prefix] = defaultdict(_Prefix)
-        self._read_to = (0, 0)
 
     @property
     def has_learned(self) -> bool:
@@ -77,8 +77,7 @@ class Prefixes:
         is_wrapped = matching(body, _INNER, among=~body.str.contains(rf"^[ \t]*{landmarks.ANY}"))
         found = lines.select("source", "line_no", body.str.head(2 * _LONGEST)).filter(is_wrapped)
         for source, line_no, text in found.iter_rows():
-            if (source, line_no) > self._read_to and (landmark := _LANDMARK.search(text)):
-                self._read_to = source, line_no
+            if landmark := _LANDMARK.search(text):
                 bar = _SEPARATOR.match(text, landmark.start())
                 self._note(source, line_no, text[: bar.end() if bar else landmark.start()], landmark.lastgroup or "")
 
@@ -90,6 +89,8 @@ class Prefixes:
         if (template := _template(text)) in lessons:
             return
         prefix = self._seen[source, template]
+        if prefix.lines and prefix.lines[-1] >= line_no:  # Lines at a chunk's end, and masked ones, come again.
+            return
         prefix.lines = [*prefix.lines[-2:], line_no]
         prefix.kinds.add(kind)
         prefix.proven_at = prefix.proven_at if kind == "hint" else line_no
@@ -119,7 +120,7 @@ class Prefixes:
             )
             body, learned = pl.col("body"), pl.col("learned")
             rest = body.str.strip_prefix(learned)
-            relayed = body.str.replace(f"^({_ENVELOPE.pattern})", "${1}plugin: ")
+            relayed = body.str.replace(f"({HEAD})", "${1}plugin: ")
             is_item = learned.str.strip_chars() == '"'  # Of a list of lines, as Ansible prints one.
             is_field = learned.str.contains('[=:,] ?"?$') & rest.str.starts_with('"')
             value = only(is_item | is_field, _unquoted(pl.when(is_item).then('"' + rest).otherwise(rest)))
@@ -127,6 +128,7 @@ class Prefixes:
                 rows.hstack(prefixes)
                 .with_columns(
                     body=pl.when("is_relay").then(relayed).otherwise(pl.coalesce(value, rest, body)),
+                    opening=pl.coalesce("opening", only(is_item, learned), only(is_field, learned + '"')),
                     prefix=pl.concat_str("prefix", only(~pl.col("is_relay"), learned), ignore_nulls=True),
                 )
                 .drop(prefixes.columns)

@@ -1,36 +1,33 @@
 """The first pass: all that can be done to a line without knowing its run."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import polars as pl
 
-from pipeline.scan import envelopes, landmarks, secrets, shapes
-from pipeline.scan.columns import matching, only
-from pipeline.scan.distinct import Messages
+from pipeline.scan import envelopes, folding, landmarks, secrets, shapes
+from pipeline.scan.columns import by_streak, matching, only
+from pipeline.scan.console.parser import ConsoleParser, Fields
 from pipeline.scan.envelopes import CORE, UI
-from pipeline.scan.events import Event, TornLine, Undecodable
-from pipeline.scan.messages import CONSOLE_SHAPES, CORE_SHAPES, PLUGIN_SHAPES, STREAM_SHAPES
-from pipeline.scan.prefixes import REACH, Prefixes
+from pipeline.scan.events import Event, Undecodable
+from pipeline.scan.messages import CONSOLE_SHAPES, CORE_SHAPES, EVENT, PLUGIN_SHAPES
+from pipeline.scan.prefixes import REACH
+from pipeline.scan.reading import LineReader, Reading
 from pipeline.scan.traffic.lines import read_traffic
-from pipeline.scan.units import Units
 
-_SHAPES = (*CORE_SHAPES, *PLUGIN_SHAPES, *CONSOLE_SHAPES, *STREAM_SHAPES)
-KINDS = {kind.__name__: kind for kind in [shape.event for shape in _SHAPES] + [TornLine, Undecodable]}
-EVENT = pl.Enum(sorted(KINDS))
-_MASK = re.escape(secrets.MASK)
-_UNDECODABLE = "\ufffd"
-
-Fields = dict[type[Event], pl.DataFrame]
+Chunk = Sequence[bytes]  # Whole lines, one block for each source.
+_FLAGS = {"may_be_secret": secrets.CUE, "has_mask": re.escape(secrets.MASK), "is_undecodable": "\ufffd"}
 
 
 @dataclass(frozen=True)
 class Scan:
     records: pl.DataFrame  # `message_row` points into `messages`.
-    messages: pl.DataFrame  # `event` is null for one that has no shape. `fields_row` points into that event's fields.
+    messages: pl.DataFrame
+    events: pl.DataFrame  # The `row` of a record, its `event`, `is_proof`, and its `fields_row` in that event's fields.
     fields: Fields
     traffic: pl.DataFrame  # What some of the messages say about HTTP calls.
     has_learned: bool  # Whether the lines so far have taught the scanner a prefix.
@@ -40,54 +37,81 @@ class Scanner:
     """Takes one chunk of many sources, or the chunks of one source in order."""
 
     def __init__(self, first_line: int = 1) -> None:
-        self._next_line = first_line
-        # A private key may straddle a cut, so masking sees the end of the last chunk again.
-        self._context = pl.Series("text", [], pl.String)
-        self._held: pl.DataFrame | None = None  # Masked lines whose reading may depend on lines still to come.
-        self._prefixes, self._units = Prefixes(), Units()
+        self._reader = LineReader()
+        self._first_line = first_line  # The first that has not been handed on.
+        # The lines from there on, whose reading may depend on lines still to come, and enough above them for masking.
+        self._kept, self._kept_from = pl.Series("text", [], pl.String), first_line
 
-    def lines(self, blocks: Sequence[bytes], messages: Messages) -> pl.DataFrame:
-        """Whole lines, one block for each source: numbered, cut from their heads, and with secrets masked."""
-        lines = _numbered(blocks, self._context, self._next_line)
-        context_lines = len(self._context)
-        self._next_line = lines["line_no"][-1] + 1
-        self._context = pl.Series("text", lines["text"].tail(secrets.BLOCK_LINES).to_list())  # A slice keeps it all.
-
-        lines = lines.hstack(envelopes.cut(lines["text"], messages))
-        messages.sift(secrets.CUE, _MASK, _UNDECODABLE, *envelopes.CUES)
-        suspects = messages.containing(secrets.CUE).gather(lines["message_row"])
-        if masked := secrets.masked_lines(lines, suspects):
-            text = pl.Series("text", masked.values())
-            changes = [text, *envelopes.cut(text, messages)]
-            lines = lines.with_columns(lines[change.name].scatter(list(masked), change) for change in changes)
-        return lines.slice(context_lines)
-
-    def scan(self, blocks: Sequence[bytes], is_last: bool = True) -> Scan | None:
+    def scan(self, blocks: Chunk, is_last: bool = True) -> Scan | None:
         """Unless the chunk is the last, its closing lines wait for the next. None if all of them do."""
-        messages = Messages()
-        lines = self.lines(blocks, messages)
-        if self._held is not None:
-            lines = pl.concat([self._held.hstack(envelopes.cut(self._held["text"], messages)), lines], rechunk=True)
-        lines = lines.with_columns(
-            has_mask=messages.containing(_MASK).gather(lines["message_row"]),
-            is_undecodable=messages.containing(_UNDECODABLE).gather(lines["message_row"]),
+        lines = _numbered(blocks, self._kept, self._kept_from)
+        records, messages = self._masked(self._reader.read(lines, _FLAGS))
+        if self._kept_from < self._first_line:
+            records = records.slice(records["line_no"].search_sorted(self._first_line))
+        records, messages = folding.fold(Reading(records, messages), self._reader)
+        messages, fields = _matched(_only_used(messages, records["message_row"]))
+        console = ConsoleParser(records, messages)
+        shaped = messages.select("event", "is_proof", "fields_row")[records["message_row"]].with_row_index("row")
+        events, fields = console.applied(shaped.drop_nulls("event"), fields)
+        records = records.with_columns(
+            is_value=pl.repeat(False, records.height, eager=True).scatter(console.values(), True)
         )
-        records, said = envelopes.split(lines, messages, self._prefixes, self._units)
-        if not is_last and (records := self._hold_back(records)).is_empty():
-            return None
+        if not is_last:
+            if (records := self._hold_back(lines, records, console)).is_empty():
+                return None
+            events = events.filter(pl.col("row") < records.height)
         flaw = pl.coalesce(only(pl.col("is_first") & pl.col("is_undecodable"), pl.lit(Undecodable.__name__)), "flaw")
-        records = records.with_columns(flaw=flaw.cast(EVENT)).drop("is_undecodable").rechunk()
-        said, fields = _matched(said)
-        return Scan(records, said, fields, read_traffic(records, said), self._prefixes.has_learned)
+        records = records.with_columns(flaw=flaw.cast(EVENT)).hstack(by_streak(records["head"], envelopes.read_heads))
+        traffic = read_traffic(records, messages)
+        return Scan(records.rechunk(), messages, events, fields, traffic, self._reader.prefixes.has_learned)
 
-    def _hold_back(self, records: pl.DataFrame) -> pl.DataFrame:
-        """Keeps the last lines, from the start of a record, and returns the others."""
+    def _masked(self, reading: Reading) -> Reading:
+        if not reading.records["may_be_secret"].any():
+            return reading
+        lines = reading.records.with_columns(map(reading.of_records, ("process", "relay"))).with_row_index("row")
+        lines = lines if lines["is_first"].all() else lines.filter("is_first")
+        if not (masked := secrets.masked_lines(lines, lines["may_be_secret"])):
+            return reading
+        return self._reader.reread(
+            reading, lines["row"].gather(list(masked)), pl.Series(masked.values()), has_mask=True
+        )
+
+    def _hold_back(self, lines: pl.DataFrame, records: pl.DataFrame, console: ConsoleParser) -> pl.DataFrame:
+        """Keeps the last lines, from where no record or block is under way, and returns the others."""
         line_no = pl.col("line_no")
         starts = line_no.filter((line_no <= line_no.last() - REACH) & ~pl.col("is_folded"))
-        count = records["line_no"].search_sorted(records.select(starts.max()).item() or 0)
-        held = records.slice(count).filter("is_first")
-        self._held = held.select("source", "line_no", pl.Series("text", held["text"].to_list()))
-        return records.head(count)
+        self._first_line = console.last_gap(records.select(starts.max()).item() or self._first_line)
+        self._kept_from = max(self._first_line - secrets.BLOCK_LINES, self._kept_from)
+        kept = lines.filter(line_no >= self._kept_from)["text"]
+        self._kept = pl.Series("text", kept.to_list())  # A slice would keep the whole chunk in memory.
+        return records.head(records["line_no"].search_sorted(self._first_line))
+
+
+def scanned(chunks: Iterable[Chunk], first_line: int = 1) -> Iterator[tuple[Scan | None, bool]]:
+    """Each chunk's scan, and whether it is the last. With a core to spare, the next is scanned while one is in use."""
+    scanner, remaining = Scanner(first_line), iter(chunks)
+    waiting = deque(islice(remaining, 1))
+
+    def scan_next() -> tuple[Scan | None, bool]:
+        waiting.extend(islice(remaining, 1))
+        return scanner.scan(waiting.popleft(), is_last=not waiting), not waiting
+
+    if pl.thread_pool_size() == 1:
+        while waiting:
+            yield scan_next()
+        return
+    with ThreadPoolExecutor(1) as thread:
+        ahead = deque([thread.submit(scan_next)])
+        while ahead:
+            if not ahead[0].result()[1]:
+                ahead.append(thread.submit(scan_next))
+            yield ahead.popleft().result()
+
+
+def _only_used(messages: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """Blanks the messages that were masked or folded, so that nothing reads them."""
+    unused = pl.repeat(True, messages.height, eager=True).scatter(rows, False).arg_true()
+    return pl.DataFrame([messages[name].scatter(unused, None) for name in ("message", "process")])
 
 
 def _numbered(blocks: Sequence[bytes], context: pl.Series, first_line: int) -> pl.DataFrame:
@@ -95,8 +119,10 @@ def _numbered(blocks: Sequence[bytes], context: pl.Series, first_line: int) -> p
     text = pl.read_lines(b"".join([*guard, *blocks]), name="text").to_series().slice(len(guard))
     ends = (text.str.len_bytes().cast(pl.Int64) + 1).cum_sum()
     stops = ends.search_sorted(pl.Series(accumulate(map(len, blocks))), side="right").cast(pl.Int64) + len(context)
-    counts, start = stops - stops.shift(fill_value=0), first_line - len(context)
-    sources = pl.select(line_no=pl.int_ranges(start, start + counts)).with_row_index("source").explode("line_no")
+    counts = stops - stops.shift(fill_value=0)
+    sources = (
+        pl.select(line_no=pl.int_ranges(first_line, first_line + counts)).with_row_index("source").explode("line_no")
+    )
     return sources.with_columns(pl.concat([context, text], rechunk=True))
 
 
@@ -105,12 +131,7 @@ def _matched(said: pl.DataFrame) -> tuple[pl.DataFrame, Fields]:
     is_core, is_console = process.eq_missing(CORE), process.is_null() | process.eq_missing(UI)
     is_relayed = ~is_core & ~is_console
     by_kind: dict[type[Event], list[shapes.Reading]] = defaultdict(list)
-    for among, family in (
-        (is_core, CORE_SHAPES),
-        (is_relayed, PLUGIN_SHAPES),
-        (process.is_null(), CONSOLE_SHAPES),
-        (process.eq_missing(UI), STREAM_SHAPES),
-    ):
+    for among, family in ((is_core, CORE_SHAPES), (is_relayed, PLUGIN_SHAPES), (is_console, CONSOLE_SHAPES)):
         for reading in shapes.match(messages, among, family):
             by_kind[reading.shape.event].append(reading)
     said = said.with_columns(
@@ -118,7 +139,7 @@ def _matched(said: pl.DataFrame) -> tuple[pl.DataFrame, Fields]:
         is_core=is_core,
         is_console=is_console,
         # Whether it proves Terraform at work, with or without a shape.
-        is_telltale=matching(process, r"^(?:terraform-provi|sdk\.)", among=is_relayed)
+        is_telltale=matching(process, rf"^(?:terraform-provi|sdk\.|{UI}$)", among=process.is_not_null() & ~is_core)
         | matching(messages, landmarks.CORE_ONLY, among=is_core)
         # In a JSON log, a provider's record with fields comes under any logger's name.
         | matching(messages, r" tf_(?:backend\.)?req_id=", among=is_core),

@@ -8,7 +8,7 @@ from collections import OrderedDict, defaultdict
 
 import polars as pl
 
-from pipeline.scan.columns import TIME, once_per_streak, only
+from pipeline.scan.columns import DATE, TIME, once_per_streak, only
 from pipeline.scan.prefixes import REACH
 from pipeline.scan.wrappers import FOLDER, LEVEL_WORD, SERVICE
 
@@ -27,7 +27,7 @@ class Units:
 
     def assign(self, lines: pl.DataFrame) -> pl.DataFrame:
         """Sets `unit` from `prefix`."""
-        named = only(pl.col("prefix").str.contains(r"[\[|]"), pl.col("prefix"))
+        named = only(pl.col("prefix").str.contains(r"[\[|]|\bTest"), pl.col("prefix"))
         prefixes = lines.select(named).to_series()
         if prefixes.null_count() == lines.height:
             return lines
@@ -73,4 +73,7 @@ def _names(prefix: pl.Expr) -> list[pl.Expr]:
     bracketed = rest.str.extract(FOLDER, 0).str.strip_chars("[]")
     service = rest.str.extract(rf"(?:^|[ \t>]){SERVICE}", 0).str.strip_chars(" \t>|")
     is_name = service.str.contains("^[A-Za-z]") & ~service.str.contains(rf"^(?i:{LEVEL_WORD})$")
-    return [folder.alias("folder"), pl.coalesce(bracketed, only(is_name, service)).alias("name")]
+    test = prefix.str.extract(rf"\bTest[^ ]* {DATE}T", 0).str.head(
+        -len(" 2024-01-02T")
+    )  # Terratest's, run in parallel.
+    return [folder.alias("folder"), pl.coalesce(test, bracketed, only(is_name, service)).alias("name")]

@@ -1,17 +1,24 @@
 """Peels off what terminals, CI systems, Terragrunt and Markdown put around Terraform's lines."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
 
 from pipeline.scan.columns import DATE, JSON_STRING, TIME, from_json_string, matching, once_per_streak, only, patched
-from pipeline.scan.landmarks import ENVELOPE
+from pipeline.scan.envelopes import ENVELOPE, NO_STAMP
 
-# Stands in for the date on Terragrunt's lines, which have a time of day only.
-NO_DATE = "1970-01-01"
+# Some viewers save the escape byte as a visible sign, or drop it. The group stays: `[31m20s elapsed]` is no colour.
+COLOUR = (
+    r"(?:\x1b|␛|\^\[|\\u001b)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
+    r"|(\[[0-9]+m[0-9.]+s[ \]])|\ufffd?\[[0-9]{1,2}(?:;[0-9]+)*m"
+)
+_TIME_OF_DAY = rf"{TIME}(?:[.,][0-9]+)?"
+_STAMP = rf"{DATE.replace('}-', '}[-/]')}[T ]{_TIME_OF_DAY}(?:Z|[+-][0-9]{{2}}:?[0-9]{{2}})?"
 
-# Some viewers save the escape byte as a visible sign, or drop it.
-COLOUR = r"(?:\x1b|␛|\^\[|\\u001b)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\ufffd?\[[0-9]{1,2}(?:;[0-9]+)*m"
+
+def without_colours(text: str) -> str:
+    return re.sub(COLOUR, r"\1", text)
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ _LINE = f"(?:Error: |panic: |{ENVELOPE})"  # One that a reporter may set off by 
 
 # These may sit anywhere in a line.
 MARKUP = (
-    Wrapper("colour", COLOUR, "\x1b[1mLINE\x1b[0m"),
+    Wrapper("colour", COLOUR, "\x1b[1mLINE\x1b[0m", "${1}"),
     Wrapper("byte order mark", "\ufeff", "\ufeffLINE"),
     Wrapper("no-break space", "\u00a0", "\u00a0> LINE", " "),
     # GitHub Actions' viewer links any digits that equal the line's number, even inside `+0x12a`.
@@ -77,6 +84,7 @@ PREFIXES = (
     Wrapper("workflow command", r"##\[[a-z]+\]", "##[error]LINE"),
     Wrapper("Jenkins pipeline", rf"\[(?:{DATE}[T ])?{TIME}(?:\.[0-9]+)?Z?\] ?", "[2024-01-02T03:04:05.123Z] LINE"),
     Wrapper("Terragrunt", rf"{_TERRAGRUNT}(?:\[[^\]]+\] ?)?(?:{_PROGRAM})?", "03:04:05.678 STDOUT [vpc] tofu: LINE"),
+    Wrapper("time on a line of its own", rf"{_STAMP}(?: [A-Z]{{2,5}})?$", "2024-01-02 03:04:05.678 CET\nLINE"),
     Wrapper("Jenkins", rf"(?:{DATE} )?{TIME}(?: |$)", "03:04:05 LINE"),
     Wrapper("older Terragrunt", rf"{FOLDER}(?: |$)", "[/live/vpc] LINE"),
     Wrapper("docker compose", rf"{SERVICE}(?: |$)", "terraform-1  | LINE"),
@@ -104,6 +112,13 @@ def peel(lines: pl.DataFrame) -> pl.DataFrame:
     return patched(lines, has_fields, _terragrunt_fields)
 
 
+def with_stamps(lines: pl.DataFrame) -> pl.DataFrame:
+    """Sets `stamp` to the first time in each prefix. A time of day with no date counts from 1970."""
+    prefix = pl.col("prefix")
+    stamp = pl.coalesce(prefix.str.extract(_STAMP, 0), "1970-01-01T" + prefix.str.extract(_TIME_OF_DAY, 0))
+    return lines.with_columns(once_per_streak(lines["prefix"], stamp.str.replace(",", ".").alias("stamp")))
+
+
 def _without_markup(lines: pl.DataFrame) -> pl.DataFrame:
     body = lines["body"]
     for wrapper in MARKUP:
@@ -116,8 +131,7 @@ def _without_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
     if prefixes.null_count() == lines.height:
         return lines
     prefix = pl.col("body")
-    record = prefix.str.extract(_TERRAGRUNT, 0)
-    envelope = pl.format(f"{NO_DATE}T{{}} [{{}}] ", record.str.head(12), record.str.slice(13).str.strip_chars())
+    envelope = pl.format(NO_STAMP + "[{}] ", prefix.str.extract(_TERRAGRUNT, 0).str.slice(13).str.strip_chars())
     read = once_per_streak(prefixes, envelope.alias("envelope"), prefix.str.count_matches(_BAR).alias("boxes"))
     body = lines["body"].str.strip_prefix(prefixes.fill_null("")).alias("body")
     # From 0.67 Terragrunt puts its own time and level in place of a log record's.
@@ -141,12 +155,13 @@ def _terragrunt_fields(lines: pl.DataFrame) -> pl.DataFrame:
         quoted = body.str.extract(rf'(?:{key})(?:": ?|=)({JSON_STRING})')
         return pl.coalesce(from_json_string(quoted), body.str.extract(rf"(?:{key})=({bare})"))
 
-    message = field("msg", bare=".*").str.replace_all(COLOUR, "")
+    message = field("msg", bare=".*").str.replace_all(COLOUR, "${1}")
     envelope = pl.format("{} [{}] ", field("time"), field("level").str.to_uppercase())
     record = envelope + only(message.str.starts_with("TF_LOG: "), message).str.strip_prefix("TF_LOG: ")
     return lines.with_columns(
         body=pl.coalesce(record, message.str.replace_all("(?m)^│ ?", "").str.strip_chars_end("\n"), body),
         unit=pl.coalesce(field("working-dir|prefix").str.strip_chars("[] "), "unit"),
         prefix=pl.coalesce("prefix", field("time")),
+        opening=body.str.extract(r'msg(?:": ?|=)(?:TF_LOG: |"(?:TF_LOG: )?)?', 0),
         is_boxed=message.str.starts_with("│").fill_null(False),
     )

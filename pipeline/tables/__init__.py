@@ -1,10 +1,11 @@
 """Every table, and how a group of whole runs fills them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from operator import itemgetter
 
 import polars as pl
 
+from pipeline.derive.eval_steps import linked
 from pipeline.derive.story import Story
 from pipeline.runs.clocks import dated
 from pipeline.tables import (
@@ -21,11 +22,12 @@ from pipeline.tables import (
     waits,
     walks,
 )
-from pipeline.tables.eval_steps import EVAL_STEPS, EvalSteps
-from pipeline.tables.schema import TIMESTAMP, Row, Table
+from pipeline.tables.eval_steps import EVAL_STEPS
+from pipeline.tables.schema import INTEGER, TEXT, TIMESTAMP, Row, Table
 from pipeline.tables.sources import LEDGER_TABLES, LINES
 
-_EXTRACTORS: list[tuple[Table, Callable[[Story], Iterator[Row]]]] = [
+Extractor = Callable[[Story], Iterator[Row]]
+_EXTRACTORS: list[tuple[Table, Extractor]] = [
     (runs.RUNS, runs.runs),
     (plugins.PLUGINS, plugins.plugins),
     (plugins.PLUGIN_PROCESSES, plugins.plugin_processes),
@@ -43,22 +45,34 @@ _EXTRACTORS: list[tuple[Table, Callable[[Story], Iterator[Row]]]] = [
     (panics.FRAMES, panics.frames),
     (failures.DEATHS, failures.deaths),
     (failures.CASUALTIES, failures.casualties),
-    (problems.PROBLEMS, problems.problems),
 ]
 
-PARSED = {table.name: table for table in (LINES, *(table for table, _ in _EXTRACTORS), EVAL_STEPS)}
+PARSED = {table.name: table for table in (LINES, *(table for table, _ in _EXTRACTORS), problems.PROBLEMS, EVAL_STEPS)}
 TABLES = {table.name: table for table in (*LEDGER_TABLES, *PARSED.values())}
 
 
 def extract(stories: Sequence[Story], eval_events: pl.DataFrame) -> dict[str, pl.DataFrame]:
     of_runs = [story for story in stories if story.run.segment.first_line is not None]  # The rest is text between.
-    frames = {}
-    for table, extractor in _EXTRACTORS:
-        rows = chain.from_iterable(map(extractor, stories if table is problems.PROBLEMS else of_runs))
-        if (first := next(rows, None)) is not None:
-            frames[table.name] = table.frame(chain([first], rows))
-    eval_steps = EvalSteps()
-    for story in of_runs:
-        eval_steps.note(story)
-    frames[EVAL_STEPS.name] = eval_steps.frame(eval_events)
-    return {name: frame.with_columns(dated(pl.col(TIMESTAMP))) for name, frame in frames.items()}
+    frames = {table.name: _rows(table, extractor, of_runs) for table, extractor in _EXTRACTORS}
+    frames[problems.PROBLEMS.name] = _rows(problems.PROBLEMS, problems.problems, stories)
+    frames[EVAL_STEPS.name] = None if eval_events.is_empty() else EVAL_STEPS.conform(linked(eval_events, of_runs))
+    return {name: rows.with_columns(dated(pl.col(TIMESTAMP))) for name, rows in frames.items() if rows is not None}
+
+
+def _rows(table: Table, extractor: Extractor, stories: Sequence[Story]) -> pl.DataFrame | None:
+    """An extractor leaves out `source_id` and `run_id`, which are its story's."""
+    columns = [column for column in table.columns if column.name not in ("source_id", "run_id")]
+    values_of = itemgetter(*(column.name for column in columns))
+    cells: list[object] = []  # Row after row: one flat list takes far less time and memory than a list of rows.
+    keys = []
+    for story in stories:
+        start = len(cells)
+        for row in extractor(story):
+            cells += values_of(row)
+        if count := (len(cells) - start) // len(columns):
+            keys.append((story.run.source_id, story.run.run_id if story.run.segment.first_line else None, count))
+    if not keys:
+        return None
+    ids = pl.DataFrame(keys, {"source_id": TEXT, "run_id": TEXT, "count": INTEGER}, orient="row")
+    own = [pl.Series(column.name, cells[at :: len(columns)], column.type) for at, column in enumerate(columns)]
+    return ids.select(pl.col("source_id", "run_id").repeat_by("count").explode()).hstack(own).select(*table.schema)

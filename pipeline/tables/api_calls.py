@@ -69,8 +69,6 @@ def api_calls(story: Story) -> Iterator[Row]:
         record, request, answer, previous = attempt.record, attempt.request, attempt.answer, attempt.previous
         line_no, on_line = record.line_no, on_line + 1 if record.line_no == line_no else 1
         yield {
-            "source_id": run.source_id,
-            "run_id": run.run_id,
             "call_id": run.id("a", line_no) + (f".{on_line}" if on_line > 1 else ""),
             "line_no": line_no,
             "plugin": attempt.plugin,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from pipeline.derive.crashes.blame import Verdict
-from pipeline.derive.era import EVAL_NODES
 from pipeline.derive.story import Story
 from pipeline.grammar.addresses import read_address
 from pipeline.tables.panics import panic_id
@@ -20,7 +19,7 @@ DEATHS = Table(
     ("failure_id",),
     (
         *_text("failure_id", "plugin", "kind", "cause", "panic_id", "process_id", "exit_error", "operation", "rpc"),
-        *_text("eval_node", "eval_node_missing", "reported_by", "evidence"),
+        *_text("eval_node", "eval_node_missing", "reported_by", "evidence", "program"),
         Column("line_no", INTEGER, "Its first sign."),
         Column("failed_at", TIMESTAMP, "The time of that line."),
         RUN_ID,
@@ -54,23 +53,17 @@ def _failure_id(story: Story, verdict: Verdict) -> str:
     return story.run.id("f", verdict.death.anchor.line_no)
 
 
-def _why_no_eval_node(story: Story, verdict: Verdict) -> str:
-    if story.era.has(EVAL_NODES) is False:
-        return "not_in_release"
-    return "ambiguous" if verdict.is_ambiguous else "not_logged"
-
-
 def deaths(story: Story) -> Iterator[Row]:
     run = story.run
     for verdict in story.verdicts:
         death, doing = verdict.death, verdict.doing
         moment = death.moment
         yield {
-            **run.keys,
             "failure_id": _failure_id(story, verdict),
             "line_no": moment.line_no,
             "failed_at": moment.at if moment.process or run.span.stamp_ms else None,
             "plugin": death.plugin,
+            "program": story.owners.of_plugin(death.kind, death.plugin).program,
             "kind": death.kind,
             "cause": death.cause,
             "panic_id": panic_id(story, death.crash),
@@ -79,7 +72,7 @@ def deaths(story: Story) -> Iterator[Row]:
             "operation": doing.operation,
             "rpc": doing.rpc,
             "eval_node": doing.eval_node,
-            "eval_node_missing": None if doing.eval_node else _why_no_eval_node(story, verdict),
+            "eval_node_missing": verdict.why_no_eval_node(story.era),
             "reported_by": doing.reported_by,
             "evidence": verdict.evidence,
         }
@@ -90,7 +83,6 @@ def casualties(story: Story) -> Iterator[Row]:
         for casualty in verdict.casualties:
             error, visit = casualty.error, casualty.visit
             yield {
-                **story.run.keys,
                 "failure_id": _failure_id(story, verdict),
                 "panic_id": panic_id(story, verdict.death.crash),
                 "line_no": error.event.line_no if error else visit and visit.start.line_no,
@@ -104,7 +96,6 @@ def casualties(story: Story) -> Iterator[Row]:
     for crash, vertex in story.core_vertices.items():
         if (address := read_address(vertex.name)).kind == "resource":
             yield {
-                **story.run.keys,
                 "failure_id": panic_id(story, crash),
                 "panic_id": panic_id(story, crash),
                 "line_no": crash.anchor.line_no,

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from pipeline.derive.crashes.panics import Crash, program_of
+from pipeline.derive.crashes.panics import Crash
 from pipeline.derive.story import Story
 from pipeline.grammar.stacks import module_version_in, package_of, top_frame
 from pipeline.tables.schema import BOOLEAN, INTEGER, RUN_ID, SOURCE_ID, TEXT, TEXT_LIST, TIMESTAMP, Column, Row, Table
@@ -89,19 +89,16 @@ def panic_id(story: Story, crash: Crash | None) -> str | None:
 
 
 def panics(story: Story) -> Iterator[Row]:
-    exits = {crash: v.death.process.binary for v in story.verdicts if v.death.process for crash in v.death.crashes}
     for crash in story.crashes.crashes:
         signature, top, vertex = story.signatures[crash], top_frame(crash.dump.frames), story.core_vertices.get(crash)
-        binary = crash.binary or exits.get(crash)
-        program, version = program_of(crash, binary, story.identity, story.plugins)
+        program, version, plugin = story.owners.of_crash(crash)
         yield {
-            **story.run.keys,
             "panic_id": panic_id(story, crash),
             "line_no": crash.anchor.line_no,
             "logged_at": next((at for c in crash.copies if (at := c.anchor.at or c.last.at)), None),
             "origin": crash.origin,
             "origin_from": crash.origin_from,
-            "plugin": binary and binary.name,
+            "plugin": plugin,
             "program": program,
             "program_version": version,
             "kind": crash.kind,
@@ -124,7 +121,6 @@ def goroutines(story: Story) -> Iterator[Row]:
         crashing = crash.dump.crashing
         for position, goroutine in enumerate(crash.dump.goroutines):
             yield {
-                "source_id": story.run.source_id,
                 "panic_id": panic_id(story, crash),
                 "position": position,
                 "goroutine_id": goroutine.id,
@@ -138,14 +134,12 @@ def goroutines(story: Story) -> Iterator[Row]:
 
 
 def frames(story: Story) -> Iterator[Row]:
-    source_id = story.run.source_id
     for crash in story.crashes.crashes:
         crash_id, crashing = panic_id(story, crash), crash.dump.crashing
         for position, goroutine in enumerate(crash.dump.goroutines):
             notes = story.signatures[crash].notes if goroutine is crashing else []
             for depth, (function, file, line) in enumerate(goroutine.frames):
                 yield {
-                    "source_id": source_id,
                     "panic_id": crash_id,
                     "position": position,
                     "depth": depth,

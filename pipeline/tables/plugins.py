@@ -17,7 +17,7 @@ PLUGINS = Table(
         Column("version", TEXT, "Null for plugins that shipped with core, and where several were found."),
         Column("version_from", TEXT, "`report` is `terraform version` output nearby.", ("log", "report")),
         Column("address", TEXT, "Host, namespace and type, from 0.13."),
-        Column("path", TEXT, "The executable. For a built-in plugin it is core's."),
+        Column("path", TEXT, "The executable, or its folder in a mirror. For a built-in plugin it is core's."),
         Column("starts", INTEGER, "Processes that the log shows. Below DEBUG it shows few or none."),
         SOURCE_ID,
     ),
@@ -47,7 +47,6 @@ PLUGIN_PROCESSES = Table(
 def plugins(story: Story) -> Iterator[Row]:
     for plugin in story.plugins.by_name.values():
         yield {
-            **story.run.keys,
             **plugin.binary._asdict(),
             "version_from": plugin.version_from,
             "path": plugin.path,
@@ -59,7 +58,6 @@ def plugin_processes(story: Story) -> Iterator[Row]:
     run = story.run
     for process in story.plugins.processes:
         yield {
-            **run.keys,
             "process_id": run.id("x", process.anchor.line_no),
             "line_no": process.anchor.line_no,
             "name": process.binary and process.binary.name,

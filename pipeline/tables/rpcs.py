@@ -32,15 +32,12 @@ RPCS = Table(
 
 def rpcs(story: Story) -> Iterator[Row]:
     run = story.run
-    owners = {tie.rpc: tie.visit for _, _, tie in story.api_calls if tie.visit and tie.linked_by == "request_id"}
     for call in story.calls:
         start, request = call.start, call.request
         yield {
-            "source_id": run.source_id,
-            "run_id": run.run_id,
             "rpc_id": run.id("c", start.line_no),
             "line_no": start.line_no,
-            "vertex_id": story.vertex_id(call.visit or owners.get(call)),
+            "vertex_id": story.vertex_id(call.visit),
             "rpc": call.rpc,
             "plugin": call.plugin,
             "resource_type": call.resource_type,

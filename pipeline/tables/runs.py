@@ -1,9 +1,8 @@
 from collections.abc import Iterator
 
-from pipeline.derive.outcome import command_by_work, outcome_of
+from pipeline.derive.length import is_lower_bound
 from pipeline.derive.stages import read_workspace
 from pipeline.derive.story import Story
-from pipeline.grammar import origins
 from pipeline.scan.envelopes import LEVELS
 from pipeline.scan.messages.banner import GoVersion
 from pipeline.tables.schema import BOOLEAN, DOUBLE, INTEGER, SOURCE_ID, TEXT, TIMESTAMP, Column, Row, Table
@@ -31,7 +30,7 @@ RUNS = Table(
         Column("log_level", TEXT, "The finest level that core logged at.", LEVELS),
         Column("is_torn", BOOLEAN, "Whether lines were lost, as the level filter of 0.6.4 to 0.12.17 does."),
         Column("started_at", TIMESTAMP, "Its earliest timestamp."),
-        Column("ended_at", TIMESTAMP, "Its latest timestamp."),
+        Column("ended_at", TIMESTAMP, "Its latest timestamp. Null if its timestamps do not span its work."),
         Column("utc_offset_minutes", INTEGER, "Null if the zone is unknown: the run's times are then as written."),
         Column(
             "outcome",
@@ -48,6 +47,7 @@ RUNS = Table(
             ("log", "ci"),
         ),
         Column("clock_step_ms", DOUBLE, "That clock's step."),
+        Column("is_length_lower_bound", BOOLEAN, "Whether its log lacks its start, so that it may have taken longer."),
     ),
 )
 
@@ -55,30 +55,27 @@ RUNS = Table(
 def runs(story: Story) -> Iterator[Row]:
     run, identity = story.run, story.identity
     go_version = run.first(GoVersion)
-    clock = None if run.span.first_at is None else "ci" if run.span.stamp_ms else "log"
-    command = identity.command or command_by_work(story)
-    tools = (origins.core_tool(crash.dump.every_frame) for crash in story.crashes.crashes if crash.origin == "core")
     yield {
-        **run.keys,
         "first_line": run.segment.first_line,
         "last_line": run.span.last_line,
         "unit": run.segment.unit,
-        "tool": identity.tool or next(filter(None, tools), None),
+        "tool": identity.tool,
         "version": identity.version,
         "version_from": identity.version_from,
         "go_version": go_version and go_version.version,
         "platform": story.plugins.platform or run.segment.report.platform,
-        "command": command,
-        "command_from": identity.command_from or (command and "work"),
+        "command": identity.command,
+        "command_from": identity.command_from,
         "parallelism": identity.parallelism,
         "log_level": None if run.span.level is None else LEVELS[run.span.level],
         "is_torn": story.walks.is_torn,
         "started_at": run.span.first_at,
         "ended_at": run.span.last_at,
         "utc_offset_minutes": run.span.offset,
-        "outcome": outcome_of(story, command),
+        "outcome": story.outcome,
         "workspace": read_workspace(run),
         "killed_line": story.kill and story.kill.line_no,
-        "clock": clock,
-        "clock_step_ms": clock and (run.span.stamp_ms or (1000.0 if run.span.has_whole_seconds else 1.0)),
+        "clock": run.span.clock,
+        "clock_step_ms": run.span.step_ms,
+        "is_length_lower_bound": is_lower_bound(run),
     }

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -40,11 +39,8 @@ class Table:
 
     def frame(self, rows: Iterable[Row] = ()) -> pl.DataFrame:
         """Rows as a frame. A timestamp may be given in microseconds."""
-        values_of, width = itemgetter(*self.schema), len(self.columns)
-        cells: list[Any] = []  # Row after row: one flat list takes far less time and memory than a list of rows.
-        for row in rows:
-            cells += values_of(row)
-        return pl.DataFrame([pl.Series(c.name, cells[i::width], c.type) for i, c in enumerate(self.columns)])
+        listed = list(rows)
+        return pl.DataFrame([pl.Series(c.name, [row[c.name] for row in listed], c.type) for c in self.columns])
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Exactly this table's columns, in order. One that the frame lacks is null."""

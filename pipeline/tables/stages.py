@@ -27,7 +27,6 @@ def stages(story: Story) -> Iterator[Row]:
     first_at = story.run.span.first_at
     for position, stage in enumerate(story.stages, 1):
         yield {
-            **story.run.keys,
             "position": position,
             "line_no": stage.line_no,
             "phase": stage.phase,

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from pipeline.derive.story import Story
-from pipeline.derive.walks.model import CHANGES, milliseconds
+from pipeline.derive.walks.model import milliseconds
 from pipeline.derive.walks.status import Status
 from pipeline.grammar.addresses import KINDS
 from pipeline.tables.schema import (
@@ -18,7 +18,6 @@ from pipeline.tables.schema import (
     Row,
     Table,
 )
-from pipeline.tables.walks import started_at
 
 _ACTIONS = (
     "create",
@@ -33,6 +32,7 @@ _ACTIONS = (
     "open",
     "renew",
     "close",
+    "invoke",
 )
 _TIMED_BY = (
     "visit",
@@ -109,15 +109,12 @@ EDGES = Table(
 
 
 def vertices(story: Story) -> Iterator[Row]:
-    run = story.run
     positions = {visit: position for path in story.critical_paths for position, visit in enumerate(path, 1)}
     for walk in story.walks.walks:
-        walk_id, walk_start = story.walk_id(walk), started_at(walk)
+        walk_id, walk_start = story.walk_id(walk), walk.start.own_time
         for visit in walk.visits:
             address, timing, status = visit.address, story.timings[visit], story.endings.status(visit)
             yield {
-                "source_id": run.source_id,
-                "run_id": run.run_id,
                 "walk_id": walk_id,
                 "vertex_id": visit.id,
                 "line_no": visit.start.line_no,
@@ -128,7 +125,7 @@ def vertices(story: Story) -> Iterator[Row]:
                 "module": address.module,
                 "mode": address.mode,
                 "resource_type": address.resource_type,
-                "action": None if visit.action == "no-op" and status == "error" else visit.action,
+                "action": story.endings.action(visit),
                 "is_container": visit.is_container,
                 "container_id": story.vertex_id(visit.container),
                 "started_at": visit.started_at,
@@ -140,7 +137,7 @@ def vertices(story: Story) -> Iterator[Row]:
                 "resolution_ms": timing.resolution_ms,
                 "timed_by": timing.timed_by,
                 "status": status,
-                "is_applying": visit.applying is not None or (not visit.is_logged and visit.action in CHANGES),
+                "is_applying": visit.is_applying,
                 "path_position": positions.get(visit),
                 "elapsed_ms": visit.elapsed_ms,
             }
@@ -148,6 +145,6 @@ def vertices(story: Story) -> Iterator[Row]:
 
 def edges(story: Story) -> Iterator[Row]:
     for graph in story.graphs:
-        keys = {**story.run.keys, "walk_id": story.walk_id(graph.walk)}
+        keys = {"walk_id": story.walk_id(graph.walk)}
         for visit, dependency in graph.edges:
             yield {**keys, "vertex_id": visit.id, "depends_on_id": dependency.id, "line_no": visit.start.line_no}

@@ -25,7 +25,6 @@ WAITS = Table(
 def waits(story: Story) -> Iterator[Row]:
     for wait in story.waits:
         yield {
-            **story.run.keys,
             "walk_id": story.walk_id(wait.walk),
             "line_no": wait.event.line_no,
             "name": wait.name,

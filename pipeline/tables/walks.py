@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story
-from pipeline.derive.walks.model import Walk, milliseconds
+from pipeline.derive.walks.model import milliseconds
 from pipeline.tables.schema import DOUBLE, INTEGER, RUN_ID, SOURCE_ID, TEXT, TIMESTAMP, WALK_ID, Column, Row, Table
 
 _KINDS = ("input", "validate", "refresh", "plan", "plan_destroy", "apply", "destroy", "import", "eval", "init")
@@ -46,24 +46,11 @@ GRAPH_TRANSFORMS = Table(
 )
 
 
-def started_at(walk: Walk) -> int | None:
-    return walk.start.own_time
-
-
-def _ended_at(story: Story, walk: Walk) -> int | None:
-    times = [at for visit in walk.visits if (at := story.timings[visit].ended_at) is not None]
-    if times or any(visit.is_logged for visit in walk.visits):
-        times += [at for visit in walk.visits if (at := visit.started_at) is not None]
-        times += [wait.event.at for wait in story.waits if wait.walk is walk and wait.event.at is not None]
-    return max(times, default=None)
-
-
 def walks(story: Story) -> Iterator[Row]:
-    run, edges_from = story.run, {graph.walk: graph.edges_from for graph in story.graphs}
+    edges_from = {graph.walk: graph.edges_from for graph in story.graphs}
     for walk in story.walks.walks:
-        start, end = started_at(walk), _ended_at(story, walk)
+        start, end = walk.start.own_time, story.walk_ends[walk]
         yield {
-            **run.keys,
             "walk_id": story.walk_id(walk),
             "line_no": walk.start.line_no,
             "walk": walk.kind,
@@ -79,6 +66,6 @@ def walks(story: Story) -> Iterator[Row]:
 
 def graph_transforms(story: Story) -> Iterator[Row]:
     for walk in story.walks.walks:
-        keys = {**story.run.keys, "walk_id": story.walk_id(walk)}
+        keys = {"walk_id": story.walk_id(walk)}
         for event, duration_ms in walk.transforms:
             yield {**keys, "line_no": event.line_no, "transformer": event.transformer, "duration_ms": duration_ms}

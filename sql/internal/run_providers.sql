@@ -1,6 +1,6 @@
 -- One row per run and provider that it used.
 create view internal.run_providers as
-select run_id, name as provider from main.plugins where kind = 'provider' and (starts > 0 or path is null)
+select run_id, name as provider from internal.used_plugins where kind = 'provider'
 union
 select run_id, plugin from internal.deaths where kind = 'provider'
 union

@@ -76,12 +76,12 @@ def _time(page: Page, run_id: str, walks: Panel, has_crash: bool) -> None:
     if not has_crash:
         page.show(budget.time_budget, run_id)
     if walks.rows:
-        walk = next((one for one in walks.rows if one["walk_id"] == page.text("walk")), run.main_walk(walks.rows))
+        walk = max(walks.rows, key=lambda one: (one["walk_id"] == page.text("walk"), one["is_main"]))
         walk_id = walk["walk_id"]
         options = {one["walk_id"]: _walk_label(one) for one in walks.rows}
         page.controls(Menu("Walk", "walk", options, walk_id), Box("Find vertex", "find", hint="part of an address"))
         page.show(timeline, walk_id, page.text("find"))
-        if has_crash and walk is run.main_walk(walks.rows):
+        if has_crash and walk["is_main"]:
             page.show(run.in_flight, run_id, limit=25)
         page.show(run.slowest_resources, walk_id, limit=10)
         page.show(run.critical_path, walk_id)

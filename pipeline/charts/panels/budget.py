@@ -14,7 +14,7 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import count_column, joined, spent, time_column, tip
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
-from pipeline.present.profile.names import phase_name
+from pipeline.present.phases import phase_name
 from pipeline.store.lookup import Record, find_run
 
 _PHASES = {

@@ -98,14 +98,6 @@ def run_walks(db: DuckDBPyConnection, run: str) -> Panel:
     )
 
 
-def main_walk(walks: list[Record]) -> Record:
-    """Of the rows of `run_walks`: the one that crashed or hung, else the longest with resources."""
-    return max(
-        reversed(walks),
-        key=lambda row: (row["has_crash"], row["unfinished"] > 0, row["resources"] > 0, row["duration_ms"] or 0),
-    )
-
-
 def _has_failed(visit: Record) -> bool:
     return visit["status"] in FAILURES
 

@@ -36,4 +36,7 @@ def read_api_calls(run: Run, walks: Walks, calls: Sequence[Call]) -> list[ApiCal
         mark_polls(own)
         for attempt, tie in zip(own, ties.within(walk, own), strict=True):
             api_calls.append(ApiCall(attempt, None if attempt.plugin == BACKEND else walk, tie))
+    for _, _, tie in api_calls:  # What an RPC asked of the API can show whose RPC it was.
+        if tie.rpc and tie.linked_by == "request_id":
+            tie.rpc.visit = tie.rpc.visit or tie.visit
     return api_calls

@@ -8,6 +8,7 @@ from pipeline.derive.calls.rpcs import Call, todays_name
 from pipeline.derive.crashes.model import Death
 from pipeline.derive.crashes.operations import Doing, doing_of, nodes_for, operation_of, shared
 from pipeline.derive.crashes.providers import Providers
+from pipeline.derive.era import EVAL_NODES, Era
 from pipeline.derive.errors import Error
 from pipeline.derive.walks.model import Visit
 from pipeline.derive.walks.status import Endings
@@ -19,6 +20,7 @@ from pipeline.scan.messages.graph import PathVisitStarted, TreeEntered
 from pipeline.scan.messages.steps import EvalFailed
 
 _NEAR = 500  # Records from a death to the end of the call that caused it, and visits that end before its last.
+_SENT_SIGNALS = ("signal: killed", "signal: terminated", "signal: hangup", "signal: quit")
 _REQUESTED = ("SIGQUIT", "SIGABRT")
 
 
@@ -41,6 +43,11 @@ class Verdict:
     evidence: str
     casualties: list[Casualty]
     cut_short: list[Visit]  # Those that it hit, though they ended like any other.
+
+    def why_no_eval_node(self, era: Era) -> str | None:
+        if self.doing.eval_node:
+            return None
+        return "not_in_release" if era.has(EVAL_NODES) is False else "ambiguous" if self.is_ambiguous else "not_logged"
 
 
 def judge_deaths(
@@ -197,11 +204,14 @@ def _cut_short(death: Death, providers: Providers, visits: Sequence[Visit]) -> l
 
 
 def _assign_roles_without_stack(casualties: list[Casualty], death: Death) -> None:
+    """Nothing clears a resource that was in flight, unless the plugin was stopped from outside."""
+    is_stopped = death.crash is not None or death.exit_error in _SENT_SIGNALS
+    how = "exited as a panic does" if death.cause == "crashed_without_trace" else "died, and nothing shows why it did"
     for casualty in casualties:
-        if death.cause == "crashed_without_trace" and casualty.was_in_flight:
-            casualty.role, casualty.evidence = "suspect", "in flight when the plugin exited as a panic does"
+        if casualty.was_in_flight and not is_stopped:
+            casualty.role, casualty.evidence = "suspect", f"in flight when the plugin {how}"
         else:
-            casualty.evidence = "no panic points at any resource"
+            casualty.evidence = "the plugin was stopped from outside" if is_stopped else "the plugin was not running"
 
 
 def _assign_roles(

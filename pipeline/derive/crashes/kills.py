@@ -1,7 +1,5 @@
 """Core itself was killed, most often for its memory. Only the shell or a wrapper can tell of that."""
 
-import re
-
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
 from pipeline.scan.messages import console
@@ -13,7 +11,7 @@ def find_kill(run: Run) -> Event | None:
     """The line that tells of it."""
     if typed := next((event for event in run.of(CommandTyped) if event.was_killed), None):
         return typed
-    if not run.has(Killed, console.ErrorShown) or run.has(*console.LAST_WORDS):
+    if not run.has(Killed) or run.has(*console.LAST_WORDS):
         return None
     if named := next((event for event in run.of(Killed) if event.tool), None):
         return named
@@ -22,11 +20,8 @@ def find_kill(run: Run) -> Event | None:
     if stages and isinstance(stages[-1], console.Planned):
         return None
     for event in run.of(Killed, console.ErrorShown, console.CrashAnnounced, Interrupted, Cancelled):
-        if isinstance(event, Killed):
-            if not event.names_plugin:
-                return event
-        elif not (isinstance(event, console.ErrorShown) and event.is_wrappers):
+        if not isinstance(event, Killed):
             break
-        elif re.search(r"[ ']137\W*$", event.summary or ""):
+        if not event.names_plugin:
             return event
     return None

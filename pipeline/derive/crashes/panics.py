@@ -8,15 +8,14 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from pipeline.derive.crashes.dumps import CONTEXT_LINES, Dump, read_dumps
-from pipeline.derive.identity import Identity
 from pipeline.derive.plugins import Plugins
 from pipeline.grammar import origins
-from pipeline.grammar.addresses import RESOURCE
 from pipeline.grammar.binaries import Binary, read_binary
 from pipeline.grammar.stacks import crash_site
 from pipeline.runs.run import NEVER, Run
 from pipeline.runs.texts import Text
 from pipeline.scan.envelopes import UI
+from pipeline.scan.landmarks import PROGRESS, PROVISIONER
 from pipeline.scan.messages.banner import Banner
 from pipeline.scan.messages.console import LAST_WORDS, CrashAnnounced
 from pipeline.scan.messages.graph import VertexFailed
@@ -30,7 +29,7 @@ _RECOVERED = re.compile(r"panic in function implementation: (.*)")
 _GLUED_HEADLINE = re.compile(r"(?:^|[^\w])(panic|fatal error): (.+)")
 _BY_RUNTIME = re.compile(r"runtime error: |interface conversion: |assignment to entry in nil map|concurrent map ")
 _WALKING = re.compile(r"Walking vertex (.+) - \S+$")
-_PROGRESS = re.compile(rf"{RESOURCE}(?: \([^)]*\): |: (?:Still |[A-Z]\w+ing\b|[A-Z]\w+ complete))")
+_PROGRESS = re.compile(f"{PROGRESS}|{PROVISIONER}")
 _HANDLER = re.compile(r"/logging\.[Pp]anicHandler")
 _HTTP_RECOVERY = "net/http.(*conn).serve.func1"
 _QUOTE_LINES = 8
@@ -262,16 +261,3 @@ def _merge(crash: Crash, copy: Crash) -> None:
     crash.message = max(crash.message or "", copy.message or "", key=len) or None
     if crash.origin is None or copy.origin_from in ("log", "trace_block"):
         crash.origin, crash.origin_from, crash.binary = copy.origin, copy.origin_from, copy.binary or crash.binary
-
-
-def program_of(
-    crash: Crash, binary: Binary | None, identity: Identity, plugins: Plugins
-) -> tuple[str | None, str | None]:
-    """The name and version of what crashed."""
-    if crash.origin == "core" or (binary and binary.is_built_in):
-        return identity.tool or origins.core_tool(crash.dump.every_frame), identity.version
-    if binary is None:
-        return None, None
-    built_from = (frame.module_version for frame in crash.dump.frames if f"{binary.program}@" in (frame.file or ""))
-    version = binary.version or plugins.version_of(binary.kind, binary.name) or next(built_from, None)
-    return binary.program, version and version.removeprefix("v")

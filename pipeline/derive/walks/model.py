@@ -74,6 +74,10 @@ class Visit:
         return self.address.kind == "resource" and not self.is_container
 
     @property
+    def is_applying(self) -> bool:
+        return self.applying is not None or (not self.is_logged and self.action in CHANGES)
+
+    @property
     def lacks_end(self) -> bool:
         return self.awaits_end and not self.is_done
 

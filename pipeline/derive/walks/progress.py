@@ -23,8 +23,9 @@ from pipeline.scan.messages.graph import EarlyVisitStarted
 
 # By the first letters, which "Creating", "creating" and "Creation" share.
 _ACTIONS = {"cre": "create", "mod": "update", "des": "delete", "rea": "read", "ref": "refresh", "imp": "import"}
-_ACTIONS |= {"pre": "import", "ope": "open", "ren": "renew", "clo": "close"}
-_ROUNDING_MS = 1000  # Of the console's own durations.
+_ACTIONS |= {"pre": "import", "ope": "open", "ren": "renew", "clo": "close", "act": "invoke"}
+_ACTIONS |= {"upd": "update", "del": "delete"}  # The -json stream's words.
+ROUNDING_MS = 1000  # Of the console's own durations.
 
 
 @dataclass
@@ -86,7 +87,7 @@ def _operations(run: Run) -> list[_Operation]:
         begun = unfinished.setdefault((address.address, action), [])
         if isinstance(event, ProgressStarted) or not begun:
             operations.append(_Operation(address, action, event))
-            begun.append(operations[-1])
+            begun += operations[-1:] if operations[-1].awaits_end or not isinstance(event, ProgressStarted) else []
         if isinstance(event, ProgressEnded):
             begun.pop(0).end = event
         elif isinstance(event, ProgressContinued):
@@ -98,7 +99,7 @@ def _may_be(visit: Visit, operation: _Operation) -> bool:
     if not visit.is_resource:
         return False
     if operation.action not in CHANGES:
-        return visit.walk.kind not in ("input", "validate")
+        return visit.walk.kind not in ("input", "validate") and (visit.applying is None or visit.action == "read")
     if visit.applying is None:
         return visit.walk.kind in APPLYING_WALKS and visit.entered is not None and visit.action is None
     return (visit.action == "delete") == (operation.action == "delete") or isinstance(visit.start, EarlyVisitStarted)
@@ -141,14 +142,4 @@ def _is_better(start: Progress, stamped_ms: float | None, shown_ms: float | None
     """Whether a CI system's times say more than the console. It may stamp a line long after it was written."""
     if stamped_ms is None or not isinstance(start, ProgressStarted):
         return False
-    return shown_ms is None or (bool(start.is_precise) and abs(stamped_ms - shown_ms) < _ROUNDING_MS)
-
-
-def is_stamped_late(run: Run) -> bool:
-    """Whether a wrapper stamped the lines all at once: the console then tells of more time than the stamps span."""
-    if run.span.stamp_ms is None or (length_ms := milliseconds(run.span.first_at, run.span.last_at)) is None:
-        return False
-    begun = {event.address for event in run.of(ProgressStarted)}
-    told = [event.took for event in run.of(ProgressEnded) if event.address in begun]
-    told += [event.elapsed for event in run.of(ProgressContinued) if event.address in begun]
-    return any((go_duration_ms(text) or 0) > length_ms + _ROUNDING_MS + run.span.stamp_ms for text in set(told))
+    return shown_ms is None or (bool(start.is_precise) and abs(stamped_ms - shown_ms) < ROUNDING_MS)

@@ -25,6 +25,7 @@ class Endings:
     inferred: Mapping[Visit, End] = field(default_factory=dict)
     # Up to 0.11 a container's eval tree ends before its subgraph, so it ends as the last of its instances does.
     last_instances: Mapping[Visit, Visit] = field(default_factory=dict)
+    has_succeeded: bool = False  # The run has, so a visit with no end only lost that line.
 
     def status(self, visit: Visit) -> Status:
         if visit in self.last_instances:
@@ -35,7 +36,11 @@ class Endings:
             return "error"
         if visit.is_done:
             return "unknown" if visit in self.doubted else "ok"
-        return "unfinished" if visit.awaits_end else "unknown"
+        return "unfinished" if visit.awaits_end and not self.has_succeeded else "unknown"
+
+    def action(self, visit: Visit) -> str | None:
+        """A visit that failed before it could act was not one with nothing to do."""
+        return None if visit.action == "no-op" and self.status(visit) == "error" else visit.action
 
     def end(self, visit: Visit) -> End:
         if visit in self.last_instances:

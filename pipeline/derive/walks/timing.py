@@ -1,8 +1,9 @@
 """How long a visit waited for a parallelism slot, and how long it worked."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from pipeline.derive.walks.model import Visit, milliseconds
+from pipeline.derive.walks.model import Visit, Walk, milliseconds
 from pipeline.derive.walks.status import Endings
 
 LOWER_BOUND = "console_elapsed"
@@ -43,3 +44,11 @@ def timing_of(visit: Visit, endings: Endings) -> Timing:
         1000.0 if timed_by in ("console", LOWER_BOUND) else visit.start.resolution_ms,
         None if duration is None else timed_by,
     )
+
+
+def last_time(walk: Walk, timings: Mapping[Visit, Timing]) -> int | None:
+    """That of its last visit. None if the log only shows some visits start, as it does below TRACE."""
+    times = [at for visit in walk.visits if (at := timings[visit].ended_at) is not None]
+    if times or any(visit.is_logged for visit in walk.visits):
+        times += [at for visit in walk.visits if (at := visit.started_at) is not None]
+    return max(times, default=None)

@@ -233,6 +233,15 @@ class VisitPairing:
     def _failed(self, event: graph.VertexFailed) -> None:
         if (visit := self._stepping(event.vertex)) and isinstance(visit.start, graph.EarlyVisitStarted):
             self._end(visit, event, "error", has_failed=True)
+        self._change_failed(event, read_address(event.vertex))
+
+    def _change_failed(self, event: Event, address: Address) -> None:
+        """Below TRACE, a change's error is the only end that the log has of it."""
+        visits = self.by_address.get(address.address, [])[-2:]  # A replacement has two.
+        if address.suffix.startswith(_DELETING):
+            visits = [visit for visit in visits if visit.action == "delete"]
+        if visits and (last := visits[-1]).applying is last.start and last.end is None and address.suffix != "expand":
+            self._end(last, event, "error", has_failed=True)
 
 
 _HANDLERS: dict[type[Event], Callable[[VisitPairing, Any], object]] = {
@@ -245,6 +254,7 @@ _HANDLERS: dict[type[Event], Callable[[VisitPairing, Any], object]] = {
     graph.VisitEnded: VisitPairing._visit_ended,
     **dict.fromkeys((graph.VisitExpanded, graph.PathVisitExpanded), VisitPairing._expanded),
     graph.VertexFailed: VisitPairing._failed,
+    steps.ApplyFailed: lambda pairing, event: pairing._change_failed(event, read_address(event.address)),
     **dict.fromkeys((steps.StateRead, steps.Validating, steps.Refreshing, steps.Reading), VisitPairing._step),
     **dict.fromkeys((steps.NotRefreshed, steps.Diffing), VisitPairing._step),
     steps.Applying: VisitPairing._applying,

@@ -1,20 +1,13 @@
 """Words the changes that would shorten a run."""
 
 from pipeline.present.document import Piece, Quoted
-from pipeline.present.profile.names import phase_name
+from pipeline.present.phases import phase
 from pipeline.present.text import counted, duration
 from pipeline.store.lookup import Record
 
 _PACING = {
     "aws": 'retry_mode = "adaptive" paces the calls',
     "github": "read_delay_ms and write_delay_ms pace the calls",
-}
-
-_REMEDIES = {
-    "install": "Keep downloads between runs, with TF_PLUGIN_CACHE_DIR or a mirror",
-    "state_lock": "Keep the runs of this state from overlapping, or split it",
-    "state_read": "Make the state smaller, or run closer to its backend",
-    "state_write": "Make the state smaller, or run closer to its backend",
 }
 
 
@@ -37,8 +30,8 @@ def worded(advice: Record) -> list[Piece]:
             effect = f" ({shown('work_ms')}), or take it off the chain: up to {shown('saving_ms')} less"
             return ["Speed up ", Quoted(advice["address"]), f"{effect} in the {advice['walk']} walk."]
         case "shorten_phase":
-            phase = advice["phase"]
-            return [f"{_REMEDIES[phase]}: {phase_name(phase, in_sentence=True)} took {shown('saving_ms')}."]
+            slow = phase(advice["phase"])
+            return [f"{slow.remedy}: {slow.noun} took {shown('saving_ms')}."]
         case "split_configuration":
             return [f"Split the configuration: building graphs took {shown('saving_ms')}, and grows with its size."]
         case _:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.present.profile.series import LEAST_RUNS
+from pipeline.present.profile.series import limit
 from pipeline.store.lookup import Record, select
 
-NOISE_MS = 50  # Two runs of the same work differ by this much.
 # Among hundreds of things some always leave their spread by chance. Against a series, a change must also matter.
 _LEAST_OF_ITSELF = 0.1
 _LEAST_OF_RUN = 0.01
@@ -35,20 +34,21 @@ class Runs(NamedTuple):
         """
         rows = select(
             self.db,
-            f"""select * exclude (times), if(runs >= {LEAST_RUNS}, internal.spread(times), null) as spread_ms from (
+            f"""select * exclude (times), if(runs >= $least, internal.spread(times), null) as spread_ms,
+                internal.series_limit('noise_ms') as noise_ms from (
             select name, median(ms) as ms, max(resolution_ms) as resolution_ms, median(things) as things,
                 any_value(kind) as kind, count(*) as runs, list(ms::double) as times
             from ({query}) measured (run_id, name, ms, resolution_ms, things, kind)
             where run_id in (select unnest($runs::varchar[])) and ms is not null
-            group by name having count(*) >= least({LEAST_RUNS}, len($runs::varchar[])))""",
-            {"runs": list(self.run_ids)},
+            group by name having count(*) >= least($least, len($runs::varchar[])))""",
+            {"runs": list(self.run_ids), "least": limit(self.db, "least_runs")},
         )
         return {row["name"]: row for row in rows}
 
 
 def change(before: Record, after: Record, least_ms: float = 0) -> Record:
     # Each time may be off by its clock's step, so their difference by both.
-    noise = max(before["resolution_ms"] + after["resolution_ms"], NOISE_MS, before["spread_ms"] or 0, least_ms)
+    noise = max(before["resolution_ms"] + after["resolution_ms"], after["noise_ms"], before["spread_ms"] or 0, least_ms)
     return {
         "name": after["name"],
         "before_ms": before["ms"],

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from pipeline.present.document import Block, Grid, Heading, Paragraph, Piece, Quoted, joined
-from pipeline.present.profile.changes import NOISE_MS
-from pipeline.present.profile.names import logged, phase_name, title
+from pipeline.present.phases import phase_name
+from pipeline.present.profile.names import logged, title
 from pipeline.present.profile.opening import largest_part
-from pipeline.present.profile.series import LEAST_RUNS
 from pipeline.present.text import counted, duration, lower_bound
 from pipeline.store.lookup import Record
 
@@ -80,28 +79,29 @@ def _opening(differences: Record) -> Iterator[str]:
             result = f"within the series' spread of {duration(total['noise_ms'])}" if series else "no real difference"
         yield f"{who} took {new}, against {against}: {result}."
     elif run["duration_ms"] is None:
-        yield f"{who} has no length, since its log has no timestamps."
+        yield f"{who} has no length, since its log has too few timestamps."
     else:
         yield f"{who} took {duration(run['duration_ms'], run['resolution_ms'])}."
     yield largest_part(differences["budget"], run["resolution_ms"])
 
     if (phases := differences["phases"]) is None:
         found = counted(len(series["run_ids"]), "earlier run")
-        yield f"There is too little history to compare it with: its series has {found}, and {LEAST_RUNS} are needed."
+        needed = differences["limits"]["least_runs"]
+        yield f"There is too little history to compare it with: its series has {found}, and {needed} are needed."
     elif total:
-        yield _largest_change(phases)
+        yield _largest_change(phases, differences["limits"]["noise_ms"])
     elif run["duration_ms"] is not None:
-        yield "The first has no length, since its log has no timestamps."
+        yield "The first has no length, since its log has too few timestamps."
 
 
-def _largest_change(phases: Record) -> str:
+def _largest_change(phases: Record, noise_ms: int) -> str:
     found = []
     for change in phases["changed"]:
         old, new, _, _ = _times(change)
         found.append((abs(change["after_ms"] - change["before_ms"]), change["name"], f"from {old} to {new}"))
     for side, words in (("only_before", "which took {} and is gone"), ("only_after", "which is new and took {}")):
         for one in phases[side]:
-            if one["duration_ms"] > max(NOISE_MS, one["resolution_ms"]):
+            if one["duration_ms"] > max(noise_ms, one["resolution_ms"]):
                 found.append((one["duration_ms"], one["name"], words.format(duration(one["duration_ms"]))))
     if not found:
         return ""
@@ -155,9 +155,7 @@ def _changes(level: Record, heading: str, named: Callable[[str], Piece], is_seri
     if len(real) > _ROWS:
         notes.append([f"{counted(len(real) - _ROWS, 'smaller change')} not shown"])
     if same:
-        within = (
-            "the series' spread, or too small to matter" if is_series else f"the clocks' resolution, or {NOISE_MS} ms"
-        )
+        within = "the series' spread, or too small to matter" if is_series else "the clocks' resolution, or noise"
         notes.append([f"{same:,} with no real difference: within {within}"])
     for label, alone in ((first, level["only_before"]), (second, level["only_after"])):
         if alone:

@@ -7,7 +7,7 @@ from pipeline.errors import EtlError
 from pipeline.present.profile.changes import Runs, change, changes, count_changes
 from pipeline.present.profile.choosing import Connect, one_run, two_runs
 from pipeline.present.profile.runs import Run
-from pipeline.present.profile.series import LEAST_RUNS, series_of
+from pipeline.present.profile.series import limit, series_of
 from pipeline.store.lookup import Record
 
 # Each gives what `Runs.usual` asks for. A visit that failed is timed to its failure, which says nothing of its work.
@@ -39,7 +39,7 @@ def gather(first: str, second: str | None, connect: Connect, same: Sequence[str]
     if second is None:
         run = one_run(first, connect)
         series = series_of(run, connect(), same)
-        is_enough = len(series["run_ids"]) >= LEAST_RUNS
+        is_enough = len(series["run_ids"]) >= limit(run.db, "least_runs")
         before = Runs(connect(), series["run_ids"] if is_enough else [])
         previous = Run(before.db, before.run_ids[0]) if is_enough else None
     else:
@@ -53,8 +53,8 @@ def gather(first: str, second: str | None, connect: Connect, same: Sequence[str]
     if fail_over is not None and not (new and (old or series)):
         lacking = previous if new and previous else run
         raise EtlError(
-            f"Run {lacking.run_id} has no length, since its log has no timestamps, so --fail-over cannot judge it. "
-            "Capture it with `etl record`, or keep the CI's timestamps."
+            f"Run {lacking.run_id} has no length, since its log has too few timestamps, so --fail-over cannot judge "
+            "it. Capture it with `etl record`, or keep the CI's timestamps."
         )
     longest_ms = max((side["ms"] for side in (old, new) if side), default=0)
     total = change(old, new) if old and new else None
@@ -63,6 +63,7 @@ def gather(first: str, second: str | None, connect: Connect, same: Sequence[str]
         "series": series,
         "after": run.describe(),
         "total": total,
+        "limits": {name: limit(run.db, name) for name in ("least_runs", "noise_ms")},
         "gate": None if fail_over is None else {"fail_over": fail_over, "is_over": _is_over(total, fail_over)},
         "mixes_clocks": len(before.clocks() | after.clocks()) > 1,
         "budget": run.budget(),
@@ -88,7 +89,7 @@ def _is_over(total: Record | None, share: float) -> bool:
 def _versions(before: Run, after: Run) -> list[Record]:
     query = """select 'core' as name, tool || ' ' || version as version from runs where run_id = $run
         union all select '-parallelism', parallelism::varchar from runs where run_id = $run
-        union all select kind || ' ' || name, version from plugins where run_id = $run and (starts > 0 or path is null)
+        union all select kind || ' ' || name, version from internal.used_plugins where run_id = $run
     """
     old, new = ({row["name"]: row["version"] for row in run.select(query)} for run in (before, after))
 

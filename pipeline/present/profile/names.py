@@ -1,28 +1,15 @@
-"""What profiles and comparisons call a run, a phase, an API operation and anything else that a log names."""
+"""What profiles and comparisons call a run, an API operation and anything else that a log names."""
 
 from pipeline.present.document import Piece, Quoted
 from pipeline.store.lookup import Record
 
 _NAME_CHARS = 72
-# As a table names each, and as a sentence does. Any other phase is a walk.
-_PHASES = {
-    "install": ("install", "installing providers and modules"),
-    "state_lock": ("state lock", "the wait for the state lock"),
-    "state_read": ("state read", "reading the state"),
-    "approval": ("approval", "the wait for approval or input"),
-    "state_write": ("state write", "writing the state"),
-    "other": ("other", "time outside the named phases"),
-}
 
 
 def title(run: Record) -> str:
     workspace = None if run["workspace"] in (None, "default") else f"of {run['workspace']}"
     words = (run["tool"], run["version"], run["command"], workspace, run["unit"] and f"in {run['unit']}")
     return " ".join(filter(None, words)) or "run"
-
-
-def phase_name(phase: str, in_sentence: bool = False) -> str:
-    return _PHASES.get(phase, (f"{phase} walk", f"the {phase} walk"))[in_sentence]
 
 
 def operation_name(call: Record) -> str:

@@ -3,33 +3,37 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline.present.document import Block, Paragraph, Piece, Quoted, joined
-from pipeline.present.profile.names import operation_name, phase_name
+from pipeline.present.phases import phase, phase_name
+from pipeline.present.profile.names import operation_name
 from pipeline.present.text import counted, duration, lower_bound
 from pipeline.store.lookup import Record
 
 _NAMED = 3
 _SO_FAR = " ({} so far)"
-_WAITS = {
-    "install": "installing providers or modules",
-    "state_lock": "waiting for the state lock",
-    "state_read": "reading the state",
-    "approval": "waiting for approval, or for the value of a variable",
-}
+_LEAST_SHARE = 0.1  # Of the run. What held back a shorter walk is beside the point.
 
 
 def opening(timings: Record) -> Iterator[Block]:
     run, walk, api = timings["run"], timings["main_walk"], timings["api"]
     waiting = _waiting(timings) if run["outcome"] == "unknown" else []
     if run["duration_ms"] is not None:
-        length = duration(run["duration_ms"], run["resolution_ms"])
+        length = run_length(run)
         total = f"So far the run has taken {length}." if waiting else f"The run took {length}."
         yield Paragraph([f"{total} {largest_part(timings['budget'], run['resolution_ms'])}".rstrip()])
     if waiting:
         yield Paragraph(["Where the log ends, the run is ", *waiting, ".", *_last_call(api and api["last_call"])])
     if api and api["throttling"]:
         yield Paragraph(_throttled(api["throttling"]))
-    if walk and walk["bottleneck"]:
+    if (
+        walk
+        and walk["bottleneck"]
+        and (waiting or (walk["duration_ms"] or 0) > _LEAST_SHARE * (run["duration_ms"] or 0))
+    ):
         yield Paragraph([_verdict(walk)])
+
+
+def run_length(run: Record) -> str:
+    return "at least " * bool(run["is_length_lower_bound"]) + duration(run["duration_ms"], run["resolution_ms"])
 
 
 def length_of(part: Record, resolution_ms: float) -> str:
@@ -55,8 +59,8 @@ def largest_part(budget: Sequence[Record], resolution_ms: float) -> str:
 
 def _waiting(timings: Record) -> list[Piece]:
     part = next((part for part in timings["budget"] if part["is_open"]), None)
-    if part and part["phase"] in _WAITS:
-        return [_WAITS[part["phase"]], lower_bound(_SO_FAR, part["duration_ms"], timings["run"]["resolution_ms"])]
+    if part and (activity := phase(part["phase"]).activity):
+        return [activity, lower_bound(_SO_FAR, part["duration_ms"], timings["run"]["resolution_ms"])]
     working = [one for one in timings["unfinished"] if not one["is_queued"]]
     lengths = {one["name"]: lower_bound(_SO_FAR, one["open_ms"], one["open_resolution_ms"]) for one in working}
     if awaited := lengths or dict.fromkeys(timings["awaited"], ""):

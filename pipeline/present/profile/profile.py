@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline.present.document import Block, Grid, Heading, Items, Paragraph, Quoted, Verbatim, joined
+from pipeline.present.phases import phase_name
 from pipeline.present.profile.advice import worded
-from pipeline.present.profile.names import logged, operation_name, phase_name, title
-from pipeline.present.profile.opening import length_of, opening
+from pipeline.present.profile.names import logged, operation_name, title
+from pipeline.present.profile.opening import length_of, opening, run_length
 from pipeline.present.text import aligned, counted, duration, lower_bound
 from pipeline.store.lookup import Record
 
@@ -17,7 +18,7 @@ _FAILURES = {"error": "failed", "panicked": "failed", "unfinished": "never ended
 
 def document(timings: Record) -> Iterator[Block]:
     run, walk = timings["run"], timings["main_walk"]
-    length = "" if run["duration_ms"] is None else f", {duration(run['duration_ms'], run['resolution_ms'])}"
+    length = "" if run["duration_ms"] is None else f", {run_length(run)}"
     yield Heading([Quoted(title(run)), f"{length}, outcome {run['outcome']} ({run['run_id']})"], level=1)
     yield from opening(timings)
     yield from _limits(timings)
@@ -40,8 +41,10 @@ def _limits(timings: Record) -> Iterator[Block]:
     run, walk, resolution = timings["run"], timings["main_walk"], timings["resource_resolution_ms"]
     has_path = walk and walk["critical_path"]
     notes = []
-    if run["clock"] == "ci" and run["duration_ms"] is None:
-        notes.append("The lines' timestamps were added all at once, so they give only the run's date.")
+    if run["clock"] and run["duration_ms"] is None:
+        notes.append("Its length is unknown: too few of its lines have a time, or they were all stamped at once.")
+    elif run["is_length_lower_bound"]:
+        notes.append("The log does not show the run's start.")
     elif run["clock"] == "ci":
         step = "1 s" if run["resolution_ms"] >= 1000 else "1 ms"
         notes.append(f"Times are from the timestamps that the CI or a wrapper put on each line, in steps of {step}.")

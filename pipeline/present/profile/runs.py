@@ -18,7 +18,7 @@ class Run(NamedTuple):
 
     def describe(self) -> Record:
         query = """select run_id, tool, version, command, workspace, unit, outcome, log_level, is_torn, started_at,
-                clock, duration_ms, lengths.resolution_ms
+                clock, is_length_lower_bound, duration_ms, lengths.resolution_ms
             from runs join internal.run_lengths lengths using (run_id) where run_id = $run"""
         return self.select(query)[0] | {"runs_in_file": self.runs_in_file}
 

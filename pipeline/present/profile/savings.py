@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
+from pipeline.present.phases import PHASES
 from pipeline.present.profile.runs import Run
 from pipeline.present.profile.schedule import Schedule
 from pipeline.store.lookup import Record
 
-_LEAST_SHARE = 0.05  # Of the run's timed length.
+_LEAST_SHARE = 0.05  # Of the run's length.
 _LEAST_MS = 100
 _SLOW_BUILD_MS = 2000  # Less is mostly the first start of the plugins.
 _LARGE_PHASE, _SLOW_PHASE_MS = 0.2, 2000  # Of the run's whole length, and at least.
-_USUAL_STARTS = 4  # For the schema, then once in each walk.
 _ENOUGH = 0.9  # Of what unlimited slots would save.
 
 
 def best_savings(run: Run, walks: Sequence[Record], phases: Sequence[Record], api: Record | None) -> list[Record]:
     """At most two. `walks` are rows of `walk_bottlenecks`, and `phases` of `time_by_phase`."""
-    least = max(
-        _LEAST_SHARE * sum(phase["duration_ms"] or 0 for phase in phases if phase["phase"] != "plugin_starts"),
-        _LEAST_MS,
-    )
+    timed_ms = sum(phase["duration_ms"] or 0 for phase in phases if phase["phase"] != "plugin_starts")
+    least = max(_LEAST_SHARE * max(run.describe()["duration_ms"] or 0, timed_ms), _LEAST_MS)
     found = [*_fixed_costs(phases), *_outside_walks(run)]
     for walk in walks:
         if walk["held_by"] not in (None, "unfinished", "throttling") and walk["duration_ms"] > least:
@@ -86,18 +84,19 @@ def _provider_share(run: Run, walk: Record) -> float | None:
 
 
 def _outside_walks(run: Run) -> Iterator[Record]:
-    query = """from time_budget where run_id = $run and share >= $share and duration_ms >= $least and not is_upper_bound
-        and phase in ('install', 'state_lock', 'state_read', 'state_write')"""
+    query = "from time_budget where run_id = $run and share >= $share and duration_ms >= $least and not is_upper_bound"
     for part in run.select(query, share=_LARGE_PHASE, least=_SLOW_PHASE_MS):
-        yield _saving("shorten_phase", part["duration_ms"], part, phase=part["phase"])
+        if part["phase"] in PHASES and PHASES[part["phase"]].remedy:
+            yield _saving("shorten_phase", part["duration_ms"], part, phase=part["phase"])
 
 
 def _fixed_costs(phases: Sequence[Record]) -> Iterator[Record]:
     builds = [phase for phase in phases if phase["phase"] == "build"]
     if any(phase["duration_ms"] > _SLOW_BUILD_MS for phase in builds):
         yield _saving("split_configuration", sum(phase["duration_ms"] for phase in builds), builds[0])
+    usual = 1 + max(sum(phase["phase"] == "walk" for phase in phases), 3)  # For the schema, then once in each walk.
     for phase in phases:
-        if phase["phase"] == "plugin_starts" and phase["starts"] > _USUAL_STARTS:
+        if phase["phase"] == "plugin_starts" and phase["starts"] > usual:
             total, starts = phase["duration_ms"], phase["starts"]
-            saving = total * (1 - _USUAL_STARTS / starts)
+            saving = total * (1 - usual / starts)
             yield _saving("fewer_configurations", saving, phase, plugin=phase["name"], starts=starts, total_ms=total)

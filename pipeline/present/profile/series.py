@@ -8,9 +8,10 @@ from pipeline.errors import EtlError
 from pipeline.present.profile.runs import Run
 from pipeline.store.lookup import Record, select
 
-# As in run_trends.
-LEAST_RUNS = 3
-_MOST_RUNS = 20
+
+def limit(db: DuckDBPyConnection, name: str) -> int:
+    """`least_runs` or `noise_ms`, as `run_trends` has them."""
+    return int(select(db, "select internal.series_limit($name) as value", {"name": name})[0]["value"])
 
 
 def series_of(run: Run, store: DuckDBPyConnection, same: Sequence[str]) -> Record:
@@ -24,9 +25,9 @@ def series_of(run: Run, store: DuckDBPyConnection, same: Sequence[str]) -> Recor
     query = "select series, started_at from internal.series_by($same) where run_id = $run"
     (own,) = (stored if labels else run).select(query, same=list(same))
     earlier = stored.select(
-        f"""select run_id from internal.series_by($same)
+        """select run_id from internal.series_by($same)
         where series = $series and is_usual and (started_at < $started_at or started_at = $started_at and run_id < $run)
-        order by started_at desc, run_id desc limit {_MOST_RUNS}""",
+        order by started_at desc, run_id desc limit internal.series_limit('most_runs')""",
         same=list(same),
         **own,
     )

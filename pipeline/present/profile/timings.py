@@ -16,12 +16,10 @@ _VISIT = "address, action, status, work_ms, wait_ms, resolution_ms"
 def gather(run: Run) -> Record:
     phases = run.select("select * exclude (run_id, line_no) from time_by_phase where run_id = $run")
     bottlenecks = run.select("select * exclude (run_id) from walk_bottlenecks where run_id = $run")
-    # The main walk comes first: one that never finished, else the longest.
     walks = run.select(
-        """select walk_id, walk, count(work_ms) as timed, max(resolution_ms) as resolution_ms
-        from resource_timings where run_id = $run group by all
-        order by bool_or(status = 'unfinished') desc, max(offset_ms + duration_ms) desc nulls last,
-            sum(work_ms) desc nulls last, count(*) desc, walk_id"""
+        """select walk_id, walk, count(work_ms) as timed, max(resolution_ms) as resolution_ms,
+            walk_id in (select walk_id from internal.main_walk($run)) as is_main
+        from resource_timings where run_id = $run group by walk_id, walk order by is_main desc"""
     )
     timed = [walk["resolution_ms"] for walk in walks] if any(walk["timed"] for walk in walks) else []
     api = api_time(run, walks[0]["walk_id"] if walks else None)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pipeline.errors import EtlError
-from pipeline.present.profile.names import operation_name, phase_name, title
+from pipeline.present.phases import phase_name
+from pipeline.present.profile.names import operation_name, title
 from pipeline.present.profile.runs import Run
 from pipeline.store.lookup import Record
 

@@ -85,15 +85,16 @@ def _top_frames(panic: Record, stack: Sequence[Record], run: Record, home: str |
 
 def failures(scope: Scope, homes: Homes, last_calls: Mapping[str, Record]) -> list[Record]:
     rows = scope.select(
-        f"""select failure_id, run_id, line_no, plugin, plugin_version, cause, exit_error, operation, rpc, evidence
-        from provider_failures where {IN_RUNS} and panic_id is null"""
+        f"""select failure_id, run_id, line_no, plugin, plugin_version, cause, exit_error, operation, rpc, evidence,
+            coalesce(program, 'terraform-provider-' || plugin) as program  -- An older store has none.
+        from provider_failures join (select failure_id, program from internal.deaths) using (failure_id)
+        where {IN_RUNS} and panic_id is null order by line_no"""
     )
     resources = _resources(scope, "failure_id") if rows else {}
     for failure in rows:
-        program = failure["plugin"] and f"terraform-provider-{failure['plugin']}"
         explanation, remedy = advice.for_failure(failure)
         failure |= {
-            "tracker": homes.tracker(program, failure["run_id"]),
+            "tracker": homes.tracker(failure["program"], failure["run_id"]),
             "explanation": explanation,
             "resources": resources[failure["failure_id"]],
             "advice": remedy,

@@ -1,6 +1,6 @@
 """Words the errors of a report, each signature once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pipeline.present.document import Block, Heading, Paragraph, Piece, Quoted, Url
 from pipeline.present.text import shortened
@@ -10,7 +10,7 @@ from pipeline.present.triage.precedents import precedents
 from pipeline.store.lookup import Record
 
 
-def error_reply(errors: Sequence[Record], is_aside: bool) -> Iterator[Block]:
+def error_reply(errors: Sequence[Record], of_run: Mapping[str, Sequence[Piece]], is_aside: bool) -> Iterator[Block]:
     """Beside a crash, an error is told in full only if there is something to say of it."""
 
     def is_notable(group: Sequence[Record]) -> bool:
@@ -22,7 +22,13 @@ def error_reply(errors: Sequence[Record], is_aside: bool) -> Iterator[Block]:
     groups = sorted(alike(keyed, "key"), key=lambda group: not is_notable(group))
     told = [group for group in groups[:TOLD] if group[0]["signature"] and (is_notable(group) or not is_aside)]
     for error, *repeats in told:
-        yield Heading([f"Error at line {error['line_no']}", f", and {len(repeats):,} more like it" if repeats else ""])
+        yield Heading(
+            [
+                f"Error at line {error['line_no']}",
+                *of_run[error["run_id"]],
+                f", and {len(repeats):,} more like it" if repeats else "",
+            ]
+        )
         yield Paragraph(_error_text(error))
         if error["is_provider_bug"]:
             where: list[Piece] = [Url(error["tracker"])] if error["tracker"] else ["the provider's own tracker."]
@@ -36,7 +42,7 @@ def error_reply(errors: Sequence[Record], is_aside: bool) -> Iterator[Block]:
             yield from precedents(error["known"])
     if rest := groups[len(told) :]:
         yield Heading(["Other errors" if told else "Root errors"])
-        yield at_most([_error_item(first, len(repeats)) for first, *repeats in rest])
+        yield at_most([[*_error_item(first, len(repeats)), *of_run[first["run_id"]]] for first, *repeats in rest])
 
 
 def _error_text(error: Record) -> list[Piece]:

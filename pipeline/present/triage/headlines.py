@@ -81,4 +81,9 @@ def without_death(findings: Record) -> Iterator[Block]:
     elif stall:
         title = [f"The run ends after waiting for {duration(stall['waited_ms'], 1000)}"]
     yield Heading(title, level=1)
-    yield at_most([[run_name(run), f" {_OUTCOMES[run['outcome']]}."] for run in runs])
+    yield at_most(
+        [
+            [run_name(run), f" from line {run['first_line']}" * (len(runs) > 1), f" {_OUTCOMES[run['outcome']]}."]
+            for run in runs
+        ]
+    )

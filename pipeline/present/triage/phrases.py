@@ -31,6 +31,14 @@ def run_name(run: Record) -> Quoted:
     return Quoted(" ".join(filter(None, words)))
 
 
+def of_runs(runs: Sequence[Record]) -> dict[str, list[Piece]]:
+    """By run: the words that say which one a finding is of. There are none if the report has only one."""
+    return {
+        run["run_id"]: [", in ", run_name(run), f" from line {run['first_line']}"] if len(runs) > 1 else []
+        for run in runs
+    }
+
+
 def short_function(function: str) -> str:
     return function.rpartition("/")[2]
 

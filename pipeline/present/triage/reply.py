@@ -1,6 +1,5 @@
 """Words the findings of a triage. However much a report holds, the reply tells a few things and counts the rest."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Quoted, Url, Verbatim
@@ -8,10 +7,20 @@ from pipeline.present.text import shortened
 from pipeline.present.triage import headlines
 from pipeline.present.triage.error_reply import error_reply
 from pipeline.present.triage.history import is_known
-from pipeline.present.triage.phrases import LINE_CHARS, LISTED, TOLD, alike, api_call, at_most, named, short_function
+from pipeline.present.triage.phrases import (
+    LINE_CHARS,
+    LISTED,
+    TOLD,
+    alike,
+    api_call,
+    at_most,
+    named,
+    of_runs,
+    short_function,
+)
 from pipeline.present.triage.precedents import precedents
 from pipeline.present.triage.wait_reply import wait_reply
-from pipeline.scan.wrappers import COLOUR
+from pipeline.scan.wrappers import without_colours
 from pipeline.store.lookup import Record
 
 _BUGLESS_CAUSES = (
@@ -29,6 +38,7 @@ _BUGLESS_CAUSES = (
 def document(findings: Record) -> Iterator[Block]:
     runs = {run["run_id"]: run for run in findings["runs"]}
     crashes, killed = findings["crashes"], [run for run in runs.values() if run["killed_line"]]
+    of_run = of_runs(findings["runs"])
     failures = alike(findings["failures"], "plugin", "plugin_version", "cause", "operation")
     for crash in crashes[:TOLD]:
         yield from _crash(crash, runs[crash["run_id"]])
@@ -43,11 +53,13 @@ def document(findings: Record) -> Iterator[Block]:
     if not (crashes or failures or killed):
         yield from headlines.without_death(findings)
     for wait in sorted(findings["waiting"], key=lambda wait: not wait["is_stalled"])[:TOLD]:
-        yield from wait_reply(wait)
-    yield from error_reply(findings["errors"], is_aside=bool(crashes))
-    if in_flight := dict.fromkeys((row["address"], row["action"]) for row in findings["in_flight"]):
+        yield from wait_reply(wait, of_run[wait["run_id"]])
+    yield from error_reply(findings["errors"], of_run, is_aside=bool(crashes))
+    if in_flight := dict.fromkeys((row["address"], row["action"], row["run_id"]) for row in findings["in_flight"]):
         yield Heading(["Being changed at the crash, so check these against the state"])
-        yield at_most([[Quoted(address), f" ({action})" if action else ""] for address, action in in_flight])
+        yield at_most(
+            [[Quoted(address), f" ({action})" if action else "", *of_run[run]] for address, action, run in in_flight]
+        )
     if findings["missing"]:
         yield Heading(["Please also send"])
         yield Items([[ask] for ask in findings["missing"]])
@@ -57,7 +69,7 @@ def document(findings: Record) -> Iterator[Block]:
 
 
 def _excerpt(line: Record) -> str:
-    text = shortened(re.sub(COLOUR, "", line["text"]), LINE_CHARS)
+    text = shortened(without_colours(line["text"]), LINE_CHARS)
     return f"{'>' if line['is_anchor'] else ' '} {line['line_no']:>6}  {text}"
 
 

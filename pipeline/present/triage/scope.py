@@ -29,7 +29,7 @@ class Scope:
     def runs(self) -> dict[str, Record]:
         rows = self.select(
             f"""select run_id, source_id, path, unit, tool, version, platform, command, outcome, log_level, started_at,
-                killed_line
+                killed_line, first_line
             from runs join sources using (source_id) where {IN_RUNS} order by path, first_line"""
         )
         return {run["run_id"]: run for run in rows}

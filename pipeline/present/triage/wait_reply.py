@@ -1,31 +1,25 @@
 """Words what a run was waiting for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pipeline.present.document import Block, Heading, Items, Piece, Quoted
+from pipeline.present.phases import PHASES
 from pipeline.present.text import counted, duration
 from pipeline.present.triage.phrases import api_call, at_most, short_function
 from pipeline.store.lookup import Record
 
-_PHASES = {
-    "install": "The installation of providers or modules",
-    "state_lock": "The state lock, which another run may hold",
-    "state_read": "The backend, to read the state",
-    "approval": "Someone to approve the plan",
-    "state_write": "The backend, to write the state",
-}
 
-
-def wait_reply(wait: Record) -> Iterator[Block]:
-    phase: list[list[Piece]] = [[_PHASES[wait["phase"]]]] if wait["phase"] else []
+def wait_reply(wait: Record, of_run: Sequence[Piece]) -> Iterator[Block]:
+    phase: list[list[Piece]] = [[f"The run was {PHASES[wait['phase']].activity}"]] if wait["phase"] else []
     if awaited := [*phase, *map(_awaited, wait["vertices"])]:
-        yield Heading(["What everything was waiting for" if wait["is_stalled"] else "Under way at the end"])
+        at_end = "Under way where the log stops" if of_run else "Under way at the end"
+        yield Heading(["What everything was waiting for" if wait["is_stalled"] else at_end, *of_run])
         yield at_most(awaited)
     if wait["calls"]:
-        yield Heading(["API calls that had not ended"])
+        yield Heading(["API calls that had not ended", *of_run])
         yield at_most([_open_call(call) for call in wait["calls"]])
     if wait["goroutines"]:
-        yield Heading(["Where the goroutines stood"])
+        yield Heading(["Where the goroutines stood", *of_run])
         yield Items([_blocked(group) for group in wait["goroutines"]])
 
 

@@ -1,5 +1,6 @@
 """Gathers what a run was waiting for, where its log or a dump of its goroutines shows no end."""
 
+from pipeline.present.phases import PHASES
 from pipeline.present.triage.calls import never_ended
 from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
 from pipeline.store.lookup import Record
@@ -19,9 +20,8 @@ def waiting(scope: Scope) -> list[Record]:
     )
     if not runs:
         return []
-    query = f"""select run_id, phase, duration_ms from time_budget
-        where {IN_RUNS} and is_open and phase in ('install', 'state_lock', 'state_read', 'approval', 'state_write')"""
-    phases = {row["run_id"]: row for row in scope.select(query)}
+    query = f"select run_id, phase, duration_ms from time_budget where {IN_RUNS} and is_open"
+    phases = {row["run_id"]: row for row in scope.select(query) if row["phase"] in PHASES}
     vertices, goroutines = grouped(_vertices(scope), "run_id"), grouped(_goroutines(scope), "run_id")
     calls = never_ended(scope)
 

@@ -1,9 +1,15 @@
 """Every message that becomes an event, by who prints it."""
 
+import polars as pl
+
+from pipeline.scan.events import TornLine, Undecodable
 from pipeline.scan.messages import backend, banner, console, graph, plugins, report, rpc, steps
 
 CORE_SHAPES = (*graph.SHAPES, *steps.SHAPES, *rpc.CORE_SHAPES, *plugins.SHAPES, *banner.SHAPES, *backend.SHAPES)
 PLUGIN_SHAPES = (*rpc.PROVIDER_SHAPES, *plugins.RELAYED_SHAPES, *console.TRACE_SHAPES)
-_SHOWN = (*console.SHAPES, *console.TRACE_SHAPES, *backend.CONSOLE_SHAPES)
-CONSOLE_SHAPES = (*_SHOWN, *report.SHAPES)
-STREAM_SHAPES = (*console.STREAM_SHAPES, *_SHOWN)
+CONSOLE_SHAPES = (*console.SHAPES, *console.TRACE_SHAPES, *backend.CONSOLE_SHAPES, *report.SHAPES)
+
+_UNSHAPED = (TornLine, Undecodable, console.StreamOpened, *console.Diagnostic.__subclasses__())
+_SHAPED = (shape.event for shape in (*CORE_SHAPES, *PLUGIN_SHAPES, *CONSOLE_SHAPES))
+KINDS = {kind.__name__: kind for kind in (*_SHAPED, *_UNSHAPED)}
+EVENT = pl.Enum(sorted(KINDS))

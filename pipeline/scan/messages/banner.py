@@ -103,8 +103,11 @@ SHAPES = (
     ),
     Shape(
         Interrupted,
-        r"\w+: Stop called, initiating interrupt sequence",
-        {"terraform: Stop called, initiating interrupt sequence": ()},
+        r"\w+: Stop called, initiating interrupt sequence|backend/local: Failed to request user input .*: interrupted",
+        {
+            "terraform: Stop called, initiating interrupt sequence": (),
+            'backend/local: Failed to request user input for variable "region": interrupted': (),
+        },
     ),
     Shape(
         Cancelled,

@@ -5,16 +5,18 @@ import re
 from pipeline.grammar.addresses import RESOURCE
 from pipeline.grammar.diagnostics import TELLING_DETAILS
 from pipeline.scan.events import Event
-from pipeline.scan.landmarks import OWN_SUMMARIES
+from pipeline.scan.landmarks import OWN_SUMMARIES, PROVISIONER
 from pipeline.scan.messages.banner import Cancelled, Interrupted, Opening
 from pipeline.scan.messages.plugins import ProviderFound
+from pipeline.scan.messages.report import FailureTold, Killed
 from pipeline.scan.shapes import Shape
 
-INTERRUPT_ECHOES = ("execution halted", "operation canceled")  # What Ctrl-C makes each hook and walk report.
-_BY_WRAPPER = re.compile(
+# What Ctrl-C makes each hook, walk and prompt report.
+INTERRUPT_ECHOES = ("execution halted", "operation canceled", "error asking for approval: interrupted")
+_BY_WRAPPER = (
     r"(?:The p|P)rocess .*exit code|(?:Terraform|OpenTofu|Bash|PowerShell|Cmd\.exe) exited with code|Command failed\b"
     r"|(?:non-zero )?exit (?:status|code):? \d+$|The operation was canceled\.$|.*\bmsg=\""
-    r"|(?:Terraform|OpenTofu|Terragrunt) (?:[A-Za-z]+ failed\W*$|command '\w+' failed)"
+    r"|(?:Terraform|OpenTofu|Terragrunt) (?:[A-Za-z]+ failed[^\w]*$|command '\w+' failed)"
 )
 
 
@@ -37,40 +39,70 @@ class ProgressEnded(Progress):
     took: str | None  # Such as `1m3s`.
 
 
-class ErrorShown(Event):
-    summary: str | None
-    old_headline: str | None  # Up to 0.11: `Error applying plan:`, with no `Error: ` in front.
+class Diagnostic(Event):
+    """A whole block, as `scan/console` reads it. Most fields are those of `grammar.diagnostics.Message`."""
 
-    @property
-    def is_wrappers(self) -> bool:
-        """Whether it is what a CI system or another wrapper says once Terraform has failed."""
-        return bool(_BY_WRAPPER.match(self.summary or ""))
+    address: str | None
+    summary: str
+    detail: str | None
+    block: str | None
+    is_listed: bool
+    is_placed: bool
+    config_file: str | None
+    config_line: int | None
+    headline: str  # The errors of a list share it.
+    is_own: bool  # Whether anything in it shows that it is Terraform's, and no other program's.
 
+
+class ErrorShown(Diagnostic):
     @property
     def crashed_binary(self) -> str | None:
-        closing = re.match(r"The (\S+) plugin crashed", self.summary or "")
+        closing = re.match(r"The (\S+) plugin crashed", self.summary)
         return closing[1] if closing else None
 
-    @property
-    def is_sequel(self) -> bool:
-        """Whether Terraform may print it below its last word."""
-        return (self.summary or "").startswith("Error releasing the state lock")
+
+class WarningShown(Diagnostic):
+    pass
 
 
-class ErrorListed(Event):
-    """Up to 0.11: an entry of a list of errors, or its count. A reporter may paste them without the headline."""
+class ErrorListed(Diagnostic):
+    """Up to 0.11: an entry of a list of errors that has no headline. It may as well go on from a log line."""
 
 
-class ErrorPlaced(Event):
-    """A line of a diagnostic, or of a provisioner, that only Terraform would print."""
-
-    is_in_test: bool
+class DetailQuoted(Diagnostic):
+    """An error that has lost its headline, and is known by the words of its detail."""
 
 
-class DetailQuoted(Event):
-    """Words of an error's detail that show what it was, in a line that may have lost the headline."""
+class Headline(Event):
+    """`Error: ` or `Warning: `. This and the next six are lines that open a block, or belong to one."""
 
-    text: str
+
+class ListEntry(Event):
+    """An entry of a list of errors, or their count."""
+
+
+class TellingDetail(Event):
+    """Words that only one error's detail has."""
+
+
+class ErrorPlace(Event):
+    """A line of a diagnostic that only Terraform would print."""
+
+
+class DiffOpened(Event):
+    """The comment above a resource's change."""
+
+
+class OutputsShown(Event):
+    """The heading above the outputs' values."""
+
+
+class HeredocOpened(Event):
+    """A value of several lines."""
+
+
+class ProvisionerOutput(Event):
+    """Its text may look like any other line."""
 
 
 class ToolNamed(Event):
@@ -146,6 +178,7 @@ LAST_WORDS = (Finished, InitFinished, PlanFinished, Validated, Tested)
 _TOOL = "(?P<tool>Terraform|OpenTofu)"
 _PROGRESS = rf"\s*(?P<address>{RESOURCE})(?: \((?:deposed|tainted)[^)]*\))?: "
 _DURATION = "(?:[0-9.]{1,6}[hms]+){1,3}"
+_ACTION = r"(?:module\.\S+\.)?action\.[^ :]+"
 _V = "acme_widget.a"
 _TYPED = r"(?:module\.[\w-]+\.)*(?:data\.)?[a-z][a-z0-9]+_[a-z0-9_]+\.[\w-]+(?:\.\d+|\[\d+\])?"
 # Errors that no other program words this way.
@@ -183,18 +216,56 @@ SHAPES = (
         is_frequent=True,
     ),
     Shape(
-        ErrorShown,
-        rf"\s*Error: (?P<summary>(?:{_OWN_ERRORS}).*)",
-        {"Error: Plugin did not respond": ("Plugin did not respond",)},
+        ProgressStarted,
+        r"\s*(?P<verb>Action) started: (?P<address>\S+)",
+        {f"Action started: action.{_V} (triggered by {_V})": ("Action", f"action.{_V}")},
     ),
     Shape(
-        ErrorShown,
-        r"\s*(?:Error: (?P<summary> {0,2}\S.*)|"  # Go's testify pads its own `Error:` to a column.
-        r"(?P<old_headline>Errors? (?:applying|running|refreshing|creating) (?:plan|state).*"
-        r"|Error (?:loading|configuring|validating|asking|importing|downloading) .*))",
-        {"Error: Invalid index": ("Invalid index", None), "Error applying plan:": (None, "Error applying plan:")},
+        ProgressContinued,
+        rf"\s*(?P<verb>Action) (?P<address>{_ACTION})(?: \(triggered by [^)]*\))?: ",
+        {f"Action action.{_V} (triggered by {_V}): 40% done": ("Action", f"action.{_V}")},
+    ),
+    Shape(
+        ProgressEnded,
+        rf"\s*(?P<verb>Action) (?:complete|(?P<has_failed>failed)): (?P<address>{_ACTION})",
+        {f"Action complete: action.{_V} (triggered by {_V})": ("Action", False, f"action.{_V}")},
+    ),
+    Shape(
+        ProvisionerOutput, rf"\s*{_TYPED} \((?:local|remote)-exec\): ", {f"{_V} (local-exec): ok": ()}, is_frequent=True
+    ),
+    Shape(ProvisionerOutput, rf"\s*{PROVISIONER}", {f"{_V} (file): Killed": ()}, is_proof=False),
+    Shape(
+        Killed,
+        rf"\s*Error: (?:{_BY_WRAPPER})[ ']*137[^\w]*$|\s*Error: exit (?:status|code):? 137$",
+        {"Error: Process completed with exit code 137.": ()},
         is_proof=False,
     ),
+    Shape(
+        FailureTold,
+        rf"\s*Error: (?:{_BY_WRAPPER})",
+        {"Error: Terraform exited with code 1.": ()},
+        is_proof=False,
+        is_fallback=True,
+    ),
+    Shape(Headline, rf"\s*Error: (?:{_OWN_ERRORS})", {"Error: Plugin did not respond": ()}),
+    Shape(
+        Headline,
+        r"\s*(?:(?:Error|Warning):  ? ?\S"  # Go's testify pads its own `Error:` to a column.
+        r"|Errors? (?:applying|running|refreshing|creating) (?:plan|state)"
+        r"|Error (?:loading|configuring|validating|asking|importing|downloading) )",
+        {"Error: Invalid index": (), "Warning: Deprecated": (), "Error applying plan:": ()},
+        is_proof=False,
+        is_fallback=True,
+    ),
+    Shape(
+        DiffOpened,
+        rf"\s*# {RESOURCE}(?: \(deposed[^)]*\))? (?:will (?:be|no longer) |must be replaced|is tainted, so"
+        r"|has (?:moved to |(?:been )?(?:changed|deleted)$)|was deferred)",
+        {f"  # {_V} will be created": ()},
+        is_frequent=True,
+    ),
+    Shape(OutputsShown, r"\s*Outputs:$", {"Outputs:": ()}, is_proof=False),
+    Shape(HeredocOpened, r".* = <<[~-]?EO[TF](?: # .*)?$", {"  + text = <<-EOT": ()}, is_proof=False, is_fallback=True),
     Shape(
         ToolNamed,
         rf"\s*(?:Planning failed\. |Please wait for |Refreshing |Note: Objects have changed outside of )?{_TOOL} "
@@ -212,20 +283,19 @@ SHAPES = (
         {"  OpenTofu will destroy all your managed infrastructure, as shown above.": ("OpenTofu", True)},
     ),
     Shape(
-        ErrorListed,
+        ListEntry,
         rf"\s*\* (?:{_TYPED}|provider\.[\w.-]+)(?: \([a-z #\d]+\))?: (?:{_TYPED}: )?"
         r"(?:[Ee]rror [^:]+: |\d+ error|unexpected EOF|connection is shut|diffs didn't match|fork/exec "
         r"|Unrecognized remote|plugin exited before|timeout while waiting)",
         {f"* {_V}: unexpected EOF": (), "* provider.acme: 1 error(s) occurred:": ()},
     ),
-    Shape(ErrorListed, r"\s*\d+ error\(s\) occurred:", {"2 error(s) occurred:": ()}, is_proof=False),
+    Shape(ListEntry, r"\s*\d+ error\(s\) occurred:", {"2 error(s) occurred:": ()}, is_proof=False),
     Shape(
-        ErrorPlaced,
-        rf"\s*(?:on \S+\.(?:tf|tofu)(?P<is_in_test>test)?\S* line \d|with {RESOURCE},"
-        rf"|{_TYPED} \((?:local|remote)-exec\): "
+        ErrorPlace,
+        rf"\s*(?:on \S+\.(?:tf|tofu)\S* line \d|with {RESOURCE},"
         r"|This is a bug in the provider, which should be|Error while loading schemas for plugin components"
         r"|The plugin6?\.\(\*GRPCProvider\))",
-        {'  on main.tf line 2, in resource "a" "b":': (False,)},
+        {'  on main.tf line 2, in resource "a" "b":': ()},
     ),
     Shape(
         PlanShown,
@@ -234,13 +304,17 @@ SHAPES = (
     ),
     Shape(
         Planned,
-        r"\s*(?:Plan: (?:\d+ to import, )?\d+ to add|(?P<has_no_changes>No changes)\. (?:Your i|I|No objects))",
+        r"\s*(?:Plan: (?:\d+ to import, )?\d+ to add"
+        r"|(?P<has_no_changes>No (?:current )?changes)\. (?:Your i|I|No obj|This p))",
         {"Plan: 1 to add, 0 to change, 0 to destroy.": (False,)},
     ),
     Shape(
         RemoteRunStarted,
         r"\s*Running (?P<command>plan|apply) in .{1,40}\. Output will stream here",
         {"Running plan in HCP Terraform. Output will stream here. Pressing Ctrl-C": ("plan",)},
+    ),
+    Shape(
+        Planned, r"\s*(?P<has_no_changes>This is a refresh-only plan), so", {"This is a refresh-only plan, so": (True,)}
     ),
     Shape(OutputsPlanned, r"\s*Changes to Outputs:\s*$", {"Changes to Outputs:": ()}),
     Shape(
@@ -298,18 +372,10 @@ SHAPES = (
     ),
     Shape(Validated, r"\s*Success! The configuration is valid", {"Success! The configuration is valid.": ()}),
     Shape(
-        DetailQuoted,
-        f".*?(?P<text>(?:{'|'.join(TELLING_DETAILS)}).*)",
-        {"failed: The plugin encountered an error, and failed to": ("The plugin encountered an error, and failed to",)},
+        TellingDetail,
+        f".*?(?:{'|'.join(TELLING_DETAILS)})",
+        {"failed: The plugin encountered an error, and failed to": ()},
         is_fallback=True,
-    ),
-)
-
-STREAM_SHAPES = (
-    Shape(
-        StreamOpened,
-        _TOOL + r" (?P<version>\d+\.\d+\.\d+\S*)$",
-        {"Terraform 1.9.0": ("Terraform", "1.9.0")},
     ),
 )
 

@@ -1,5 +1,6 @@
 """Core finds, starts and loses plugins. Other HashiCorp programs share the wording, so most of it proves nothing."""
 
+from pipeline.scan.envelopes import PLUGIN_ENVELOPE
 from pipeline.scan.events import Event
 from pipeline.scan.messages.banner import Interrupted
 from pipeline.scan.shapes import Shape
@@ -12,7 +13,7 @@ class PluginFound(Event):
 class ProviderFound(Event):
     address: str
     version: str
-    platform: str | None
+    path: str | None  # Of a copy that only lies in a mirror or a cache. None for one that the run has installed.
 
 
 class ProcessEvent(Event):
@@ -65,14 +66,9 @@ SHAPES = (
     ),
     Shape(
         ProviderFound,
-        r"getproviders\.SearchLocalDirectory: found (?P<address>\S+) v(?P<version>\S+) for (?P<platform>\w+)",
-        {
-            "getproviders.SearchLocalDirectory: found example.com/x/acme v1.0.0 for linux_amd64 at /p": (
-                "example.com/x/acme",
-                "1.0.0",
-                "linux_amd64",
-            )
-        },
+        r"getproviders\.SearchLocalDirectory: found (?P<address>\S+) v(?P<version>\S+) for \w+ at "
+        r"(?:.*\.terraform[/\\](?:providers|plugins)[/\\]|(?P<path>.+))",
+        {"getproviders.SearchLocalDirectory: found x/acme v1.0.0 for linux_amd64 at /p": ("x/acme", "1.0.0", "/p")},
     ),
     Shape(
         PluginAwaited,
@@ -123,7 +119,7 @@ SHAPES = (
 )
 
 # A plugin's own words. Older ones put their log envelope first.
-_OWN_ENVELOPE = r"(?:[a-z0-9-]+ \(internal\) )?(?:[0-9/]+ [0-9:]+ )?(?:\[[A-Z]+\] +)?(?:plugin: ?|plugin )?"
+_OWN_ENVELOPE = f"(?:{PLUGIN_ENVELOPE})?(?:plugin: ?|plugin )?"
 
 RELAYED_SHAPES = (
     Shape(

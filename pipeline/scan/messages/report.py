@@ -180,7 +180,8 @@ SHAPES = (
     ),
     Shape(
         VersionLine,
-        r"(?P<text>(?:.{0,300}[ \t(:=*`|])?[Vv]?\d+\.\d+\.\d+(?:-[0-9a-z.]+)?(?:[ \t,;)*`|].{0,600}|\.?))$",
+        r"(?P<text>(?:.{0,300}[ \t(:=*`|])?(?:t(?:erraform|ofu)(?:-provider-[a-z0-9-]+)?[_-])?[Vv]?\d+\.\d+\.\d+"
+        r"(?:-[0-9a-z.]+)?(?:_\w+)?(?:[ \t,;)*`|].{0,600}|\.?))$",
         {"Terraform v1.2.3": ("Terraform v1.2.3",), "1.6.0": ("1.6.0",)},
         is_proof=False,
         is_fallback=True,

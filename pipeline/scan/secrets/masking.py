@@ -9,7 +9,7 @@ import polars as pl
 
 from pipeline.scan.secrets import named, patterns, stores
 from pipeline.scan.secrets.escapes import BACKSLASH, unescaped
-from pipeline.scan.secrets.reader import Reader
+from pipeline.scan.secrets.reader import COLUMNS, Reader
 from pipeline.scan.secrets.text import BLOCK_LINES, MASK, Rule, Span, Text
 from pipeline.scan.secrets.values import SIGNED_BY_AWS
 
@@ -29,7 +29,7 @@ _JSON_VALUE = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"?|\d++')
 
 
 def mask_line(line: str) -> str:
-    lines = pl.DataFrame({"source": [0], "text": [line]})
+    lines = pl.DataFrame({**dict.fromkeys(COLUMNS), "text": line})
     return masked_lines(lines, among=lines["text"].str.contains(CUE)).get(0, line)
 
 

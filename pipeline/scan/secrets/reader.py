@@ -1,4 +1,4 @@
-"""Reads a chunk's lines for the rules: what each says, who wrote it, and which lines carry its message on."""
+"""Gives the rules a chunk's lines: where the message of each is written, and which lines below carry it on."""
 
 import re
 from collections.abc import Iterator
@@ -7,56 +7,43 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pipeline.scan import wrappers
-from pipeline.scan.columns import DATE, TIME
+from pipeline.scan import envelopes, folding, landmarks, wrappers
 from pipeline.scan.secrets.escapes import lines_of_string, substituted
 from pipeline.scan.secrets.text import BLOCK_LINES, Span, Text, end_of
 
-_COLOUR = re.compile(wrappers.COLOUR)
-_PREFIX = re.compile(r"(?:[ \t]*(?:" + "|".join(wrapper.pattern for wrapper in wrappers.PREFIXES) + "))*")
-_LONGEST_PREFIX = 400
-_STAMP = rf"(?:{DATE}T|\d{{4}}/\d\d/\d\d ){TIME}[\d.:+Z-]* "
-_LEVEL = r"\[(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|ERR) ?\] *"
-_PLUGIN = r"(?:plugin: |plugin\.|(?:unmanaged\.)?provi(?:der|sioner)\.|(?=terraform-provi))[^ :]+"
-_ENVELOPE = re.compile(
-    rf"{_STAMP}(?:{_LEVEL})?(?P<plugin>{_PLUGIN})?(?(plugin):? ?)|(?P<provisioner>\S+ \([a-z]+-exec\): )"
-)
-_OWN_ENVELOPE = re.compile(rf"(?:[a-z-]+ \(internal\) )?(?:{_STAMP}(?:{_LEVEL})?|{_LEVEL})")
-_HCLOG_BAR = re.compile(r" *\|(?: |$)")
-_JSON_MESSAGE = re.compile(r'"(?:@message|msg)": ?"(?P<message>(?:[^"\\]++|\\.)*+)')
-_JSON_MODULE = re.compile(r'"@module": ?"([^"]*)')
+COLUMNS = ("source", "text", "unit", "process", "opening", "prefix", "head", "relay")  # Of `reading.Reading`.
+
+_COLOUR, _BAR, _PROGRESS = re.compile(wrappers.COLOUR), re.compile(folding.BAR), re.compile(landmarks.PROGRESS)
+_PLUGIN_ENVELOPE, _PROVISIONER = re.compile(envelopes.PLUGIN_ENVELOPE), re.compile(landmarks.PROVISIONER)
+_IN_STRING = re.compile(r'(?:[^"\\]++|\\.)*+')
 _BANNER = re.compile("(?:Terraform|OpenTofu) version: ")
-_PROGRESS = re.compile(r"\S+: (?:Still \w+|Creating|Modifying|Destroying|Reading|Refreshing state|\w+ complete after)")
+_MARKUP_CHARS = 8  # How much that is no part of the reading, such as `**` or `TF_LOG: `, may stand before one.
 # Whatever was left open above these lines, they are Terraform's or Go's own, and answers depend on them.
 _OWN_WORDS = re.compile(
     r"[╷╵]|(?:Error|Warning): |Error (?:applying|refreshing|running)|\d+ errors?(?:\(s\))? occurred|panic: "
     r"|fatal error: |goroutine \d+ |Stack trace from|!!!!!|Plan: |(?:Apply|Destroy) complete!"
     r"|(?:Terraform|OpenTofu) v\d|(?:\$ |\+ )?(?:terraform|tofu|terragrunt) (?:init|plan|apply|destroy)"
 )
-# The prefix of a CI system that we do not know shows by what follows it.
-_ANY_PREFIX = re.compile(
-    rf'(?!{_STAMP}{_LEVEL}|[│ ])[^"│]*? (?={_STAMP}{_LEVEL}|[│╷╵]|\{{"@)'
-    rf'|(?!{_STAMP})[^"\s]+(?: [^"\s]+){{0,3}}?[>|\]:] (?={_OWN_WORDS.pattern}| +\d+: | \| )'
-)
 
 
 class _Line(NamedTuple):
     row: int
     whole: Text
-    message: Text  # In a JSON record, the first line of its message. Else the whole line.
-    unit: str  # The letters of its prefix, which tell interleaved programs apart.
-    writer: str | None  # As its envelope says. Core is "".
+    message: Text  # If that is in a string, as in a JSON record, its first line. Else the whole line.
+    source: int
+    unit: str | None
+    writer: str | None  # A process, or a provisioner.
     is_new: bool  # It starts a message, where a line of a plugin's dump carries one on.
     is_in_bars: bool  # hclog sets off a value with line breaks as `  | line`.
 
 
 class Reader:
     def __init__(self, lines: pl.DataFrame) -> None:
-        self._texts, self._sources = lines["text"], lines["source"]
+        self._lines = lines.select(COLUMNS)
         self._read: dict[int, _Line] = {}
 
     def texts(self, row: int) -> list[Text]:
-        """A line to search. In a JSON record its message too, which the next records may carry on."""
+        """A line to search. If its message is in a string, that too, since the next lines may carry it on."""
         line = self._line(row)
         return [self._linked(line)] if line.message is line.whole else [line.whole, self._linked(line)]
 
@@ -64,11 +51,12 @@ class Reader:
         return line.message._replace(below=partial(self._below, line.row), after=partial(self._after, line.row))
 
     def _following(self, row: int) -> Iterator[_Line]:
-        for below in range(row + 1, min(row + 1 + BLOCK_LINES, len(self._texts))):
+        source = self._line(row).source
+        for line in map(self._line, range(row + 1, min(row + 1 + BLOCK_LINES, self._lines.height))):
             # A big file may be cut at a banner, and its pieces read apart.
-            if self._sources[below] != self._sources[row] or _BANNER.search(self._texts[below]):
+            if line.source != source or _BANNER.match(line.message.value, line.message.start):
                 return
-            yield self._line(below)
+            yield line
 
     def _after(self, row: int) -> Iterator[Text]:
         return (line.message for line in self._following(row))
@@ -93,25 +81,28 @@ class Reader:
 
     def _line(self, row: int) -> _Line:
         if row not in self._read:
-            self._read[row] = _read(row, self._texts[row])
+            self._read[row] = _located(row, *self._lines.row(row))
         return self._read[row]
 
 
-def _read(row: int, written: str) -> _Line:
-    whole = substituted(Text(written, partial(Span, row)), _COLOUR, lambda _: "")
-    value = whole.value
-    head = value[:_LONGEST_PREFIX]
-    at = end_of(_PREFIX, head, end_of(_ANY_PREFIX, head, 0))
-    unit = "".join(filter(str.isalpha, value[:at]))
-    message, writer, bar = whole, None, None
-    if value.startswith("{", at) and (found := _JSON_MESSAGE.search(value, at)):
-        message, at = next(lines_of_string(whole, *found.span("message"))), 0
-        writer = module[1] if (module := _JSON_MODULE.search(value)) else ""
-    elif envelope := _ENVELOPE.match(value, at):
-        writer, at = envelope["plugin"] or envelope["provisioner"] or "", envelope.end()
-    elif bar := _HCLOG_BAR.match(value, at):
-        at = bar.end()
-    start = end_of(_OWN_ENVELOPE, message.value, at)
-    is_new = writer is not None and (start > at or not writer or "tf_req_id" in value)
+def _located(
+    row: int, source: int, written: str, unit: str | None, writer: str | None, opening: str | None, *parts: str | None
+) -> _Line:
+    """`parts` stand before the message, in this order. Some are only implied, as a JSON record's head is."""
+    message = whole = substituted(Text(written, partial(Span, row)), _COLOUR, wrappers.without_colours)
+    at = 0
+    if opening and (found := whole.value.find(opening)) >= 0:
+        at = found + len(opening)
+        if '"' in opening[-len('"TF_LOG: ') :]:
+            message, at = next(lines_of_string(whole, at, end_of(_IN_STRING, whole.value, at))), 0
+    for part in filter(None, parts):
+        if (found := message.value.find(part.rstrip(), at, at + len(part) + _MARKUP_CHARS)) >= 0:
+            at = min(found + len(part), len(message.value))
+    bar = _BAR.match(message.value[at:]) if writer is None else None
+    at += bar.end() if bar else 0
+    if writer is None and (provisioner := _PROVISIONER.match(message.value, at)):
+        writer, at = provisioner[0], provisioner.end()
+    start = end_of(_PLUGIN_ENVELOPE, message.value, at)
+    is_new = writer is not None and (start > at or writer == envelopes.CORE or "tf_req_id" in whole.value)
     said = message._replace(start=start)
-    return _Line(row, said if message is whole else whole, said, unit, writer, is_new, bar is not None)
+    return _Line(row, said if message is whole else whole, said, source, unit, writer, is_new, bar is not None)

@@ -101,7 +101,8 @@ def _source_below(text: Text) -> Iterator[Text]:
 def _heredoc(text: Text, word: str) -> Iterator[Span]:
     for line in _source_below(text):
         start = end_of(_EXCERPT, line.value, line.start) if _EXCERPT.match(text.value, text.start) else line.start
-        if re.match(rf"[\s+~-]*{word}\b", line.value[start:]):
+        # As the line's last word too, since a paste may be too short for its prefix to be learned.
+        if re.search(rf"^[\s+~-]*{word}\b|\s{word},?$", line.value[start:]):
             return
         yield from _line_from(line, start + line.indent if start == line.start else start)
 

@@ -10,15 +10,14 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from pipeline.scan.columns import only
+from pipeline.scan.envelopes import PLUGIN_ENVELOPE
 from pipeline.scan.messages.rpc import RPC_FIELDS
 from pipeline.scan.patterns import portable
 from pipeline.scan.traffic.formats import FORMATS
 from pipeline.scan.traffic.formats.common import ERRORS_IN_BODIES, METHOD, NAMES_IN_BODIES
 from pipeline.scan.traffic.model import Kind
 
-# A built-in plugin's tag, or a logger's name, and then the time and level as Go's logger prints them.
-_SPEAKER = r"(?:[a-z0-9-]+ \(internal\) |[a-z][\w.-]*: )?"
-_PREAMBLE = rf"^{_SPEAKER}(?:\d{{4}}/\d\d/\d\d [\d:.]+ )?(?:\[(?:DEBUG|INFO|WARN|ERROR|ERR)\] +)?"
+_PREAMBLE = rf"^(?:[a-z][\w.-]*: )?(?:{PLUGIN_ENVELOPE})?"  # A logger's name may come first.
 _PLUGIN_TIME = r":? timestamp=\"?\d{4}-[\d:.TZ+-]+\"?$"
 
 _IN_BODIES = (*ERRORS_IN_BODIES, *NAMES_IN_BODIES)

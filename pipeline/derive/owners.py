@@ -1,0 +1,59 @@
+"""Whose failure it is: the program, and its version, behind a crash, a death or an error."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pipeline.derive.crashes.blame import Verdict
+from pipeline.derive.crashes.panics import Crash
+from pipeline.derive.crashes.providers import Providers
+from pipeline.derive.errors import Error
+from pipeline.derive.identity import Identity
+from pipeline.derive.plugins import Plugins
+from pipeline.grammar.binaries import Binary
+from pipeline.grammar.error_signatures import ErrorRules
+
+_NAMED_PROVIDER = re.compile(r'\b[Pp]rovider\s+"(?:provider\[\\")?(?:[\w.-]+/)*([a-z][\w-]*)\\?"')
+
+
+class Owner(NamedTuple):
+    program: str | None = None
+    version: str | None = None
+    plugin: str | None = None
+
+
+@dataclass(frozen=True)
+class Owners:
+    identity: Identity
+    plugins: Plugins
+    providers: Providers
+    verdicts: Sequence[Verdict]
+    rules: ErrorRules
+
+    def of_plugin(self, kind: str, name: str | None) -> Owner:
+        """A plugin that is built into core is core's to mend."""
+        known = self.plugins.by_name.get((kind, name or ""))
+        return self._of_binary(known.binary if known else Binary(kind, name)) if name else Owner()
+
+    def _of_binary(self, binary: Binary) -> Owner:
+        if binary.is_built_in or binary.name == "terraform":
+            return Owner(self.identity.tool, self.identity.version, binary.name)
+        return Owner(binary.program, binary.version or self.plugins.version_of(binary.kind, binary.name), binary.name)
+
+    def of_crash(self, crash: Crash) -> Owner:
+        if crash.origin == "core":
+            return Owner(self.identity.tool, self.identity.version)
+        exited = (one.death.process.binary for one in self.verdicts if one.death.process and crash in one.death.crashes)
+        if (binary := crash.binary or next(exited, None)) is None:
+            return Owner()
+        owner = self._of_binary(binary)
+        built_from = (frame.module_version for frame in crash.dump.frames if f"{binary.program}@" in (frame.file or ""))
+        version = owner.version or next(built_from, None)
+        return owner._replace(version=version and version.removeprefix("v"))
+
+    def of_error(self, error: Error) -> Owner:
+        if self.rules.is_from_core(error.summary):
+            return Owner(self.identity.tool, self.identity.version)
+        named = _NAMED_PROVIDER.search(f"{error.summary} {error.detail or ''}")
+        return self.of_plugin("provider", named[1] if named else error.subject and self.providers.of(error.subject))

@@ -1,0 +1,43 @@
+"""What could not be read in a run."""
+
+from bisect import bisect_right
+
+from pipeline.derive.story import Story
+from pipeline.runs.run import Run, between
+from pipeline.scan.events import SEQ, Event, TornLine, Undecodable
+from pipeline.scan.messages.banner import CliArgs
+from pipeline.scan.messages.rpc import PipeRelayed
+from pipeline.scan.traffic.model import Traffic
+
+_LINES_IN_A_PIECE = 16
+_LONGEST_DUMP = 5_000_000  # Microseconds from a plugin's writing it to core's relaying its last line.
+
+
+def find_problems(story: Story) -> dict[str, list[int]]:
+    """The lines, by kind of problem."""
+    run = story.run
+    commands = [event for event in run.of(CliArgs) if event.is_merged and not event.is_built_in_plugins]
+    last_goroutines = [(crash.dump, crash.dump.goroutines[-1:]) for crash in story.crashes.crashes]
+    return {
+        "undecodable": [event.line_no for event in run.of(Undecodable) if not _is_in_body(run, event)],
+        "torn_line": [event.line_no for event in run.of(TornLine) if not _is_piece(run, event)],
+        "lost_lines": [run.segment.first_line or 1] if story.walks.is_torn else [],
+        "cut_dump": [dump.last.line_no for dump, last in last_goroutines if not last or last[0].is_cut],
+        "unreadable_graph": [graph.unreadable_dump.line_no for graph in story.graphs if graph.unreadable_dump],
+        "foreign_trace": [dump.anchor.line_no for dump, _ in story.crashes.foreign],
+        "interleaved_runs": [event.line_no for event in commands[1:]],
+    }
+
+
+def _is_in_body(run: Run, line: Event) -> bool:
+    """An HTTP body may be protobuf, or an archive."""
+    traffic = run.of(Traffic)
+    if not (above := bisect_right(traffic, line.seq, key=SEQ)):
+        return False
+    record = traffic[above - 1]
+    return line.process in (None, record.process) and (line.at or 0) - (record.at or 0) <= _LONGEST_DUMP
+
+
+def _is_piece(run: Run, line: Event) -> bool:
+    """Whether core itself cut it."""
+    return line.process is None and bool(between(run.of(PipeRelayed), line.seq - _LINES_IN_A_PIECE, line.seq))

@@ -1,0 +1,64 @@
+"""Reads a record of the -json stream into the events that the console's text gives.
+
+A record that is cut short, or of a type that only carries a sentence, is left to the shapes, which read its `@message`.
+"""
+
+import json
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+from pipeline.grammar import diagnostics
+from pipeline.scan.console.blocks import found
+from pipeline.scan.console.lines import Block, Found, Lines
+from pipeline.scan.messages import console
+
+_STEPS = {"start": console.ProgressStarted, "progress": console.ProgressContinued}
+_STEPS_ENDING = ("complete", "errored")
+_FREE_TEXT = ("provision_", "outputs", "planned_", "resource_drift")
+
+
+def record(lines: Lines, at: int) -> Block:
+    first = lines[at]
+    try:
+        data = json.loads(first.json or "")
+        events = list(_events(data))
+        is_read = events or data["type"].startswith(_FREE_TEXT)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        is_read = False
+    if not is_read:
+        return Block([], [])
+    below = list(takewhile(lambda line: line.line_no == first.line_no, lines.below(at)))
+    return Block(below, [first, *(line for line in below if line.kind is not console.TraceLine)], events)
+
+
+def _events(data: dict[str, Any]) -> Iterator[Found]:
+    subject, _, step = data["type"].rpartition("_")
+    if data["type"] == "version":
+        tool, version = data["@message"].split()
+        yield Found(console.StreamOpened, {"tool": tool, "version": version})
+    elif data["type"] == "diagnostic":
+        kind = console.ErrorShown if data["diagnostic"]["severity"] == "error" else console.WarningShown
+        message = diagnostics.read_data(data["diagnostic"])
+        for one in diagnostics.each_error(message, data["diagnostic"]["summary"].splitlines()):
+            yield found(kind, one, is_own=True, headline=message.summary)
+    elif data["type"] == "change_summary":
+        operation = data["changes"]["operation"]
+        yield (
+            Found(console.Planned, {})
+            if operation == "plan"
+            else Found(console.Finished, {"command": operation.title()})
+        )
+    elif subject in ("apply", "refresh", "ephemeral_op", "action") and step in (*_STEPS, *_STEPS_ENDING):
+        hook = data["hook"]
+        address = hook["action" if subject == "action" else "resource"]["addr"]
+        verb = subject if subject in ("refresh", "action") else hook["action"]
+        seconds = f"{hook['elapsed_seconds']}s" if "elapsed_seconds" in hook else None
+        fields = {
+            "address": address,
+            "verb": verb,
+            "elapsed": seconds,
+            "took": seconds,
+            "has_failed": step == "errored",
+        }
+        yield Found(_STEPS.get(step, console.ProgressEnded), fields)

@@ -1,0 +1,101 @@
+"""Reads each line once: its prefix, unit, time and writer, and where its message starts.
+
+    2024-03-04T05:06:07.1234567Z [live/vpc] 2024-03-04T05:06:07.123Z [DEBUG] provider.terraform-provider-acme: Sent
+    |---------------- prefix --------------|------------- head -------------|------------- relay -------------|
+
+The prefix gives `stamp` and `unit`, the head `at` and `level`, and the relay `process`. The rest is the message.
+Masking, matching and the clocks are all given this reading, and none of them looks for these parts again.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from pipeline.scan import envelopes, unfolding, wrappers
+from pipeline.scan.columns import matching, spliced
+from pipeline.scan.distinct import Messages
+from pipeline.scan.prefixes import Prefixes, may_be_wrapped
+from pipeline.scan.units import Units
+
+_PADDED = r"\s$"
+_ODD_CUE = f"{wrappers.PREFIX_CUE}|{wrappers.MARKUP_CUE}|{unfolding.CUE}"
+_NO_TEXT = pl.lit(None, pl.String)
+_OF_A_PLAIN_LINE = {
+    "prefix": _NO_TEXT,
+    "unit": _NO_TEXT,
+    "stamp": _NO_TEXT,  # The time in the prefix, spelled as a head's.
+    "is_boxed": pl.lit(False),  # Whether the prefix has the bar of a diagnostic's box.
+    "opening": _NO_TEXT,  # If the message is in a string, what opens that: `msg="`.
+    "json": _NO_TEXT,  # The whole record, if it is one of the -json stream.
+    "flaw": _NO_TEXT,
+    "is_first": pl.lit(True),  # A line that holds several lines has a record for each.
+}
+
+
+class Reading(NamedTuple):
+    records: pl.DataFrame  # The lines' own columns, `head`, `message_row`, and those of _OF_A_PLAIN_LINE.
+    messages: pl.DataFrame  # Each distinct `message`, with its `relay` and `process`.
+
+    def of_records(self, name: str) -> pl.Series:
+        """A column of `messages`, for each record."""
+        return self.messages[name].gather(self.records["message_row"])
+
+
+class LineReader:
+    """Fed a source's lines in order, it reads them alike wherever the chunks were cut."""
+
+    def __init__(self) -> None:
+        self.prefixes, self._units = Prefixes(), Units()
+
+    def read(self, lines: pl.DataFrame, flags: Mapping[str, str]) -> Reading:
+        """`lines` has `source`, `line_no` and `text`. Each flag is a column: whether a line has that pattern."""
+        messages = Messages()
+        lines = _cut(lines, messages)
+        messages.sift(*flags.values(), wrappers.INNER_MARKUP_CUE, _PADDED, unfolding.INNER_LEVEL)
+        found = {name: messages.containing(pattern) for name, pattern in flags.items()} | {"is_odd": _is_odd(messages)}
+        messages.texts = messages.texts.scatter(found["is_odd"].arg_true(), None)  # Those are read anew.
+        return self._read(lines.hstack(pl.DataFrame(found)[lines["message_row"]]), messages)
+
+    def reread(self, reading: Reading, rows: pl.Series, texts: pl.Series, **columns: object) -> Reading:
+        """The same reading, with other text for the lines whose first records these are, and these columns set."""
+        records, messages = reading.records, Messages()
+        lines = records[rows].drop("head", "message_row").with_columns(text=texts, place=rows, **columns)
+        again = self._read(_cut(lines, messages), messages)
+        is_changed = pl.repeat(False, records.height, eager=True).scatter(rows, True)
+        is_replaced = is_changed.filter(records["is_first"]).gather(records["is_first"].cum_sum() - 1)
+        renumbered = again.records.with_columns(pl.col("message_row") + reading.messages.height)
+        return Reading(
+            spliced(records, is_replaced, renumbered, "place"),
+            pl.concat([reading.messages, again.messages], rechunk=True),
+        )
+
+    def _read(self, lines: pl.DataFrame, messages: Messages) -> Reading:
+        records, is_odd = lines.with_columns(**_OF_A_PLAIN_LINE), lines["is_odd"]
+        if is_odd.any() or self.prefixes.has_learned:
+            odd = _peeled(records, is_odd)
+            self.prefixes.learn(odd)
+            if self.prefixes.has_learned:  # Then even lines that looked plain have a prefix.
+                is_odd |= self.prefixes.cover(records)
+                odd = self.prefixes.strip(_peeled(records, is_odd))
+            odd = unfolding.unfold(wrappers.with_stamps(self._units.assign(odd)))
+            records = spliced(records, is_odd, odd.with_columns(messages.add(odd["body"], odd["head"])), "row")
+        padded = messages.containing(_PADDED).arg_true()
+        texts = messages.texts.scatter(padded, messages.texts.gather(padded).str.strip_chars_end())
+        return Reading(records, envelopes.read_writers(texts, messages.has_head))
+
+
+def _cut(lines: pl.DataFrame, messages: Messages) -> pl.DataFrame:
+    heads = envelopes.heads_of(lines["text"])
+    return lines.hstack([heads, messages.add(lines["text"], heads)])
+
+
+def _is_odd(messages: Messages) -> pl.Series:
+    """Whether there is more to each message's line than a head and a message. Few are, and only they are peeled."""
+    is_odd = messages.containing(wrappers.INNER_MARKUP_CUE) | matching(messages.texts, _ODD_CUE, ~messages.has_head)
+    has_two_levels = messages.containing(unfolding.INNER_LEVEL) & messages.has_head
+    return is_odd | may_be_wrapped(messages) | unfolding.is_torn_into(messages.texts, has_two_levels)
+
+
+def _peeled(records: pl.DataFrame, is_wanted: pl.Series) -> pl.DataFrame:
+    return wrappers.peel(records.with_row_index("row").filter(is_wanted).with_columns(body="text"))
