@@ -71,13 +71,14 @@ class LineReader:
         )
 
     def _read(self, lines: pl.DataFrame, messages: Messages) -> Reading:
-        records, is_odd = lines.with_columns(**_OF_A_PLAIN_LINE), lines["is_odd"]
-        if is_odd.any() or self.prefixes.has_learned:
+        records = lines.with_columns(**_OF_A_PLAIN_LINE)
+        is_odd = lines["is_odd"] | self.prefixes.cover(lines)
+        if is_odd.any():
             odd = _peeled(records, is_odd)
-            self.prefixes.learn(odd)
+            self.prefixes.learn(odd.filter("is_odd"))
             if self.prefixes.has_learned:  # Then even lines that looked plain have a prefix.
                 is_odd |= self.prefixes.cover(records)
-                odd = self.prefixes.strip(_peeled(records, is_odd))
+                odd = self.prefixes.strip(odd if odd.height == is_odd.sum() else _peeled(records, is_odd))
             odd = unfolding.unfold(wrappers.with_stamps(self._units.assign(odd)))
             records = spliced(records, is_odd, odd.with_columns(messages.add(odd["body"], odd["head"])), "row")
         padded = messages.containing(_PADDED).arg_true()
