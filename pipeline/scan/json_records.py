@@ -10,6 +10,7 @@ from pipeline.scan.wrappers import COLOUR
 
 FIRST_KEY = '"@(?:caller|level|message|module|timestamp)"'
 OPENING = rf"^[ \t]*\{{ ?{FIRST_KEY}"
+PRETTY_TEXT = r'^[ \t]+"(?:@message|summary|detail)": '  # A line of a pretty-printed record, which is read once joined.
 
 
 def _string(record: pl.Expr, key: str) -> pl.Expr:

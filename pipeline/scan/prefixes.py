@@ -16,6 +16,7 @@ from pipeline.scan import landmarks, wrappers
 from pipeline.scan.columns import JSON_STRING, from_json_string, matching, only, patched
 from pipeline.scan.distinct import Messages
 from pipeline.scan.envelopes import HEAD
+from pipeline.scan.json_records import PRETTY_TEXT
 
 REACH = 200  # How many lines above its evidence a lesson holds. A chunk's last lines wait for as many more.
 _LONGEST = 400
@@ -39,7 +40,9 @@ _LANDMARK = re.compile(
 # In `12:00:01 │ panic: boom` the bar belongs to the prefix: Terraform never draws these lines inside a box.
 _SEPARATOR = re.compile(rf"│ ?(?=[╷│╵]|{landmarks.LOG}|{landmarks.PROGRESS}|panic: |Stack trace from |!!!!!)")
 # Terraform quotes other programs' output itself: behind a provisioner's name, in a block value, in an error.
-_TERRAFORMS_OWN = re.compile(rf"\([a-z-]+\): |^ +\| |^{wrappers.QUOTED}|Error: |Warning: |unexpected data: |\\n")
+_TERRAFORMS_OWN = re.compile(
+    rf"\([a-z-]+\): |^ +\| |^{wrappers.QUOTED}|Error: |Warning: |unexpected data: |\\n|{PRETTY_TEXT}"
+)
 _MARKDOWN = re.compile(r"[ \t#*-]*$")
 _ENVELOPE = re.compile(HEAD)
 _RELAYED = r"[A-Za-z][A-Za-z0-9_.-]*: "

@@ -29,6 +29,7 @@ _UNSTAMPED = rf"^[ \t]*{UNSTAMPED}"
 # The console on one line: as a string in another program's log, or as a box whose line breaks a web page dropped.
 _IN_STRING = rf"\\n(?:[ │]|\\t|\\u2502|(?:\\x1b|\\033)?\[[0-9;]*m)*(?:{CONSOLE}|Error: .*\\u2575)"
 _FLAT_BOX = "Error: .* │ +│ "
+_JSON = f"{json_records.OPENING}|{json_records.PRETTY_TEXT}"
 _ARGUMENT = r'^[ \t]*(?:[+~-] |[0-9]+: )?[^ ]+ +:?= "'  # Of a resource, in a plan or in code.
 _ESCAPES = {r"\\": "\\", r"\"": '"', r"\r": "", r"\n": "\n", r"\t": "\t", r"\x1b": "\x1b", r"\033": "\x1b"}
 _ESCAPES |= {f"\\u{ord(sign):04x}": sign for sign in "╷│╵├─<>&"}
@@ -47,7 +48,7 @@ def unfold(lines: pl.DataFrame) -> pl.DataFrame:
     """Takes peeled lines, and gives each row its `head`."""
     body = pl.col("body")
     is_flat = matching(lines["body"], f"{_IN_STRING}|{_FLAT_BOX}", lines["body"].str.contains(r"\\n|│ +│"))
-    is_flat &= ~matching(lines["body"], f"{HEAD}|{json_records.OPENING}|{_QUOTING}|{_ARGUMENT}", is_flat)
+    is_flat &= ~matching(lines["body"], f"{HEAD}|{_JSON}|{_QUOTING}|{_ARGUMENT}", is_flat)
     lines = patched(lines, is_flat, lambda flat: wrappers.peel(_one_per_line(flat.with_columns(_unflattened(body)))))
     is_unstamped = lines["body"].str.contains(_UNSTAMPED)
     lines = patched(lines, is_unstamped, lambda bare: bare.with_columns(body=NO_STAMP + body.str.strip_chars_start()))

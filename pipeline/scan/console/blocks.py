@@ -16,6 +16,7 @@ _MOST_READ = 400  # Lines of one diagnostic.
 _UNBOXED_LINES = {"Error": 12, "Warning": 40}  # Nothing closes these, and a reporter's own words may follow.
 _PANIC_LINES = 40
 _HEREDOC = re.compile(r"<<[-~]?(EO[TF])(?: # .*)?$")
+_FLAT_ATTRIBUTE = re.compile(r'(?P<name>[a-z_][\w-]*)\S*:(?: +["<]| *"?$)')
 _SOMETHING_ELSE = re.compile(
     r"[╷╵]|â•|Γò|Ôò|Error: |Warning: |panic: |goroutine \d|!!!!!|#+ |\],?$|\*\*[A-Z][^*]*\*\*:?$|[$❯] |--- |─{9}"
     rf"|Operation failed: |ERROR: Job failed|\[Pipeline\]|{landmarks.SUBJECT}|{LEVEL} "
@@ -178,6 +179,16 @@ def _diff(lines: Lines, at: int) -> Block:
     return Block(below, below)
 
 
+def _flat_diff(lines: Lines, at: int) -> Block:
+    """Up to 0.11 each attribute has a line. A value that looks like a console was unfolded into more records."""
+    below: list[Line] = []
+    for line in lines.below(at):
+        if not (_FLAT_ATTRIBUTE.match(line.text) or (below and line.line_no == below[-1].line_no)):
+            break
+        below.append(line)
+    return Block(below, below)
+
+
 def _outputs(lines: Lines, at: int) -> Block:
     """Up to 0.13 a string is printed bare, line breaks and all. A heredoc is a block of its own."""
     below = list(takewhile(lambda line: line.kind is not console.HeredocOpened, _free_text(lines, at, may_quote=True)))
@@ -202,6 +213,7 @@ READERS: dict[type[Event], Callable[[Lines, int], Block]] = {
     console.TellingDetail: _headless_detail,
     console.HeredocOpened: _heredoc,
     console.DiffOpened: _diff,
+    console.FlatDiffOpened: _flat_diff,
     console.OutputsPlanned: _diff,
     console.OutputsShown: _outputs,
     console.TraceLine: _panic,

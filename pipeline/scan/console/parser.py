@@ -14,7 +14,7 @@ from pipeline.scan.messages import console
 
 Fields = dict[type[Event], pl.DataFrame]
 _OPENERS = [kind.__name__ for kind in blocks.READERS if kind is not console.TraceLine]
-_HOLDS_VALUES = (console.DiffOpened, console.OutputsPlanned, console.HeredocOpened)
+_HOLDS_VALUES = (console.DiffOpened, console.FlatDiffOpened, console.OutputsPlanned, console.HeredocOpened)
 
 
 class _Placed(NamedTuple):

@@ -74,7 +74,7 @@ class DetailQuoted(Diagnostic):
 
 
 class Headline(Event):
-    """`Error: ` or `Warning: `. This and the next six are lines that open a block, or belong to one."""
+    """`Error: ` or `Warning: `. This and the next seven are lines that open a block, or belong to one."""
 
 
 class ListEntry(Event):
@@ -91,6 +91,10 @@ class ErrorPlace(Event):
 
 class DiffOpened(Event):
     """The comment above a resource's change."""
+
+
+class FlatDiffOpened(Event):
+    """Up to 0.11: a symbol and an address, above the resource's attributes. A list in Markdown looks the same."""
 
 
 class OutputsShown(Event):
@@ -263,6 +267,12 @@ SHAPES = (
         r"|has (?:moved to |(?:been )?(?:changed|deleted)$)|was deferred)",
         {f"  # {_V} will be created": ()},
         is_frequent=True,
+    ),
+    Shape(
+        FlatDiffOpened,
+        rf"\s*(?:[+~-]|-/\+|<=) {RESOURCE}(?: \((?:tainted|deposed|new resource required)\))*$",
+        {f"-/+ {_V} (new resource required)": ()},
+        is_proof=False,
     ),
     Shape(OutputsShown, r"\s*Outputs:$", {"Outputs:": ()}, is_proof=False),
     Shape(HeredocOpened, r".* = <<[~-]?EO[TF](?: # .*)?$", {"  + text = <<-EOT": ()}, is_proof=False, is_fallback=True),
