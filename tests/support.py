@@ -12,13 +12,16 @@ ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "data" / "samples"
 RECORDED = Path(__file__).parent / "recorded"
 CASES = Path(__file__).parent / "cases"
+EXCERPTS = Path(__file__).parent / "excerpts"
+PLANS = Path(__file__).parent / "plans"
 
 
 def log_text(name):
-    """A log from data/samples or tests/recorded."""
+    """A log from data/samples, tests/recorded or tests/plans."""
     if (SAMPLES / name).exists():
         return (SAMPLES / name).read_text("utf-8")
-    return lzma.decompress((RECORDED / f"{name}.xz").read_bytes()).decode()
+    folder = PLANS if (PLANS / f"{name}.xz").exists() else RECORDED
+    return lzma.decompress((folder / f"{name}.xz").read_bytes()).decode()
 
 
 def write_logs(folder, logs):

@@ -45,7 +45,8 @@ def test_a_run_that_its_user_gave_up_on_says_what_it_was_waiting_for(tmp_path):
 
 def test_a_run_that_ends_at_the_state_lock_says_so(tmp_path):
     log = "$ terraform plan\nAcquiring state lock. This may take a few moments...\n"
-    assert "The state lock" in worded(triaged(tmp_path, logged(0, "Terraform version: 1.9.8", "INFO") + log))
+    reply = worded(triaged(tmp_path, logged(0, "Terraform version: 1.9.8", "INFO") + log))
+    assert "waiting for the state lock" in reply
 
 
 APPLY = logged(0, "Terraform version: 1.9.8", "INFO") + logged(0, "Starting graph walk: walkApply", "DEBUG")

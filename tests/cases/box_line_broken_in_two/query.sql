@@ -1,1 +1,1 @@
-select cause, address, detail from provider_failures join errors using (run_id)
+select cause, address, summary, detail from provider_failures join errors using (run_id)

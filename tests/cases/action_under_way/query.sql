@@ -1,0 +1,1 @@
+select name, action, status from vertices order by line_no

@@ -1,0 +1,1 @@
+select address, status, started_at, ended_at from vertices

@@ -1,0 +1,1 @@
+select outcome from runs

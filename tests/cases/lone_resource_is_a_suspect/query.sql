@@ -1,0 +1,1 @@
+select address, role, evidence from failed_resources

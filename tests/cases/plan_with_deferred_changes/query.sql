@@ -1,0 +1,1 @@
+select command, outcome from runs

@@ -1,0 +1,1 @@
+select address, summary, config_file, config_line from errors

@@ -1,0 +1,1 @@
+select address, action, status from vertices order by line_no

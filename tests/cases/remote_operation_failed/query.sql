@@ -1,0 +1,1 @@
+select outcome, summary from runs join errors using (run_id)

@@ -1,0 +1,1 @@
+select summary, detail from errors

@@ -1,0 +1,1 @@
+select version, version_from from runs

@@ -1,0 +1,113 @@
+"""A reply says no more than its log shows."""
+
+import re
+
+import pytest
+from support import EXCERPTS, SAMPLES, ask, log_text, said, stored, write_logs
+
+import pipeline
+
+
+def worded(*args):
+    return " ".join(said(*args).split())
+
+
+def test_the_few_log_lines_of_a_crash_give_no_length():
+    assert pipeline.profile(EXCERPTS / "crash-on-the-console.txt")["run"]["duration_ms"] is None
+
+
+def test_a_log_without_its_start_gives_a_bound(tmp_path):
+    lines = log_text("1.9.8-before.log").splitlines(keepends=True)
+    logs = write_logs(tmp_path, {"whole.log": "".join(lines), "tail.log": "".join(lines[len(lines) // 2 :])})
+    assert "The run took at least" in worded("profile", logs / "tail.log")
+    assert "The run took 4.4 s" in worded("profile", logs / "whole.log")
+
+
+def test_one_stray_stamp_leaves_a_logs_own_times_alone(tmp_path):
+    lines = log_text("1.9.8-before.log").splitlines(keepends=True)
+    stamped = [*lines[:40], "11:02:03.456 STDOUT terraform: time_sleep.db: Creating...\n", *lines[40:]]
+    store = stored(tmp_path, {"clean.log": "".join(lines), "stamped.log": "".join(stamped)})
+    (first,), (second,) = ask(store, "select duration_ms from run_overview")
+    assert first == second > 4000
+
+
+def test_starting_a_provider_is_no_part_of_the_init_walk():
+    budget = pipeline.profile(EXCERPTS / "aws-apply-at-debug.log.xz")["budget"]
+    taken = {part["phase"]: part["duration_ms"] for part in budget}
+    assert taken.get("init", 0) < 1000 < 40_000 < taken["other"]
+
+
+def test_a_destroys_usual_starts_of_a_provider_get_no_advice():
+    assert "fewer configurations" not in worded("profile", EXCERPTS / "destroy.txt")
+
+
+def test_a_walk_whose_first_line_has_no_time_is_profiled(tmp_path):
+    log, count = re.subn(r"(?m)^\S+ (?=\[DEBUG\] Starting graph walk: walkApply)", "", log_text("1.9.8-before.log"))
+    assert count == 1
+    assert "time_sleep.cache create 2.0 s" in worded("profile", write_logs(tmp_path, {"apply.log": log}) / "apply.log")
+
+
+@pytest.mark.parametrize("minutes", [1, 2, 30, 31, 39, 40])
+def test_elapsed_minutes_are_no_colour_code(tmp_path, minutes):
+    log = f"acme_db.a: Creating...\nacme_db.a: Still creating... [{minutes}m20s elapsed]\n"
+    (wait,) = pipeline.triage(write_logs(tmp_path, {"apply.txt": log}) / "apply.txt")["waiting"]
+    assert wait["waited_ms"] == minutes * 60_000 + 20_000
+
+
+def test_a_variables_prompt_is_no_approval():
+    assert "approve" not in worded("triage", EXCERPTS / "variable-prompt.txt")
+
+
+def test_an_earlier_runs_wait_is_not_where_the_file_ends():
+    reply = worded("triage", EXCERPTS / "abandoned-and-then-failed.txt")
+    assert "the berth is taken" in reply
+    assert "Under way at the end" not in reply
+
+
+def test_a_provider_that_only_lies_in_the_mirror_is_not_used(tmp_path):
+    pipeline.ingest([EXCERPTS / "init-from-a-mirror.log.xz"], store=tmp_path)
+    assert ask(tmp_path, "select count(*) from plugins where name = 'aws'") == [(1,)]
+    assert ask(tmp_path, "select coalesce(providers, '') like '%aws%' from run_overview") == [(False,)]
+
+
+def test_a_failure_that_a_test_expects_is_no_error(tmp_path):
+    pipeline.ingest([EXCERPTS / "test-expects-a-failure.log.xz"], store=tmp_path)
+    assert ask(tmp_path, "select outcome, errors from run_overview") == [("success", 0)]
+
+
+def test_parallel_go_tests_are_runs_of_their_own(tmp_path):
+    steps = [
+        "acme_db.a: Creating...",
+        "acme_db.a: Creation complete after 1s [id=a]",
+        "Apply complete! Resources: 1 added",
+    ]
+    log = "".join(
+        f"{test} 2025-03-04T10:00:0{second}Z logger.go:66: {step}\n"
+        for second, step in enumerate(steps)
+        for test in ("TestEast", "TestWest")
+    )
+    query = "select unit, outcome, status from runs join vertices using (run_id) order by unit"
+    assert ask(stored(tmp_path, {"go.txt": log}), query) == [
+        ("TestEast", "success", "ok"),
+        ("TestWest", "success", "ok"),
+    ]
+
+
+def test_a_block_behind_a_learned_prefix_is_masked_and_no_more(tmp_path):
+    block = ["acme_db.a: Creating...", "acme_db.b: Creating...", "password: |", "  yamlsecretvalue", "Error: Boom"]
+    logs = write_logs(tmp_path, {"block.txt": "".join(f"agent-7> {line}\n" for line in block)})
+    assert said("redact", logs / "block.txt").splitlines()[3:] == ["agent-7>   [masked]", "agent-7> Error: Boom"]
+
+    redacted = said("redact", EXCERPTS / "heredoc-behind-prefix.txt")
+    assert redacted == (EXCERPTS / "heredoc-behind-prefix.txt").read_text("utf-8").replace("hunter2hunter2", "[masked]")
+
+
+def test_unlike_logs_are_parsed_together_at_the_first_try(tmp_path, monkeypatch):
+    """A batch that trips a bug is halved until it passes, which gives the right rows many times slower."""
+    monkeypatch.setattr("pipeline.ingestion.parser.halved", lambda sources: pytest.fail("The batch was halved."))
+    logs = {
+        "learned.txt": "agent-7> acme_db.a: Creating...\nagent-7> acme_db.b: Creating...\n",
+        "masked.txt": "acme_db.a: Creating...\npassword = hunter2\n",
+        "log.txt": (SAMPLES / "terraform-1.15.5-provider-panic.log").read_text("utf-8"),
+    }
+    assert len(pipeline.triage(write_logs(tmp_path, logs))["runs"]) == 3
