@@ -2,7 +2,9 @@
 
 import html
 import json
+import random
 import re
+import string
 from pathlib import Path
 
 import polars as pl
@@ -175,6 +177,58 @@ def test_a_record_that_names_a_secret_store_loses_its_body_and_keeps_its_fields(
         json_record("HTTP Request Sent", **{"http.request.body": body, "rpc.method": "KMS/Encrypt"}),
     ]
     assert redacted(tmp_path, lines) == [line.replace(SECRET, "[masked]") for line in lines]
+
+
+def generated(chance, length, alphabet=string.ascii_letters + string.digits):
+    return "".join(chance.choices(alphabet, k=length))
+
+
+def test_a_generated_value_goes_under_any_name_and_in_any_command(tmp_path):
+    places = [
+        '      + activation_code = "{}"',
+        '      ~ endpoint = "https://events.example.com/integration/{}/enqueue" -> null',
+        '          + "{}",',
+        "acme_vm.a (remote-exec): {}",
+        'acme_vm.a (local-exec): Executing: ["/bin/sh" "-c" "unheard-of -z {}"]',
+        "+ echo {}",
+        PLUGIN + '{{"id":"a1b2c3","name":"partner","value":"{}"}}',
+        PLUGIN + "<Seed>{}</Seed>",
+    ]
+    chance = random.Random(21)
+    values = [generated(chance, chance.choice([24, 32, 44])) for _ in range(40)]
+    values += [generated(chance, 32, "0123456789abcdef") for _ in range(10)]
+    lines = redacted(tmp_path, [place.format(value) for place in places for value in values])
+    assert lines == [place.format("[masked]") for place in places for _ in values]
+
+
+def test_a_plain_word_goes_where_only_a_secret_can_stand(tmp_path):
+    places = [
+        '      + password = "{}"',
+        '      + client_secret = "{}"',
+        "$ echo {} | docker login -u ci --password-stdin",
+        "$ echo 'root:{}' | chpasswd",
+        "$ sqlcmd -S db -U sa -P {} -Q x",
+        "$ redis-cli -h cache -a {} ping",
+        "$ htpasswd -bc auth admin {}",
+        "$ keytool -list -storepass {} -noprompt",
+        "$ kubectl create secret generic db --from-literal=url={}",
+        "$ aws ssm put-parameter --value {} --type SecureString",
+        "$ terraform apply -var db_password={}",
+        "$ terraform import random_password.db {}",
+        'random_password.db: Importing from ID "{}"...',
+        "::add-mask::{}",
+        "define('DB_PASSWORD', '{}');",
+    ]
+    lines = redacted(tmp_path, [place.format("walrus") for place in places])
+    assert lines == [place.format("[masked]") for place in places]
+
+
+def test_a_data_url_and_a_marked_token_go_even_in_a_sentence(tmp_path):
+    chance = random.Random(3)
+    tokens = [prefix + generated(chance, 40) for prefix in ("pypi-", "hf_", "glagent-", "shpat_", "sk_test_", "AKCp")]
+    lines = [f"Error: cannot use {token} here" for token in (*tokens, "data:text/plain;base64,a2luZDogQ29uZmlnCg==")]
+    masks = [*["[masked]"] * len(tokens), "data:text/plain;base64,[masked]"]
+    assert redacted(tmp_path, lines) == [f"Error: cannot use {mask} here" for mask in masks]
 
 
 def test_a_number_in_a_json_record_becomes_a_string(tmp_path):

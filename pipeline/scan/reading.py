@@ -7,7 +7,7 @@ The prefix gives `stamp` and `unit`, the head `at` and `level`, and the relay `p
 Masking, matching and the clocks are all given this reading, and none of them looks for these parts again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -32,6 +32,8 @@ _OF_A_PLAIN_LINE = {
     "is_first": pl.lit(True),  # A line that holds several lines has a record for each.
 }
 
+Test = Callable[[pl.Series], pl.Series]
+
 
 class Reading(NamedTuple):
     records: pl.DataFrame  # The lines' own columns, `head`, `message_row`, and those of _OF_A_PLAIN_LINE.
@@ -48,12 +50,15 @@ class LineReader:
     def __init__(self) -> None:
         self.prefixes, self._units = Prefixes(), Units()
 
-    def read(self, lines: pl.DataFrame, flags: Mapping[str, str]) -> Reading:
-        """`lines` has `source`, `line_no` and `text`. Each flag is a column: whether a line has that pattern."""
+    def read(self, lines: pl.DataFrame, sieves: Sequence[str], **flags: Test) -> Reading:
+        """`lines` has `source`, `line_no` and `text`.
+
+        Each flag is a column: whether a line passes that test. Only lines that have one of the `sieves` are tested.
+        """
         messages = Messages()
         lines = _cut(lines, messages)
-        messages.sift(*flags.values(), wrappers.INNER_MARKUP_CUE, _PADDED, unfolding.INNER_LEVEL)
-        found = {name: messages.containing(pattern) for name, pattern in flags.items()} | {"is_odd": _is_odd(messages)}
+        messages.sift("|".join([sieves[0], wrappers.INNER_MARKUP_CUE, _PADDED, unfolding.INNER_LEVEL]), *sieves[1:])
+        found = {name: messages.passing(test) for name, test in flags.items()} | {"is_odd": _is_odd(messages)}
         messages.texts = messages.texts.scatter(found["is_odd"].arg_true(), None)  # Those are read anew.
         return self._read(lines.hstack(pl.DataFrame(found)[lines["message_row"]]), messages)
 

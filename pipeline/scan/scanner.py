@@ -16,11 +16,16 @@ from pipeline.scan.envelopes import CORE, UI
 from pipeline.scan.events import Event, Undecodable
 from pipeline.scan.messages import CONSOLE_SHAPES, CORE_SHAPES, EVENT, PLUGIN_SHAPES
 from pipeline.scan.prefixes import REACH
-from pipeline.scan.reading import LineReader, Reading
+from pipeline.scan.reading import LineReader, Reading, Test
 from pipeline.scan.traffic.lines import read_traffic
 
 Chunk = Sequence[bytes]  # Whole lines, one block for each source.
-_FLAGS = {"may_be_secret": secrets.CUE, "has_mask": re.escape(secrets.MASK), "is_undecodable": "\ufffd"}
+_SIEVES = (f"{secrets.SIEVES[0]}|{re.escape(secrets.MASK)}|\ufffd", *secrets.SIEVES[1:])
+_FLAGS: dict[str, Test] = {
+    "may_be_secret": secrets.may_hold_a_secret,
+    "has_mask": lambda texts: texts.str.contains(secrets.MASK, literal=True),
+    "is_undecodable": lambda texts: texts.str.contains("\ufffd", literal=True),
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Scanner:
     def scan(self, blocks: Chunk, is_last: bool = True) -> Scan | None:
         """Unless the chunk is the last, its closing lines wait for the next. None if all of them do."""
         lines = _numbered(blocks, self._kept, self._kept_from)
-        records, messages = self._masked(self._reader.read(lines, _FLAGS))
+        records, messages = self._masked(self._reader.read(lines, _SIEVES, **_FLAGS))
         if self._kept_from < self._first_line:
             records = records.slice(records["line_no"].search_sorted(self._first_line))
         records, messages = folding.fold(Reading(records, messages), self._reader)

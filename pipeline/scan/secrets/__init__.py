@@ -3,15 +3,18 @@
 Polars picks the few lines that have a rule's cue (`masking`). Each is read without its colours and with the lines that
 its writer put below it (`reader`), and again behind each layer of escapes (`escapes`). So the rules see plain text:
 
-    patterns    a secret that shows what it is: a well-known token, a password in a URL, a private key
+    tokens      a secret that its issuer marks, such as GitHub's `ghp_`
+    patterns    a password in a URL or a header, a data URL, a private key
+    commands    an argument of a command, or what is piped into one
     named       the value under a sensitive name (`names`), in any syntax (`values`, `structures`)
     stores      the body of a call to a secret store
+    generated   any value that looks generated (`looks`), unless it stands where an id does
 
 A rule only points at spans of the original lines, so no rule depends on another's work, or on where a chunk was cut.
 """
 
-from pipeline.scan.secrets.masking import CUE, mask_line, masked_lines
+from pipeline.scan.secrets.masking import SIEVES, mask_line, masked_lines, may_hold_a_secret
 from pipeline.scan.secrets.text import BLOCK_LINES, MASK
 from pipeline.scan.secrets.user_names import without_user_names
 
-__all__ = ["BLOCK_LINES", "CUE", "MASK", "mask_line", "masked_lines", "without_user_names"]
+__all__ = ["BLOCK_LINES", "MASK", "SIEVES", "mask_line", "masked_lines", "may_hold_a_secret", "without_user_names"]

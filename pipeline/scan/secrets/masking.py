@@ -7,22 +7,32 @@ from itertools import chain, compress
 
 import polars as pl
 
-from pipeline.scan.secrets import named, patterns, stores
+from pipeline.scan.secrets import commands, generated, looks, named, patterns, stores, tokens
 from pipeline.scan.secrets.escapes import BACKSLASH, unescaped
 from pipeline.scan.secrets.reader import COLUMNS, Reader
 from pipeline.scan.secrets.text import BLOCK_LINES, MASK, Rule, Span, Text
 from pipeline.scan.secrets.values import SIGNED_BY_AWS
 
-_RULES = (*patterns.RULES, named.RULE, *stores.RULES)
 _ENTITIES = r"(?:&|u0026)(?:amp;)*(?:quot;|apos;|gt;|#)"  # No cue looks behind these, so every rule is tried.
-CUE = "|".join([_ENTITIES, *(rule.cue for rule in _RULES)])  # It holds for a line less its time and level too.
+_OF_WORDS, _OF_NAMES = (*tokens.RULES, *commands.RULES), (*patterns.RULES, named.RULE, *stores.RULES)
+_RULES = (*_OF_WORDS, *_OF_NAMES, generated.RULE)
+
+
+def _cue(rules: Sequence[Rule], *more: str) -> str:
+    return "|".join([*(rule.cue for rule in rules if rule.cue), *more])
+
+
+# A line with neither pattern, less its time and level, has no secret. As one pattern they take twice as long.
+SIEVES = (_cue(_OF_NAMES, _ENTITIES), _cue(_OF_WORDS, looks.CUE))
 # Every request to AWS has two credentials, in a dump's headers or in fields that the provider has masked itself.
-# They are most of the lines with a cue. Keeping them from the rules cuts the time for such dumps to a third.
+# With the ids of requests, they are most of the lines with a cue. Keeping them from the rules cuts the time
+# for such dumps to a third.
 _AWS_HEADER = (
     r"(?:Authorization: AWS4-HMAC-SHA256 Credential=[A-Za-z0-9/_-]+, SignedHeaders=[a-z0-9;-]+, Signature=[0-9a-f]+"
     r"|X-Amz-Security-Token: [A-Za-z0-9+/=]{16,})\r?$"
 )
 _MASKED_BY_AWS = rf'authorization[":=]+{SIGNED_BY_AWS}|security_token[":=]+\*{{5}}'
+_PUBLIC = rf'{_MASKED_BY_AWS}|(?:[Rr]equest[Ii]d|content_sha256)[":=> ]+[A-Za-z0-9]+'
 _DEEPEST_ESCAPING = 6
 _JSON_RECORD = re.compile(r'\{ ?"(?:@|time"|level")')
 _JSON_VALUE = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"?|\d++')
@@ -30,7 +40,13 @@ _JSON_VALUE = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"?|\d++')
 
 def mask_line(line: str) -> str:
     lines = pl.DataFrame({**dict.fromkeys(COLUMNS), "text": line})
-    return masked_lines(lines, among=lines["text"].str.contains(CUE)).get(0, line)
+    return masked_lines(lines, among=may_hold_a_secret(lines["text"])).get(0, line)
+
+
+def may_hold_a_secret(texts: pl.Series) -> pl.Series:
+    """Whether any rule would be tried on each text."""
+    texts = texts.str.replace_all(_PUBLIC, "")
+    return texts.str.contains(SIEVES[0]) | texts.str.contains(_cue(_OF_WORDS)) | looks.may_be_made_up(texts)
 
 
 def masked_lines(lines: pl.DataFrame, among: pl.Series) -> dict[int, str]:
@@ -40,7 +56,7 @@ def masked_lines(lines: pl.DataFrame, among: pl.Series) -> dict[int, str]:
         return {}
     suspects = pl.DataFrame({"row": rows, "text": lines["text"].gather(rows)})
     found: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for row, start, end in chain(_aws_headers(suspects), _by_rules(suspects, Reader(lines))):
+    for row, start, end, _ in chain(_aws_headers(suspects), _by_rules(suspects, Reader(lines))):
         found[row].append((start, end))
     order = sorted(found)
     written = zip(order, lines["text"].gather(order), strict=True)
@@ -53,15 +69,12 @@ def _aws_headers(suspects: pl.DataFrame) -> Iterator[Span]:
 
 
 def _by_rules(suspects: pl.DataFrame, reader: Reader) -> Iterator[Span]:
-    text = pl.col("text")
-    left = suspects.with_columns(text.str.replace_all(f"{_AWS_HEADER}|{_MASKED_BY_AWS}", "")).filter(
-        text.str.contains(CUE)
-    )
-    has_entities = left["text"].str.contains(_ENTITIES)
-    cues = (has_entities | left["text"].str.contains(rule.cue) for rule in _RULES)
-    for row, *has_cues in zip(left["row"], *cues, strict=True):
+    texts = suspects["text"].str.replace_all(f"{_AWS_HEADER}|{_PUBLIC}", "")
+    has_entities, is_made_up = texts.str.contains(_ENTITIES), looks.may_be_made_up(texts)
+    cues = (has_entities | (texts.str.contains(rule.cue) if rule.cue else is_made_up) for rule in _RULES)
+    for row, *has_cues in zip(suspects["row"], *cues, strict=True):
         rules = list(compress(_RULES, has_cues))
-        for line in reader.texts(row):
+        for line in reader.texts(row) if rules else ():
             # A chunk that starts further below would not see this row.
             yield from (span for span in _secrets_in(line, rules) if span.row <= row + BLOCK_LINES)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
-from pipeline.scan.secrets import structures, values
+from pipeline.scan.secrets import looks, structures, values
 from pipeline.scan.secrets.escapes import outermost
 from pipeline.scan.secrets.names import MEMBER, RANDOM_SECRET_WORDS, SECRET_WORDS, Holds, describes, what_it_holds
 from pipeline.scan.secrets.text import Rule, Span, Text, end_of
@@ -36,14 +36,25 @@ _FIELD_STARTS = ("{", "[", "(", ", ", "  ", "\t", '"', "'")
 _PASSWORD = re.compile(r"(?i)pass|pwd")
 _HEADER = re.compile(r"(?i)authorization|cookie|^x-.*auth")
 _TROUBLE = re.compile(r"(?i)error|fail|cannot|unable|could not|invalid|err:")
-_COMPLAINT = re.compile(r"(?i)(?:must|is|required|cannot|invalid|should|(?:un)?expected|conflicts|not?|missing|error) ")
+_COMPLAINT = re.compile(
+    r"(?i)(?:must|is|required|cannot|invalid|should|(?:un)?expected|conflicts|not?|missing|error|password) "
+)
 # More words, the code of an error, or a field.
 _SENTENCE = re.compile(r"[A-Za-z][a-z]{0,30} [a-z]|\S{1,200}:(?:\s|$)|[\w.@-]{1,80}=[^=\s]")
 # Letters and digits, but no `401Unauthorized`.
 _MADE_UP = re.compile(r"(?!\d{3}[A-Z][a-z]{3})(?=\S{0,99}\d)(?=\S{0,99}[A-Za-z])\S{6}")
+# With no sign, as in `.netrc`, `aws configure set` and a sentence: `password is generated for root@localhost: ...`.
+_TOLD = re.compile(
+    r"""(?:(?: [a-z][a-z@.'-]{0,30}){1,5}:| is| to)? ++["'`]?"""
+    r"""(?P<secret>(?![(\[]|HTTP/|[\w.]+=\w)[^\s"'`\\]{6,}?)[.,]?(?![^\s"'`\\])"""
+)
+# The next argument: `define('DB_PASSWORD', '...')`, `"--password" "..."`.
+_NEXT_ARGUMENT = re.compile(r"""["'],? ?(?=["'][^-])""")
+# A plan shows these as a hash.
+_HASHED = re.compile(r'(?:user_data|checksum/[\w-]+)"? *[=:] +"?(?:[0-9a-f]{40}|[0-9a-f]{64})\b')
 
 # `{"name": "DB_PASSWORD", "value": "..."}`, and the same in HCL, YAML, XML and a form.
-_NAMING = re.compile(r"""(?i)(?:name|key)["']?(?:[ \t]*[:=][ \t]*["']?|>)[\w./:-]*$""")
+_NAMING = re.compile(r"""(?i)(?:name|key|"type)["']?(?:[ \t]*[:=][ \t]*["']?|>)[\w./:-]*$""")
 _VALUE_FIELD = re.compile(
     r"""(?i)[<"]?(?<![a-z])(?:parameter|header|string|secure)?_?value(?:["']?[ \t]*[:=][ \t]*|>)"""
 )
@@ -53,24 +64,32 @@ _NO_BRACE = re.compile(r"[^{}]*")
 def _find(text: Text) -> Iterator[Span]:
     done = 0
     for name in _NAME.finditer(outermost(text)):
-        if what_it_holds(name[0]) is not Holds.NOTHING and name.start() >= done:
+        if (holds := what_it_holds(name[0])) is not Holds.NOTHING and name.start() >= done:
             spans, done = _under(text, name[0], *name.span()) or ((), done)
-            yield from spans
+            yield from (span for span in spans if holds is Holds.SECRET or not span.is_plain)
 
 
 def _under(text: Text, name: str, start: int, end: int) -> Found | None:
     """The secrets under the name between `start` and `end`."""
-    value, is_certain = text.value, what_it_holds(name) is Holds.SECRET
+    value, is_certain = text.value, what_it_holds(name) is not Holds.RANDOM_SECRET
     before = value[max(start - _NEAR, min(text.start, start)) : start]
     if _TAG_START.search(before[-20:]) and (tag := _TAG_END.match(value, end)):
         sign, at = ">", tag.end()
-    elif name.startswith("--") and value.startswith(" ", end) and not value.startswith("-", end + 1):
+    elif name.startswith("-") and value.startswith(" ", end) and not value.startswith("-", end + 1):
         sign, at = "=", end + 1
     elif separator := _SEPARATOR.match(value, end):
         sign, at = separator["sign"], separator.end()
+    elif (name[0] == "-" or re.search(r"""\( ?["']$""", before)) and (gap := _NEXT_ARGUMENT.match(value, end)):
+        sign, at = "=", gap.end()
+    elif value.startswith("::", end) and before.endswith("name="):  # A workflow's `::set-output`.
+        sign, at = "=", end + 2
+    elif is_certain and _NAMING.search(before[-80:]):
+        return _beside(text, start, end)
     else:
-        return _beside(text, start, end) if is_certain and _NAMING.search(before[-80:]) else None
+        return _told(text, name, end)
 
+    if _HASHED.search(value, max(start - len("checksum/"), 0), at + 70):
+        return None
     if not (is_certain or _RANDOM.match(value, at)) or (sign == "=>" and _ADDRESS.search(name)):
         return None
     if sign == ">":
@@ -78,6 +97,17 @@ def _under(text: Text, name: str, start: int, end: int) -> Found | None:
     if sign == ":":
         return None if start < text.start <= at else _after_colon(text, name, before, at)  # A writer's name.
     return _assigned(text, at, may_be_a_form=not name.isupper() or before.endswith(("&", "?", ";")))
+
+
+def _told(text: Text, name: str, end: int) -> Found | None:
+    """With only words or spaces behind the name, it takes a value that no sentence would go on with."""
+    if _ADDRESS.search(name) or not (told := _TOLD.match(text.value, end)):
+        return None
+    word, is_certain = told["secret"], what_it_holds(name) is not Holds.RANDOM_SECRET
+    is_in_table = text.value.startswith("  ", end) and _RANDOM.match(word)
+    is_made_up = looks.is_generated(word) or (_PASSWORD.search(name) and _MADE_UP.match(word))
+    is_secret = is_in_table or (is_certain and is_made_up)
+    return Found(values.secret(text, *told.span("secret")), told.end()) if is_secret else None
 
 
 def _assigned(text: Text, at: int, may_be_a_form: bool) -> Found:
@@ -141,6 +171,8 @@ _SIGN = rf"{_GAP}(?:[:=>]|u003[de]|%3[ade]|is [\\\x22])"
 _CUES = (
     rf"(?:(?:{SECRET_WORDS})[\w-]*{MEMBER}|(?-i:_KEY))(?:{_SIGN}| xmlns)",
     rf"(?:{RANDOM_SECRET_WORDS}){_SIGN}{_GAP}\[?{_GAP}[\w+/=~.-]{{6}}",
-    rf"(?:--|(?:name|key){_SIGN}{_GAP})[\w./:-]*(?:{SECRET_WORDS}|[_-](?:key|auth|sas))",
+    r"pass(?:word)?(?: is| to| for|\\*['\x22],)? ",  # For a value with no sign before it.
+    r"(?:secret|token|key)(?:_id)?(?:  |\\*['\x22],? \\*['\x22])",
+    rf"(?:[ \x22]-|(?:name|key|\x22type){_SIGN}{_GAP})[\w./:-]*(?:{SECRET_WORDS}|[_-](?:key|auth|sas))",
 )
 RULE = Rule(f"(?i-u:{'|'.join(_CUES)})", _find)

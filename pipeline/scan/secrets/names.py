@@ -7,7 +7,8 @@ from pipeline.grammar.caching import remembered
 
 
 class Holds(Enum):
-    SECRET = auto()
+    SECRET = auto()  # Whatever it looks like: `password`.
+    SECRET_OR_SETTING = auto()  # A secret unless it is plain words: `http_tokens` is `required`.
     RANDOM_SECRET = auto()  # A secret if it looks random: `key` names an API key as well as a file in a bucket.
     NOTHING = auto()
 
@@ -19,8 +20,8 @@ _KINDS_OF_KEY = (
 )
 # Found in any case, in a name as it is written. They are the cues, too.
 SECRET_WORDS = (
-    "pass_?w(?:or)?d|pass[_-]?(?:phrase|code)|(?:\\b|_|db|admin|root|user|ssh)(?:pass|pwd?)|secret|token|credential"
-    "|creds|sensitive_[a-z]+"
+    "pass_?w(?:or)?d|pass[_-]?(?:phrase|code)|(?:\\b|_|db|admin|root|user|ssh|bind|store|key|require)(?:pass|pwd?)|secret|token|credential"
+    "|creds|sensitive_[a-z]+|snmp[_-]?community|community[_-]?string"
     "|authorization|cookie|assertion|connection[_-]?string|kube[_-]?(?:admin[_-]?)?config|(?:user|custom)[_-]?data"
     "|plain_?text|key[_-]?material|psk|dockerconfigjson|protected[_-]?settings|basic[_-]?auth|x[_-](?:[a-z]+[_-])?auth"
     f"|(?:{_KINDS_OF_KEY})[_-]?key"
@@ -31,11 +32,17 @@ _MEMBER = re.compile(f"{MEMBER}$")
 
 # These see a name's words, joined by `_`: `MasterUserPassword` reads `master_user_password`.
 _SECRET = re.compile(rf"(?:{SECRET_WORDS})(?:s|key|value|string|data|text|hash|pem|json|file)?(?![a-z])")
+_CERTAIN = re.compile(
+    r"(?:pass_?w(?:or)?ds?|pass|pwd?|phrase|code|psk|(?:pre_?)?shared_key|(?<!existing_)(?<!pull_)(?<=_)secret|secrets"
+    r"|secret_(?:key|string|value|data)|community|plain_?text|_data|config|connection_string|cookie|_auth"
+    r"|^sensitive_.*|protected_settings)(?:_(?:\d+|v_\d|wo|value|prod|dev|raw))*$"
+)
 _RANDOM_SECRET = re.compile(rf"(?:{RANDOM_SECRET_WORDS}|secret_id)$")
 # `secret_string` holds a secret; `secret_id`, `password_length` and `next_token` do not.
 _ABOUT_A_SECRET = re.compile(
     r"_(?:ids?|arns?|names?|types?|length|ur[il]|endpoint|versions?|count|file|path|policy|ttl|expir\w+|enabled|required"
-    r"|method|mode|algorithm|days|seconds|validity|lifetime|ref|source|status|state|at|provider|date|time|used|md_5|usage|stdin)$"
+    r"|method|mode|algorithm|days|seconds|validity|lifetime|ref|source|status|state|at|provider|date|time|used|md_5|usage|stdin"
+    r"|expression)$"
     r"|(?:next|page|pagination|continuation|skip|idempotency|request)_?token|secrets_manager$|^terraform_provi"
 )
 _NO_KIND_OF_SECRET = re.compile(
@@ -46,6 +53,15 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _DESCRIBES = re.compile(
     r"(?:^|_)(?:ids?|uid|kid|arn|name|namespace|kind|type|version|stages|status|state|tier|time|timestamp|date|link"
     r"|expiration|location|op|errors?|code|message|reason|description|permissions|algorithm)$"
+)
+# Names of generated values that are public.
+_AN_ID = re.compile(
+    r"(?:id|ids|identifier|arns?|names?|hash(?:es)?|sum|etag|e_tag|digest|print|sha|sha_\d+|md_5|crc_32_c|commit|ref|revision"
+    r"|version|serial|number|tag|image|ami|prefix|suffix|bucket|host|domain|fqdn|zone|path|file|dir|link|trace|ray|span"
+    r"|message|owner|account|principal|cursor|marker|match|traceparent|verification|cert|certificate|ca"
+    r"|certificate_authority|challenge|(?:public|pub|authorized|ssh|host|site)_keys?"
+    r"|(?:next|page|continuation|client|idempotency|request|change|lock)_token"
+    r"|caller_reference|b_64_url)(?:_(?:\d+|data|pem|openssh|base_64))*$"
 )
 
 
@@ -61,10 +77,10 @@ def what_it_holds(name: str) -> Holds:
         return Holds.NOTHING
     words = _words(name if last == "key" else last)
     if _SECRET.search(words) and not _ABOUT_A_SECRET.search(words):
-        return Holds.SECRET
+        return Holds.SECRET if _CERTAIN.search(words) else Holds.SECRET_OR_SETTING
     if _RANDOM_SECRET.search(words) and not _NO_KIND_OF_SECRET.search(words):
         is_variable = last.isupper() and words.endswith("_key")  # `STRIPE_KEY`
-        return Holds.SECRET if is_variable else Holds.RANDOM_SECRET
+        return Holds.SECRET_OR_SETTING if is_variable else Holds.RANDOM_SECRET
     return Holds.NOTHING
 
 
@@ -72,3 +88,10 @@ def what_it_holds(name: str) -> Holds:
 def describes(name: str) -> bool:
     is_a_variable = name.isupper() and "_" in name  # `ACCESS_CODE` is the user's own.
     return not is_a_variable and bool(_DESCRIBES.search(_words(name)))
+
+
+@remembered
+def holds_an_id(name: str) -> bool:
+    """Or a hash, a public key, or anything else that looks generated and is no secret."""
+    words = _words(re.sub(r"(?:\.\d+)+$", "", name))
+    return bool(_AN_ID.search(words) and not words.endswith("session_id")) or words.startswith(("tf_", "public_"))

@@ -18,7 +18,7 @@ _OPENING = re.compile(
 )
 _SPEW = re.compile(r"\(\*?string\)(?:\(0x\w+\)\(| )\(len=\d+\) ")  # How go-spew leads up to a string.
 # As Go prints a list or a map with no quotes: `[a b]`, `map[a:b]`.
-_GO_LIST = re.compile(rf"""(?:map)?\[(?!masked\])(?P<secret>(?:{_MASK}|[^\[\]"{{}}]++)++)\](?![\w*\[])""")
+_GO_LIST = re.compile(rf"""(?:map)?\[(?!masked\]|\\u0026quot;)(?P<secret>(?:{_MASK}|[^\[\]"{{}}]++)++)\](?![\w*\[])""")
 # What a collection is made of, in JSON, HCL and Go.
 _TOKEN = re.compile(
     "|".join(

@@ -24,6 +24,7 @@ class Span(NamedTuple):
     row: int
     start: int
     end: int
+    is_plain: bool = False  # They are only words or a small number, which not every rule masks.
 
 
 class Text(NamedTuple):
@@ -56,7 +57,9 @@ class Text(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    cue: str  # Found by polars in every line where the rule finds something, however it is escaped.
+    # Found by polars in every line where the rule finds something, however it is escaped. With none, the rule is tried
+    # on the lines that have a made-up word. Count no repeats in it: joined with the others, that is many times slower.
+    cue: str | None
     find: Callable[[Text], Iterable[Span]]
 
 

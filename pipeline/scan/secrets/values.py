@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pipeline.scan.secrets.looks import is_plain
 from pipeline.scan.secrets.text import FIELDS, MASK, Span, Text, end_of
 
 # A string, or the rest of the line if it is cut.
@@ -23,6 +24,9 @@ SIGNED_BY_AWS = r"AWS4-HMAC-SHA256 Credential=[A-Z]{4}\*[^ ]*, SignedHeaders=[^ 
 _PLACEHOLDER = re.compile(
     r"(?i:null|nil|<nil>|true|false|none|<computed>|<?sensitive>?|[\[<]?redacted[\]>]?)|\*+|\$\{[^}]*\}?|[{\[(]*"
     rf"|\((?:known|sensitive|write-only|ephemeral)\b.{{0,40}}|{SIGNED_BY_AWS}|A[KS]IA\*{{12}}\S*"
+    # Where a secret is kept: in a variable, a file or a secret store.
+    r"|\$[A-Z_][A-Z0-9_]+|\$\(.*|\$?\{\{.*|%[A-Z_]+%|(?:~|\.{0,2})/[a-z._-]{2,}(?:/[\w.-]+)*(?:/[\w.-]+|\.[a-z]+)"
+    r"|arn:aws[\w:/+=.@*-]+|@Microsoft\.KeyVault\(.*|projects/[\w-]+/[\w/-]+|sha256:[0-9a-f]{64}"
 )
 # Unquoted, these are code: a reference, a function's call, a pointer.
 _CODE = re.compile(
@@ -39,7 +43,7 @@ class Found(NamedTuple):
 def secret(text: Text, start: int, end: int) -> Iterator[Span]:
     """These characters, unless they only stand for a value."""
     if not _PLACEHOLDER.fullmatch(text.value, start, end):
-        yield text.span(start, end)
+        yield text.span(start, end)._replace(is_plain=end - start < 200 and is_plain(text.value[start:end]))
 
 
 def bare(text: Text, at: int, extent: re.Pattern[str]) -> Found:

@@ -1,0 +1,112 @@
+"""Secrets that a command takes as an argument or through a pipe. They may look like anything."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from pipeline.scan.secrets import values
+from pipeline.scan.secrets.names import Holds, what_it_holds
+from pipeline.scan.secrets.patterns import BARE, rule
+from pipeline.scan.secrets.text import Rule, Span, Text
+
+
+def _argument(cue: str, command: str, lead: str) -> Rule:
+    """The argument behind `lead`, in quotes or not, within this command."""
+    within = rf"(?:{command})(?:[^|&;]|(?<! )[|&;]){{0,300}}?(?:{lead})"
+    return rule(cue, within + values.STRING, rf"{within}(?![-$\\]|\d{{1,5}}\b){BARE}")
+
+
+_WORDS = r"[^\s\"']++"
+_TAKES_P = "mysql(?:dump|admin)?|mariadb|mongo(?:sh|dump|restore)?|login|sshpass|7za?|useradd|usermod"
+_TAKES_CAPITAL_P = "sqlcmd|osql|isql|bcp|mosquitto_[ps]ub|ipmitool|zip"
+_SETS_A_SECRET = "SecureString|secret set"
+_ADDS_A_USER = "rabbitmqctl (?:add_user|change_password)|net user"
+_ARGUMENTS = (
+    _argument(f"(?:{_TAKES_P}) ", rf"\b(?:{_TAKES_P})\b", " -p ?"),
+    _argument(f"(?:^|[^a-z])(?:{_TAKES_CAPITAL_P}) ", rf"\b(?:{_TAKES_CAPITAL_P})\b", " -P ?"),
+    _argument("(?:redis|valkey)-cli ", "(?:redis|valkey)-cli", " (?:-a|AUTH) "),
+    _argument("ldap(?:search|add|modify|delete|passwd|whoami) ", r"\bldap[a-z]+", " -w ?"),
+    _argument("openssl |ssh-keygen ", "openssl|ssh-keygen", " -[kN] | pass:"),
+    _argument("ConvertTo-SecureString", "ConvertTo-SecureString", " (?:-String )?"),
+    _argument("--from-literal", "--from-literal", r"""[ =]["']?[\w.-]++="""),
+    _argument(_SETS_A_SECRET, f"(?=.*(?:{_SETS_A_SECRET}))", " (?:--value|--body|-b)[ =]"),
+    _argument("vault (?:login|operator unseal) ", r"vault (?:login|operator unseal)(?= [^\s=-]+(?:[\s\"]|$))", " "),
+    _argument(_ADDS_A_USER, f"(?:{_ADDS_A_USER}) {_WORDS}(?= [^/])", " "),
+    _argument("htpasswd ", rf"htpasswd(?=(?: -\w+)* -\w*b)(?:(?= -\w*n)(?: -\w+)+|(?: -\w+)+ {_WORDS}) {_WORDS}", " "),
+    _argument("curl |smbclient ", r"\b(?:curl|smbclient)\b", r""" (?:-[uU]|--user)[ =]?["']?[^\s:%]{0,200}+[:%]"""),
+    rule("sqlplus |(?:im|ex)pdp ", r"(?:sqlplus|impdp|expdp)(?: -\w+)* \w++/(?P<secret>[^\s@]++)"),
+)
+_READS_A_SECRET = (
+    r"(?:password|token)-stdin|--with-token|chpasswd|[| ]passwd |sudo -S|kinit|secret (?:set|create)|--data-file=-"
+)
+_PIPED = rf"(?=\\*+[\"']? *+(?=\|)[^;&]{{0,300}}?(?:{_READS_A_SECRET}))"
+_PIPES = rule(
+    _READS_A_SECRET,
+    r"""\b(?:echo|printf)(?: -[ne]+| ["']?%s["']?)? \\*+["']?(?:[\w.-]++:(?=.*chpasswd))?"""
+    rf"""(?P<secret>[^"'|]+?){_PIPED}""",
+    rf"(?:{_READS_A_SECRET})[^|;&]{{0,300}}?<<< ?(?:[\"'])?{BARE}",
+)
+_SQL = rule(
+    r"IDENTIFIED |(?:PASSWORD|password) (?:\\*'|\\+u0027)",
+    r"(?:IDENTIFIED (?:WITH \w{1,40} )?(?:BY|AS)|PASSWORD|with password) " + values.STRING,
+)
+# How a script tells GitHub Actions or Azure DevOps of a secret.
+_TOLD_TO_CI = rule(
+    "add-mask|(?i-u:issecret=true)|setsecret", rf"(?:::add-mask::|(?i:issecret=true[^\]]*|task\.setsecret)\]){BARE}"
+)
+
+_VARIABLE = r"(?:-(?:var|backend-config)[ =]{1,9}|\bTF_(?:VAR|TOKEN)_)(?P<name>[\w.-]{1,200}+)(?:=|: )"
+_VARIABLES = [
+    re.compile(pattern)
+    for pattern in (  # As one of Go's quoted arguments; in quotes of its own; quoted; or bare.
+        r'"--?(?:var|backend-config)(?:=|",? ?")(?P<name>[\w.-]{1,200}+) ?= ?(?P<secret>(?:[^"\\]++|\\.)*+)',
+        r"""-(?:var|backend-config)[ =]{1,9}(?P<quote>["'])(?P<name>[\w.-]{1,200}+) ?= ?"""
+        r"(?P<secret>(?:(?!(?P=quote))(?:\\.|.))*+)",
+        _VARIABLE + values.STRING,
+        _VARIABLE + BARE,
+    )
+]
+
+
+def _variables(text: Text) -> Iterator[Span]:
+    """Terraform hides a sensitive variable everywhere but here. So all go, but for ids and plain words."""
+    for found in chain.from_iterable(pattern.finditer(text.value) for pattern in _VARIABLES):
+        for span in values.secret(text, *found.span("secret")):
+            if what_it_holds(found["name"]) is Holds.SECRET or not span.is_plain:
+                yield span
+
+
+# The id that `random_password` is imported by is the password, and the id of a `random_string` is the string.
+_RANDOM_TYPE = r"random_(?:password|bytes|string)\."
+_RANDOM_RESOURCE = re.compile(rf"\b{_RANDOM_TYPE}(?P<name>[\w-]++)(?:\[[^\]]*+\])?")
+_ITS_ID = re.compile(
+    r"""["']?,? (?:"(?P<argument>[^"]++)"|'(?P<quoted>[^']++)'|(?P<bare>[^\s"']++))"""
+    r"""|: .*(?:ID "(?P<named>.*)"|\[id=(?P<id>.*)\])"""
+)
+_IMPORTED_FROM = re.compile(r'(?:imported from| id +=) "(?P<secret>.*)"')
+
+
+def _ids_that_are_secrets(text: Text) -> Iterator[Span]:
+    for resource in _RANDOM_RESOURCE.finditer(text.value):
+        if resource[0].startswith("random_string") and what_it_holds(resource["name"]) is Holds.NOTHING:
+            continue
+        before = text.value[: resource.start()]
+        if "# " in before:
+            for line in islice(text.below(), 4):
+                if found := _IMPORTED_FROM.search(line.value):
+                    yield from values.secret(line, *found.span("secret"))
+        elif (found := _ITS_ID.match(text.value, resource.end())) and (found[0][0] == ":" or "import" in before):
+            yield from values.secret(text, *found.span(found.lastgroup or 0))
+
+
+RULES = (
+    *_ARGUMENTS,
+    _PIPES,
+    _SQL,
+    _TOLD_TO_CI,
+    Rule(r"-var[ =\x22'\\]|-backend-config|TF_VAR_|TF_TOKEN_", _variables),
+    Rule(
+        rf'[ "]import[ "\\]|{_RANDOM_TYPE}[^ ]+(?:: [A-Z]| will be)',
+        _ids_that_are_secrets,
+    ),
+)

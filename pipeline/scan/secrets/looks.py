@@ -1,0 +1,76 @@
+"""What a value looks like by itself: generated, chosen as a password, or plain words."""
+
+import re
+
+import polars as pl
+
+from pipeline.grammar.caching import remembered
+
+# A change of case, or to a digit, that a name in CamelCase seldom has, and 16 generated characters nearly always do.
+_JOINT = "[a-z][A-Z][A-Z0-9]|[a-z][0-9]+[A-Z]|[A-Z0-9][a-z][A-Z]|[0-9][a-z]{2}[A-Z]|[A-Z][0-9]+[a-z]|[A-Z]{2}[a-z][0-9]"
+_SIGN_BY_A_DIGIT = r"[A-Za-z0-9][0-9][!#$*]|[A-Za-z](?:[!#$][A-Za-z]*|@|@[a-uw-z][a-z]*)[0-9]"
+CUE = f"{_JOINT}|[a-z0-9]{{24}}|[A-Z0-9]{{24}}|{_SIGN_BY_A_DIGIT}"
+_WORD = "[A-Za-z0-9+/_!#$%&*?@^~.-]{8,}"
+
+_SHORT, _LONG = 12, 16  # Under the first nothing looks generated, and under the second it takes more to.
+_HAS_JOINT, _HAS_SIGN = re.compile(_JOINT), re.compile(_SIGN_BY_A_DIGIT)
+_LONG_RUN = re.compile(r"(?<![A-Za-z0-9])(?:[a-z0-9]{24,}|[A-Z0-9]{24,})(?![A-Za-z0-9])")
+_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+# Consonants and vowels take turns, as in `Policy` and not in `Qxbt`.
+_SPEAKABLE = re.compile(
+    r"(?i)(?!.*(?:q[^u]|j[^aeiou]|[qxjz].*[qxjz]))[^aeiou]{0,3}(?:[aeiouy]{1,2}[^aeiou]{1,4})*[aeiouy]{0,2}"
+)
+_PASSWORD = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?!\$\w+$|.*@[\w-]+\.[a-z]|.*\$[{(]|\W*\[[\w-]+\])[^\s/]{8,64}")
+_PLAIN_PIECE = re.compile(
+    r"[a-z]{1,15}|[A-Z]{1,15}|[a-z]{0,12}(?:[A-Z]{2,5}(?![a-z])|[A-Z][a-z]{2,14}|Id|In|On|Of|To)++|\d{1,6}[A-Za-z]{0,2}"
+    r"|[A-Za-z]\d{1,2}[a-z]{0,2}|(?i:sha|rsa|aes|[hre]s|ec|oauth|utf|base|tls|route)\d{1,4}|"
+)
+_STANDS_IN = re.compile(r"(?i)\w*(?:secret|passw|token|changeme|letmein)\w*")
+
+
+def _noise(piece: str) -> float:
+    """How many of its characters are no word. `Get` may be a word, and is as often chance."""
+    if piece.isdigit() or not any(letter in "aeiouy" for letter in piece.lower()) or not _SPEAKABLE.fullmatch(piece):
+        return 0 if piece.isdigit() and len(piece) >= 4 else len(piece)
+    return 0 if len(piece) >= 4 else 1.5 if len(piece) == 3 and piece.istitle() else len(piece)
+
+
+@remembered
+def is_generated(token: str) -> bool:
+    """`Pds6RTXFW1lNmh08` and 32 hex digits are. `AmazonEC2ContainerRegistry` and `sg-0a1b2c3d4e5f67890` are not."""
+    if len(token) < _SHORT:
+        return False
+    if any(len(re.findall("[A-Za-z][0-9]", run)) >= 2 for run in _LONG_RUN.findall(token)):
+        return True
+    is_short = len(token) < _LONG
+    # Separators are rare in base64, and common in names.
+    if len(_HAS_JOINT.findall(token)) <= is_short or len(re.findall("[/_-]", token)) > 1 + len(token) / 10:
+        return False
+    return sum(map(_noise, _PIECE.findall(token))) >= (0.6 if is_short else 0.42) * len(token)
+
+
+def is_password(value: str) -> bool:
+    """Both cases and a sign, by a digit or among random letters: `Summer2024!`, `t-Bw#4NV*t3M`."""
+    is_scrambled = re.search(r"\w[!#$*^]", value) and is_generated(re.sub(r"[\W_]", "0", value))
+    return bool((is_scrambled or _HAS_SIGN.search(value)) and _PASSWORD.fullmatch(value))
+
+
+def may_be_made_up(texts: pl.Series) -> pl.Series:
+    """Whether each text has a word that is generated or a password. Python judges each distinct word only once."""
+    rows = texts.str.contains(CUE).arg_true()
+    words = pl.DataFrame({"row": rows, "word": texts.gather(rows).str.extract_all(_WORD)}).explode("word")
+    distinct = words["word"].unique()
+    made_up = [word for word in distinct.filter(distinct.str.contains(CUE)) if _is_made_up(word)]
+    found = words.filter(pl.col("word").is_in(made_up))["row"]
+    return pl.repeat(False, len(texts), eager=True).scatter(found, True)
+
+
+def _is_made_up(word: str) -> bool:
+    return is_password(word) or any(map(is_generated, re.findall(r"[\w+/-]+", word) + re.findall(r"[\w-]+", word)))
+
+
+@remembered
+def is_plain(value: str) -> bool:
+    """Words and small numbers, as a setting or a name has: `required`, `24`, `eu-west-1`, `SYMMETRIC_DEFAULT`."""
+    pieces = re.split(r"[-_ ./:,]", value)
+    return not _STANDS_IN.fullmatch(value.replace("_", "-")) and all(map(_PLAIN_PIECE.fullmatch, pieces))
