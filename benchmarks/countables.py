@@ -242,6 +242,11 @@ def bytes_of_console_lines(count: int) -> str:
 
 
 @countable(2_000_000)
+def blank_lines(count: int) -> str:
+    return BANNER + "\n" * count + panic(0, 9)
+
+
+@countable(2_000_000)
 def bytes_of_base64(count: int) -> str:
     data = base64.b64encode(random.Random(1).randbytes(count * 3 // 4)).decode()
     return BANNER + relayed(1, f'{{"content":"{data}","password":"tr0ub4dor"}}')

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pipeline.ingestion.batches import BatchReport, Find, Setup
 from pipeline.ingestion.growth import Earlier, grown_from
 from pipeline.ingestion.parser import ParsedSources, SourceStatus
+from pipeline.read.chunks import bounded_by_lines
 from pipeline.read.content import Content, Location
 from pipeline.read.inputs import Input
 
@@ -41,7 +42,8 @@ class Piece:
         try:
             with self.input.open() as file:
                 content = Content(Location(self.input.label), file, self.stop - self.start, self.start)
-                blocks = content.blocks(math.ceil(_CHUNK_SHARE * self.setup.chunk_bytes), self.setup.limits)
+                chunk_bytes = math.ceil(_CHUNK_SHARE * self.setup.chunk_bytes)
+                blocks = bounded_by_lines(content.blocks(chunk_bytes, self.setup.limits), chunk_bytes)
                 parser.add_big(self.source_id, blocks, self.first_line)
         except (FileNotFoundError, PermissionError):
             return self.lost()

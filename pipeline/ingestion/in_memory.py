@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.errors import EtlError
 from pipeline.ingestion.batches import Batch, Find, Setup
 from pipeline.ingestion.exports import issue_row, post_rows
+from pipeline.read.chunks import bounded_by_lines
 from pipeline.read.containers import contents_of
 from pipeline.read.content import NotTextError, Unreadable
 from pipeline.read.inputs import Input, list_inputs
@@ -69,7 +70,8 @@ def redacted(path: str) -> Iterator[str]:
             if isinstance(content, Unreadable):
                 raise EtlError(f"{content.location.path}: {content.reason}")
             try:
-                for scan, _ in scanned([block] for block in content.blocks(chunk_bytes(), Limits())):
+                blocks = bounded_by_lines(content.blocks(chunk_bytes(), Limits()), chunk_bytes())
+                for scan, _ in scanned([block] for block in blocks):
                     if scan:
                         text = scan.records.filter("is_first")["text"].str.join("\n").item()
                         yield without_user_names(without_colours(text)) + "\n"

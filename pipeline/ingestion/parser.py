@@ -12,7 +12,9 @@ import polars as pl
 
 from pipeline.derive.story import Story, read_stories
 from pipeline.grammar.signatures import Rules
+from pipeline.ingestion.floods import FloodFilter
 from pipeline.ingestion.tuning import collector_paused
+from pipeline.read.chunks import bounded_by_lines, size_in_chunk
 from pipeline.read.content import NotTextError
 from pipeline.read.limits import RefusedError
 from pipeline.runs.assembly import AssembledChunk, Assembler
@@ -75,6 +77,7 @@ class Parser:
     def add(self, source_id: str, blocks: Iterator[bytes]) -> None:
         if source_id in self._small or source_id in self._parsed.statuses:
             return
+        blocks = bounded_by_lines(blocks, self._chunk_bytes)
         try:
             head = deque([next(blocks)])
             if (second := next(blocks, None)) is not None:
@@ -85,10 +88,11 @@ class Parser:
         except (Exception, pl.exceptions.PanicException) as error:
             self._fail(source_id, error)
             return
-        if self._small_bytes + len(head[0]) > 1.25 * self._chunk_bytes:
+        size = size_in_chunk(head[0])
+        if self._small_bytes + size > 1.25 * self._chunk_bytes:
             self._flush()
         self._small[source_id] = head[0]
-        self._small_bytes += len(head[0])
+        self._small_bytes += size
 
     def add_big(self, source_id: str, blocks: Iterable[bytes], first_line: int = 1) -> None:
         try:
@@ -132,9 +136,9 @@ class Parser:
 
     def _parse(self, source_ids: Sequence[str], chunks: Iterable[Chunk], first_line: int = 1) -> None:
         statuses = {source_id: SourceStatus() for source_id in source_ids}
-        assembler, writer = Assembler(source_ids), PartWriter(self._folder)
+        floods, assembler, writer = FloodFilter(), Assembler(source_ids), PartWriter(self._folder)
         for scan, is_last in scanned(chunks, first_line):
-            assembled = scan and assembler.add(scan, is_last)
+            assembled = scan and assembler.add(floods.apply(scan), is_last)
             del scan
             if assembled:
                 self._derive(assembled, is_last, statuses, writer)

@@ -24,6 +24,11 @@ def scan_parts(parts: Sequence[Path]) -> pl.LazyFrame:
     return pl.scan_parquet(list(parts), glob=False, hive_partitioning=False)
 
 
+def rows_in(part: Path) -> int:
+    """Only the file's footer is read."""
+    return int(scan_parts([part]).select(pl.len()).collect().item())
+
+
 @dataclass(frozen=True)
 class Part:
     table: str

@@ -21,11 +21,12 @@ from pipeline.settings import FORMAT, PARSER_VERSION, SIGNATURE_RULES, number_fr
 from pipeline.store import catalog
 from pipeline.store.damage import Damage, explained, fault_of, find_damage
 from pipeline.store.manifest import CATALOG, RULES, Manifest, Seal, catalog_digest, digest
-from pipeline.store.parts import new_part_name, scan_parts
+from pipeline.store.parts import new_part_name, rows_in, scan_parts
 from pipeline.store.snapshots import LOCK, OWN_NAMES, Store, links
 from pipeline.tables import TABLES
 
 MOST_SMALL_PARTS = 4
+_LINES_PART_BYTES = 1_000_000
 _COLUMNS = {name: catalog.columns_of(table) for name, table in TABLES.items()}
 
 
@@ -222,8 +223,10 @@ class Writer:
     def _compacted(self, table: str) -> list[Path]:
         """Every part costs each query a little, so small ones are merged. An empty table gets one empty part."""
         sizes = {part: part.stat().st_size for part in self.parts[table]}
+        if table == "lines":  # Millions of blank lines make a tiny file, but take memory when they are read.
+            sizes |= {part: max(size, 2 * rows_in(part)) for part, size in sizes.items() if size < _LINES_PART_BYTES}
         # "Small" grows with the table. A rebuild reads a part of `lines` whole, so those stay modest.
-        limit = min(max(sum(sizes.values()) // 64, 200_000), 1_000_000 if table == "lines" else 50_000_000)
+        limit = min(max(sum(sizes.values()) // 64, 200_000), _LINES_PART_BYTES if table == "lines" else 50_000_000)
         small = [part for part, size in sizes.items() if size < limit]
         if len(small) <= MOST_SMALL_PARTS:
             return list(sizes) or [self._stage(TABLES[table].frame().lazy())]

@@ -1,0 +1,34 @@
+"""Bounds a chunk of text by its lines as well as its bytes.
+
+Parsing takes memory for each line, however short: 20 MB of blank lines are a hundred times as many lines as 20 MB of
+a TRACE log. So a line counts as at least `_LEAST_LINE_BYTES`, which is less than real logs have on average.
+"""
+
+from collections.abc import Iterable, Iterator
+
+_LEAST_LINE_BYTES = 50
+_FEWEST_LINES = 1000  # However small the chunks are set to be.
+
+
+def size_in_chunk(block: bytes) -> int:
+    """How much of a chunk the block fills."""
+    return max(len(block), _LEAST_LINE_BYTES * block.count(b"\n"))
+
+
+def bounded_by_lines(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[bytes]:
+    """The same text, with each block that has too many lines for a chunk cut into several."""
+    most_lines = max(chunk_bytes // _LEAST_LINE_BYTES, _FEWEST_LINES)
+    for block in blocks:
+        waiting = [block]
+        del block  # So that the parser can free it.
+        while waiting:
+            if waiting[-1].count(b"\n") > most_lines:
+                waiting += reversed(_halves(waiting.pop()))
+            else:
+                yield waiting.pop()
+
+
+def _halves(block: bytes) -> tuple[bytes, bytes]:
+    """Cut at the last line end before the middle, or else at the first one."""
+    cut = block.rfind(b"\n", 0, len(block) // 2) + 1 or block.find(b"\n") + 1
+    return block[:cut], block[cut:]
