@@ -6,6 +6,7 @@ The notebooks' charts are in `pipeline.charts`.
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from pipeline.ingestion.summary import Summary
+    from pipeline.store.snapshots import Store
 
 __all__ = ["EtlError", "compare", "connect", "ingest", "profile", "triage"]
 
@@ -32,7 +34,7 @@ def ingest(
     cluster: str | None = None,
     labels: Mapping[str, str] | None = None,
 ) -> Summary:
-    """Store the logs in files, folders, archives and s3:// prefixes, and say what became of each.
+    """Store the logs in files, folders, archives, s3:// prefixes and other stores, and say what became of each.
 
     `store` defaults to $ETL_STORE, else data/store. `labels` go on each log that is stored or already known.
     An input that fails is listed in the summary's `failed`; EtlError means that nothing could be read, or that the
@@ -43,23 +45,22 @@ def ingest(
     from pipeline.store.snapshots import Store
 
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return ingest_paths(listed, Store.at(store), Options(jobs=jobs, cluster=cluster, labels=labels or {}))
+    summary = ingest_paths(listed, Store.at(store), Options(jobs=jobs, cluster=cluster, labels=labels or {}))
+    _checked(store)
+    return summary
 
 
 def connect(store: _Path | None = None) -> DuckDBPyConnection:
     """A read-only DuckDB connection to the store as it is now. Later ingests do not disturb it."""
-    from pipeline.store.snapshots import Store
-
-    return Store.at(store).connect()
+    return _checked(store).connect()
 
 
 def triage(file: _Path, store: _Path | None = None) -> dict[str, Any]:
     """What failed in a log or report, whose it is, and whether the store knows it. The file is not stored."""
     from pipeline.present.results import plain
     from pipeline.present.triage.requests import triage_file
-    from pipeline.store.snapshots import Store
 
-    return dict(plain(triage_file(os.fspath(file), Store.at(store))))
+    return dict(plain(triage_file(os.fspath(file), _checked(store))))
 
 
 def profile(run: _Path, store: _Path | None = None) -> dict[str, Any]:
@@ -91,3 +92,14 @@ def compare(
     keys = [same] if isinstance(same, str) else list(same)
     share = None if fail_over is None else share_of(fail_over)
     return dict(plain(gather(*names, cache(lambda: connect(store)), keys, share)))
+
+
+def _checked(path: _Path | None) -> Store:
+    """The store, after a warning in the log if another copy was synced over it."""
+    from pipeline.store.history import divergence_notice
+    from pipeline.store.snapshots import Store
+
+    store = Store.at(path)
+    if notice := divergence_notice(store):
+        logging.getLogger("pipeline").warning(notice)
+    return store

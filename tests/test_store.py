@@ -161,6 +161,18 @@ def test_forget_removes_a_source_and_purge_its_older_copies(etl, tmp_path):
     assert parts_with("swordfish") == []
 
 
+@pytest.mark.parametrize("by", ["path", "id"])
+def test_a_purge_also_follows_an_earlier_forget(etl, tmp_path, by):
+    store = stored(tmp_path, {"leaky.log": CORE + "the word is swordfish\n", "b.log": TOFU})
+    ((source_id, path),) = ask(store, "select source_id, path from sources where path like '%leaky.log'")
+    name = path if by == "path" else source_id[:6]
+    etl("forget", name, store=store)
+    assert etl("forget", "mistyped.log", "--purge", store=store, check=False).returncode == 1
+    assert "was already forgotten.\nPurged" in etl("forget", name, "--purge", store=store).stdout
+    assert not any("swordfish" in pl.read_parquet(part).write_ndjson() for part in store.rglob("*.parquet"))
+    assert ask(store, VERSIONS) == [("1.11.5",)]
+
+
 @pytest.mark.parametrize("change", [{"parser_version": 0}, {"views": "older"}])
 def test_an_outdated_store_offers_a_rebuild(etl, tmp_path, change):
     store = stored(tmp_path, {"a.log": CORE})

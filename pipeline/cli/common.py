@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -76,7 +77,14 @@ def limit_threads(jobs: int | None) -> None:
         os.environ["POLARS_MAX_THREADS"] = str(jobs)
 
 
-def open_store(path: Path | None) -> Store:
+def warn_of_divergence(store: Store, notify: Callable[[str], None] = warn) -> None:
+    from pipeline.store.history import divergence_notice
+
+    if notice := divergence_notice(store, program()):
+        notify(notice)
+
+
+def open_store(path: Path | None, says_divergence: bool = True) -> Store:
     """Says what the user should know about the store's state."""
     from pipeline.store.damage import tables_in
     from pipeline.store.snapshots import Store
@@ -86,6 +94,10 @@ def open_store(path: Path | None) -> Store:
         return store
     if store.restore_links():
         warn(f"The store at {store.root} had lost its links, as in some copies. They are restored.")
+    if store.correct_stale_link():
+        warn(f"{store.root / 'current'} pointed to an older snapshot, as after some syncs. It is corrected.")
+    if says_divergence:
+        warn_of_divergence(store)
     if damage := store.damage():
         warn(f"The store has damage in {tables_in(damage)}. `{program()} rebuild` mends it, or says how to.")
     elif store.manifest().is_outdated:

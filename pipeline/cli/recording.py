@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from pipeline.cli.common import LabelOption, StoreOption, described, labels_of, program
+from pipeline.cli.common import LabelOption, StoreOption, described, labels_of, program, warn_of_divergence
 from pipeline.errors import EtlError
 from pipeline.ingestion.options import Options
 from pipeline.present.text import inert
@@ -122,6 +122,7 @@ def _store(log: Path, path: Path | None, options: Options) -> None:
             return
         store = Store.at(path)
         summary = ingest_paths([log], store, options)
+        warn_of_divergence(store, _note)
         if summary.failed:
             raise EtlError(summary.failed[0][1])
     except Exception as error:

@@ -21,6 +21,7 @@ from pipeline.cli.common import (
     program,
     say,
     warn,
+    warn_of_divergence,
 )
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.summary import Summary
@@ -42,7 +43,10 @@ _WORTH_TRYING = {
 
 def ingest(
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Files, folders, archives, s3:// prefixes, or - for stdin.")
+        list[str],
+        typer.Argument(
+            metavar="PATH...", help="Files, folders, archives, s3:// prefixes, other stores, or - for stdin."
+        ),
     ],
     store: StoreOption = None,
     jobs: JobsOption = None,
@@ -76,8 +80,10 @@ def ingest(
     from pipeline.read.tracker import NO_ISSUES
 
     limits = Limits(max_line_mb, max_archive_depth, max_unpacked_mb)
+    opened = open_store(store, says_divergence=False)
     with _progress_bar("Ingesting") as on_progress:
-        summary = ingest_paths(paths, open_store(store), Options(jobs, cluster, limits, warn, on_progress, labels))
+        summary = ingest_paths(paths, opened, Options(jobs, cluster, limits, warn, on_progress, labels))
+    warn_of_divergence(opened)  # Afterwards, since this ingest may have been the cure.
     _print_summary(summary, store)
     # A tracker in which nothing happened is no mistake.
     is_idle = all(reason == NO_ISSUES for _, reason in summary.skipped)
@@ -157,7 +163,9 @@ def forget(
         raise typer.BadParameter("name a SOURCE, or give --purge.")
     from pipeline.store import forgetting
 
-    forgotten = forgetting.forget(open_store(store), source, purge, warn)
+    forgotten = forgetting.forget(open_store(store, says_divergence=False), source, purge, warn, program())
+    if source is not None and not (forgotten.sources or forgotten.issues):
+        say(one_line(f"{source} was already forgotten."))
     for gone in forgotten.sources:
         marks = f" and {counted(gone['marks'], 'mark')} on it" if gone["marks"] else ""
         say(one_line(f"Forgot {gone['source_id']} ({gone['path']}){marks}."))
@@ -192,6 +200,7 @@ def rebuild(
 
     with _progress_bar("Rebuilding") as on_progress:
         done = rebuild_store(Store.at(store), rules, Options(jobs, notify=warn, on_progress=on_progress), accept_loss)
+    warn_of_divergence(Store.at(store))
     for path, reason in done.dropped:
         warn(one_line(f"Dropped {path}: {reason}"))
     for table in done.restored:

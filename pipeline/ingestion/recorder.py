@@ -123,17 +123,12 @@ class Recorder:
         return status != "skipped"
 
     def _put(self, find: Find, status: SourceStatus) -> None:
-        source_id, path, summary = find.source_id, find.location.path, self.summary
+        source_id, path = find.source_id, find.location.path
         if source_id not in self.ledger.sources:
             self._first_seen[source_id] = self._position(find)
         first_path = self.ledger.sources.get(source_id, {}).get("path", path)
         self.ledger.put({"source_id": source_id, "path": first_path, "bytes": find.size, **status.columns()})
-        if status.name == "ingested":
-            summary.stored += 1
-            for name in ("runs", "crashes", "masked", "problems"):
-                setattr(summary, name, getattr(summary, name) + status.counts[name])
-        else:
-            (summary.skipped if status.name == "skipped" else summary.failed).append((path, status.reason or ""))
+        self.summary.count(path, status.name, status.reason, status.counts)
 
     def _position(self, find: Find) -> tuple[int, int]:
         return self._order[find.input.path], find.input.share.members.start if find.input.share else 0

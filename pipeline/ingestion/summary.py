@@ -1,5 +1,6 @@
 """What an ingest did."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
@@ -16,3 +17,12 @@ class Summary:
     masked: int = 0
     problems: int = 0
     issues: int = 0  # Read from exports, with or without a log.
+
+    def count(self, path: str, status: str, reason: str | None, found: Mapping[str, int]) -> None:
+        """Adds a source that was just parsed."""
+        if status == "ingested":
+            self.stored += 1
+            for name in ("runs", "crashes", "masked", "problems"):
+                setattr(self, name, getattr(self, name) + found[name])
+        else:
+            (self.skipped if status == "skipped" else self.failed).append((path, reason or ""))

@@ -2,12 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
+from pipeline.errors import EtlError
+from pipeline.store.history import divergence_notice
 from pipeline.store.ledger import Ledger
 from pipeline.store.lookup import Record, find_source
+from pipeline.store.parts import scan_parts
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import writing
 
@@ -17,10 +24,13 @@ class Forgotten(NamedTuple):
     issues: int
 
 
-def forget(store: Store, name: str | None, purge: bool, notify: Callable[[str], None]) -> Forgotten:
+def forget(store: Store, name: str | None, purge: bool, notify: Callable[[str], None], program: str) -> Forgotten:
     """Removes the sources and issues with this id or URL, or at or under this path."""
     store.manifest()
     with writing(store, notify) as writer:
+        # The other copy's snapshots would keep the rows, and keeping both copies would bring them back.
+        if notice := divergence_notice(store, program):
+            raise EtlError(f"Nothing was forgotten or purged. {notice}")
         forgotten = Forgotten([], 0) if name is None else _remove(store, Ledger(writer), name)
         if purge:
             writer.expire(grace_hours=float("-inf"))
@@ -28,6 +38,7 @@ def forget(store: Store, name: str | None, purge: bool, notify: Callable[[str], 
 
 
 def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
+    """Nothing, if only older snapshots still hold what is named."""
     places = (name.rstrip("/"), os.path.normpath(Path(name).absolute())) if name.strip("/") else ()
     # A folder's files, an archive's members, an export's issues.
     inside = tuple(place + separator for place in places for separator in ("/", "!/", "#"))
@@ -35,8 +46,14 @@ def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
     def is_named(row: Record) -> bool:
         return row["url"] == name or row["path"] in places or row["path"].startswith(inside)
 
+    def has_id(row: Record) -> bool:
+        return bool(name) and (row["source_id"] or "").startswith(name)
+
     source_ids = {key for key, by_path in ledger.locations.items() if any(map(is_named, by_path.values()))}
     if not source_ids and not any(map(is_named, ledger.issues.values())):
+        older = chain(_in_older_snapshots(store, "locations"), _in_older_snapshots(store, "issues"))
+        if not any(map(has_id, ledger.sources.values())) and any(is_named(row) or has_id(row) for row in older):
+            return Forgotten([], 0)
         with store.connect() as db:
             source_ids = {find_source(db, name)}
     urls = [url for url, issue in ledger.issues.items() if is_named(issue) or issue["source_id"] in source_ids]
@@ -48,3 +65,11 @@ def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
     ledger.remove_issues(urls)
     ledger.commit()
     return Forgotten(sources, len(urls))
+
+
+def _in_older_snapshots(store: Store, table: str) -> Iterator[Record]:
+    """The newest first."""
+    for snapshot in reversed(store.snapshots()[:-1]):
+        for part in store.folder(snapshot).glob(f"{table}/*.parquet"):
+            with suppress(pl.exceptions.ComputeError):  # Damage there must not stand in the way of a purge.
+                yield from scan_parts([part]).collect().iter_rows(named=True)

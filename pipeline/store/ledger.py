@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from operator import itemgetter
 
 from pipeline.read.content import Location
 from pipeline.settings import PARSER_VERSION
@@ -22,7 +23,7 @@ class Ledger:
         self.marks = self._read(MARKS.name)
         self.labels: dict[str, dict[str, str]] = defaultdict(dict)  # By source.
         self.issues: dict[str, Record] = {row["url"]: row for row in self._read(ISSUES.name)}
-        self._posts: dict[str, list[Record]] = defaultdict(list)  # By issue.
+        self.posts: dict[str, list[Record]] = defaultdict(list)  # By issue.
         self._at_url: dict[str, dict[tuple[str, str], Record]] = defaultdict(dict)  # Then by source and path.
         self.is_changed = not writer.store.exists
         self._unplaced: set[str] = set()  # Sources that lost a location.
@@ -32,7 +33,7 @@ class Ledger:
         for row in self._read(LABELS.name):
             self.labels[row["source_id"]][row["key"]] = row["value"]
         for row in self._read(POSTS.name):
-            self._posts[row["issue_url"]].append(row)
+            self.posts[row["issue_url"]].append(row)
         for row in self._read(INPUTS.name):
             self.inputs.setdefault(row["path"], (row["stamp"], []))[1].append(row["source_id"])
 
@@ -91,8 +92,8 @@ class Ledger:
 
     def put_posts(self, url: str, source_id: str | None, posts: list[Record]) -> None:
         self.put_issue(self.issues[url] | {"source_id": source_id})
-        self.is_changed |= self._posts[url] != posts
-        self._posts[url] = posts
+        self.is_changed |= self.posts[url] != posts
+        self.posts[url] = posts
 
     def remove_issues(self, urls: Collection[str]) -> None:
         """Their exports are then read again, even if unchanged."""
@@ -118,11 +119,8 @@ class Ledger:
         for source_id in gone:
             del self.sources[source_id]
             self.labels.pop(source_id, None)
-        self.marks = list(
-            {
-                (m["source_id"], m["line_no"], m["error_id"]): m for m in self.marks if m["source_id"] not in gone
-            }.values()
-        )
+        oldest_first = sorted((m for m in self.marks if m["source_id"] not in gone), key=itemgetter("marked_at"))
+        self.marks = list({(m["source_id"], m["line_no"], m["error_id"]): m for m in oldest_first}.values())
         self.inputs = {path: entry for path, entry in self.inputs.items() if gone.isdisjoint(entry[1])}
         self._unplaced, self._successors = set(), []
         self._save()
@@ -139,7 +137,7 @@ class Ledger:
             (MARKS, self.marks),
             (LABELS, labels),
             (ISSUES, list(self.issues.values())),
-            (POSTS, [post for url in self.issues for post in self._posts[url]]),
+            (POSTS, [post for url in self.issues for post in self.posts[url]]),
         ):
             writer.replace(table.name, table.frame(rows))
         writer.commit()

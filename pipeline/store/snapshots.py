@@ -1,12 +1,13 @@
 """Finds and opens a store's latest snapshot. Reading takes no lock.
 
-snapshots/N/{manifest.json, catalog.duckdb, signature_rules.toml, <table>/*.parquet}
+snapshots/N/{manifest.json, catalog.duckdb, signature_rules.toml, history-<id>.txt, <table>/*.parquet}
 current -> snapshots/N                     the links are only for other programs
 catalog.duckdb -> current/catalog.duckdb
 """
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import re
@@ -67,12 +68,13 @@ class Store:
     def exists(self) -> bool:
         return self.latest() is not None
 
-    def manifest(self) -> Manifest:
-        if (latest := self.latest()) is None:
+    def manifest(self, snapshot: int | None = None) -> Manifest:
+        """The latest snapshot's, unless another is named."""
+        if (number := snapshot or self.latest()) is None:
             raise EtlError(
                 f"There is no store at {self.root}. Make one with `etl ingest PATH`, or name another with --store."
             )
-        folder = self.folder(latest)
+        folder = self.folder(number)
         try:
             stored = json.loads((folder / MANIFEST).read_text("utf-8"))
             if stored["format"] > FORMAT:
@@ -138,6 +140,20 @@ class Store:
             with suppress(OSError):  # It is there, or the store is read-only.
                 (self.root / name).symlink_to(target)
         return (self.root / CATALOG).exists()
+
+    def correct_stale_link(self) -> bool:
+        """Syncing an older copy over a store sets `current` back. Returns whether it was so, and is now corrected."""
+        current, draft = self.root / "current", self.root / "staging" / "current"
+        if not current.is_symlink() or self._links_to(self.manifest().snapshot):
+            return False
+        # The store may be read-only. If a writer has the lock, that corrects the link itself.
+        with suppress(OSError), (self.root / LOCK).open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.parent.mkdir(exist_ok=True)
+            draft.symlink_to(links(self.manifest().snapshot)["current"])
+            draft.replace(current)
+            return True
+        return False
 
     def _links_to(self, snapshot: int) -> bool:
         return os.path.realpath(self.root / "current") == os.path.realpath(self.folder(snapshot))

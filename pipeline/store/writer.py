@@ -20,6 +20,7 @@ from pipeline.errors import EtlError
 from pipeline.settings import FORMAT, PARSER_VERSION, SIGNATURE_RULES, number_from_environment
 from pipeline.store import catalog
 from pipeline.store.damage import Damage, explained, fault_of, find_damage
+from pipeline.store.history import Commit, foreign_commits, own_history, write_history
 from pipeline.store.manifest import CATALOG, RULES, Manifest, Seal, catalog_digest, digest
 from pipeline.store.parts import new_part_name, rows_in, scan_parts
 from pipeline.store.snapshots import LOCK, OWN_NAMES, Store, links
@@ -96,6 +97,7 @@ class Writer:
         self.parts: dict[str, list[Path]] = {name: [] for name in TABLES}
         self.damage: list[Damage] = []  # In the tables to restore. Those parts are left out.
         self.parser_version = PARSER_VERSION
+        self.history: set[Commit] = set()  # The commits whose changes the next one holds.
         self._rules: str | None = None
         self._seals: dict[str, Seal] = {}  # Of the committed parts, by file name.
         self._catalog: Path | None = None  # The committed one, if the next can start from it.
@@ -114,6 +116,7 @@ class Writer:
         if any(one.table in TABLES and one.table not in restores for one in self.damage):
             raise EtlError(explained(self.damage))
         self._link(manifest.snapshot)
+        self.history = own_history(self.store)
         if manifest.has_todays_catalog and manifest.columns == _COLUMNS and not restores:
             self._catalog = folder / CATALOG
         self.parser_version, self._default_rules = manifest.parser_version, manifest.default_rules
@@ -169,6 +172,7 @@ class Writer:
         )
         catalog.write(draft / CATALOG, self.store.root, manifest, self._catalog)
         manifest.write(draft)
+        write_history(draft, Commit.of(manifest), self.history)
         (draft / RULES).write_text(self.rules, "utf-8")
         for path in (*draft.iterdir(), draft):
             _sync(path)
@@ -177,14 +181,17 @@ class Writer:
         _sync(folder.parent)
         self._link(snapshot)
         _sync(self.store.root)
+        self.history.add(Commit.of(manifest))
         self.parts = {table: [folder / table / name for name in seals] for table, seals in parts.items()}
         self._seals = {name: seal for seals in parts.values() for name, seal in seals.items()}
 
     def expire(self, grace_hours: float) -> None:
-        """Removes the snapshots that were replaced at least that long ago."""
+        """Removes the snapshots replaced at least that long ago, unless they hold another copy's commit."""
         latest = self.store.latest() or 0
+        foreign = {commit.snapshot for commit in foreign_commits(self.store)}
         for number, successor in pairwise(number for number in self.store.snapshots() if number <= latest):
-            if time.time() - self.store.folder(successor).stat().st_mtime >= grace_hours * 3600:
+            is_old = time.time() - self.store.folder(successor).stat().st_mtime >= grace_hours * 3600
+            if is_old and number not in foreign:
                 shutil.rmtree(self.store.folder(number))
 
     def _fill(self, draft: Path, table: str) -> dict[str, Seal]:

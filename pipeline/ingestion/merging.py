@@ -1,0 +1,173 @@
+"""Adds another store's sources to this one, with their locations, labels, marks and issues.
+
+Only the other's `lines` and ledger are taken. The lines are masked and parsed again, as in a rebuild, so the other
+store may be of any release and have other signature rules.
+"""
+
+from collections import defaultdict
+from datetime import datetime
+
+from pipeline.errors import EtlError
+from pipeline.ingestion.free_text import masked
+from pipeline.ingestion.grown_lines import grown_pairs
+from pipeline.ingestion.options import Options
+from pipeline.ingestion.parser import SourceStatus
+from pipeline.ingestion.reparsing import StoredSource, lines_in, reparse, stretches_in
+from pipeline.ingestion.summary import Summary
+from pipeline.read.content import Location
+from pipeline.store.following import moved
+from pipeline.store.ledger import Ledger
+from pipeline.store.lookup import Record
+from pipeline.store.others import OtherSnapshot, snapshots_to_add
+from pipeline.store.snapshots import Store
+from pipeline.store.writer import Writer
+
+
+def merge_store(other: Store, writer: Writer, options: Options, summary: Summary) -> None:
+    """If `other` is the writer's own store, this adds the copies that were synced into it."""
+    try:
+        snapshots = list(snapshots_to_add(other, writer.store))
+    except EtlError as error:
+        summary.failed.append((str(other.root), str(error)))
+        return
+    for snapshot in snapshots:
+        _Merge(snapshot, writer, options, summary).run()
+
+
+class _Merge:
+    def __init__(self, other: OtherSnapshot, writer: Writer, options: Options, summary: Summary) -> None:
+        self._other, self._writer, self._options, self._summary = other, writer, options, summary
+        self._ledger = Ledger(writer)
+        self._their_sources = {row["source_id"]: row for row in other.scan("sources").collect().iter_rows(named=True)}
+        self._parsed: dict[str, SourceStatus] = {}
+        self._left_out: set[str] = set()
+
+    def run(self) -> None:
+        ledger = self._ledger
+        self._add_sources()
+        locations = self._rows("locations")
+        self._add_locations(locations)
+        self._add_labels()
+        self._add_marks()
+        self._add_issues()
+        for url in sorted({row["url"] for row in locations + self._rows("issues")} - {None}):
+            self._keep_latest_text(url)
+        self._count()
+        # A copy that lacks some lines stays on disk, and is still reported, until it has been added whole.
+        is_copy_kept = bool(self._other.history) and not self._left_out
+        if is_copy_kept:
+            self._writer.history |= self._other.history
+        if ledger.is_changed or is_copy_kept:
+            ledger.commit()
+
+    def _rows(self, table: str) -> list[Record]:
+        rows = self._other.scan(table).collect().iter_rows(named=True)
+        return [row for row in rows if row["source_id"] not in self._left_out]
+
+    def _add_sources(self) -> None:
+        ledger, writer = self._ledger, self._writer
+        wanted = {}
+        for source_id, source in self._their_sources.items():
+            if source["status"] != "ingested":
+                ledger.put(ledger.sources.get(source_id, source))
+            elif ledger.sources.get(source_id, {}).get("status") != "ingested":
+                wanted[source_id] = source
+        whole = [
+            StoredSource(source_id, wanted[source_id]["bytes"], stretches)
+            for source_id, stretches in stretches_in(self._other.parts.get("lines", []) if wanted else []).items()
+            if source_id in wanted and wanted[source_id]["lines"] in (None, lines_in(stretches))
+        ]
+        for reparsed in reparse(whole, writer.rules, writer.staging, self._options):
+            self._parsed |= reparsed.parsed.statuses
+            for part in reparsed.parsed.parts:
+                writer.parts[part.table].append(part.staged_in(writer.staging))
+        folder = self._other.folder
+        lacking = SourceStatus("failed", f"{folder} lacks some of its lines; copy that again, or move it away")
+        for source_id, source in wanted.items():
+            status = self._parsed.get(source_id, lacking)
+            if status.name == "failed":
+                self._left_out.add(source_id)
+                self._summary.failed.append((source["path"], status.reason or ""))
+            else:
+                ledger.put(source | status.columns())
+
+    def _add_locations(self, locations: list[Record]) -> None:
+        """Where one store has a later state of a file, the earlier gives way, as in an ingest."""
+        ledger = self._ledger
+        theirs = defaultdict(set)
+        for row in locations:
+            theirs[row["path"]].add(row["source_id"])
+        # By path: the sources that only one of the stores found there.
+        unshared = {path: ids ^ ledger.at_path[path] for path, ids in theirs.items() if ledger.at_path[path] - ids}
+        for row in locations:
+            if row["path"] not in ledger.locations[row["source_id"]]:
+                ledger.place(row["source_id"], Location(**masked({k: v for k, v in row.items() if k != "source_id"})))
+        for path, source_ids in unshared.items():
+            failed = {source_id for source_id in source_ids if ledger.sources[source_id]["status"] == "failed"}
+            for source_id in failed if failed != ledger.at_path[path] else ():
+                ledger.displace(source_id, [path], successor=min(ledger.at_path[path] - failed))
+        for path, earlier, grown in grown_pairs(unshared, ledger, self._writer):
+            ledger.displace(earlier, [path], successor=grown)
+            self._summary.replaced += earlier not in self._parsed
+
+    def _add_labels(self) -> None:
+        """A label has no time, so of two values neither is known to be the later. This store's stays."""
+        ledger = self._ledger
+        for row in self._rows("labels"):
+            source_id, key, value = row["source_id"], row["key"], row["value"]
+            if (ours := ledger.labels[source_id].get(key)) is None:
+                ledger.labels[source_id][key], ledger.is_changed = value, True
+            elif ours != value and key not in self._options.labels:
+                path = ledger.sources[source_id]["path"]
+                self._options.notify(f"{path} keeps its label {key}={ours}. The other store has {key}={value}.")
+        for source_id in self._their_sources.keys() - self._left_out:
+            ledger.label(source_id, self._options.labels)
+
+    def _add_marks(self) -> None:
+        """Of two marks on one crash, the commit keeps the later."""
+        for mark in moved(self._rows("marks"), self._other.scan, self._writer.scan):
+            if mark not in self._ledger.marks:
+                self._ledger.marks.append(mark)
+                self._ledger.is_changed = True
+
+    def _add_issues(self) -> None:
+        ledger, posts = self._ledger, defaultdict(list)
+        for post in self._rows("posts"):
+            posts[post["issue_url"]].append(post)
+        for issue in map(masked, self._rows("issues")):
+            url = issue["url"]
+            if url not in ledger.issues or _recency(issue, posts[url]) > _recency(
+                ledger.issues[url], ledger.posts[url]
+            ):
+                ledger.put_issue(issue)
+                ledger.put_posts(url, issue["source_id"], posts[url])
+            self._summary.issues += 1
+            self._summary.issues_without_logs += issue["source_id"] is None
+
+    def _keep_latest_text(self, url: str) -> None:
+        """An issue's text is stored once. Format 1 has no row for an issue, and only its locations' times tell."""
+        ledger = self._ledger
+        texts = [row for row in ledger.exports_of(url) if ledger.sources[row["source_id"]]["status"] == "ingested"]
+        states = [(row["revised_at"] or datetime.min, False, row["source_id"]) for row in texts]
+        if issue := ledger.issues.get(url):
+            states.append((issue["updated_at"] or datetime.max, True, issue["source_id"]))
+        *_, latest = max(states, default=(None,))
+        for row in texts:
+            if row["source_id"] != latest:
+                ledger.displace(row["source_id"], [row["path"]], successor=latest)
+                self._summary.replaced += row["source_id"] not in self._parsed
+        if issue and issue["source_id"] != latest:
+            ledger.put_posts(url, latest, [])
+
+    def _count(self) -> None:
+        for source_id in self._their_sources.keys() - self._left_out:
+            source, status = self._ledger.sources[source_id], self._parsed.get(source_id)
+            if status and self._ledger.locations[source_id]:
+                self._summary.count(source["path"], status.name, status.reason, status.counts)
+            else:
+                self._summary.known += source["status"] == "ingested"
+
+
+def _recency(issue: Record, posts: list[Record]) -> tuple[datetime, int, int]:
+    """Of two rows that are equally recent, the one from the fuller export holds."""
+    return issue["updated_at"] or datetime.min, len(posts), sum(value is not None for value in issue.values())

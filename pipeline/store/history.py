@@ -1,0 +1,84 @@
+"""Which commits the latest snapshot descends from, and which on disk are another copy's.
+
+Two copies of a store that both take logs number their snapshots alike. Syncing one over the other then puts two
+commits' parts into one folder, under one manifest, or leaves a snapshot that only looks like an earlier state.
+
+Every commit writes the table `sources` as one part with a new random name, and a sync overwrites no such file. So that
+name identifies the commit, also in a store of an older release. Each snapshot lists the commits that it descends from,
+in a file that is named after its own.
+"""
+
+import shlex
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.store.manifest import Manifest
+from pipeline.store.snapshots import Store
+
+_ID_LENGTH = 8
+_REMEMBERED = 1000  # Commits. A snapshot from before them is taken for an earlier state.
+
+
+class Commit(NamedTuple):
+    snapshot: int
+    id: str
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Commit":
+        return cls(manifest.snapshot, min(manifest.parts.get("sources", ()), default="unknown")[:_ID_LENGTH])
+
+
+def commits_in(store: Store, snapshot: int) -> list[Commit]:
+    """More than one only where copies were synced."""
+    return [Commit(snapshot, part.name[:_ID_LENGTH]) for part in store.folder(snapshot).glob("sources/*.parquet")]
+
+
+def write_history(folder: Path, commit: Commit, earlier: Collection[Commit]) -> None:
+    kept = sorted({*earlier, commit})[-_REMEMBERED:]
+    _file(folder, commit).write_text("".join(f"{one.snapshot} {one.id}\n" for one in kept), "utf-8")
+
+
+def history_of(store: Store, commit: Commit) -> set[Commit]:
+    """The commit and those that it descends from. Empty if an older release made it, or the file is damaged."""
+    try:
+        lines = _file(store.folder(commit.snapshot), commit).read_text("utf-8").splitlines()
+        history = {Commit(int(snapshot), commit_id) for snapshot, commit_id in map(str.split, lines)}
+    except (FileNotFoundError, ValueError):
+        return set()
+    return history if commit in history else set()
+
+
+def own_history(store: Store) -> set[Commit]:
+    """The latest commit's. Where none was recorded, a commit that has its folder to itself counts as our own."""
+    latest = Commit.of(store.manifest())
+    if history := history_of(store, latest):
+        return history
+    found = {snapshot: commits_in(store, snapshot) for snapshot in store.snapshots() if snapshot < latest.snapshot}
+    return {latest, *(ones[0] if len(ones) == 1 else Commit(snapshot, "unknown") for snapshot, ones in found.items())}
+
+
+def foreign_commits(store: Store) -> list[Commit]:
+    """Those on disk whose changes the latest snapshot lacks, the highest number first."""
+    if (latest := store.latest()) is None:
+        return []
+    history = own_history(store)
+    remembered = range(min(history).snapshot, latest + 1)
+    on_disk = {commit for number in store.snapshots() if number in remembered for commit in commits_in(store, number)}
+    return sorted(on_disk - history, reverse=True)
+
+
+def divergence_notice(store: Store, program: str = "etl") -> str | None:
+    """What to tell the user, if the store holds another copy's commits."""
+    if not foreign_commits(store):
+        return None
+    command = shlex.join([program, "ingest", str(store.root), "--store", str(store.root)])
+    return (
+        f"Two copies of the store at {store.root} were changed apart, and then one was synced over the other. "
+        "Answers lack one copy's changes, and other readers may see rows twice. Nothing is lost. "
+        f"To keep both, run: {command}"
+    )
+
+
+def _file(folder: Path, commit: Commit) -> Path:
+    return folder / f"history-{commit.id}.txt"
