@@ -219,6 +219,29 @@ def test_the_catalog_does_not_grow_and_keeps_nothing_of_what_was_forgotten(etl, 
     assert [word for word in ("swordfish", "leaky", source_id) if word.encode() in content] == []
 
 
+def test_a_small_commit_keeps_little_and_each_older_snapshot_still_opens(tmp_path):
+    def kept_bytes():
+        return sum({status.st_ino: status.st_size for status in map(Path.lstat, store.rglob("*"))}.values())
+
+    sizes = []
+    for night in range(8):
+        store = stored(tmp_path, {f"{night}.log": f"Night {night}\n{CORE}"})
+        sizes.append(kept_bytes())
+    assert (sizes[-1] - sizes[1]) / 6 < 250_000
+    for number in (1, 2, 7, 8):
+        with duckdb.connect(store / f"snapshots/{number}/catalog.duckdb", read_only=True) as db:
+            assert db.execute("select count(*) from run_overview").fetchall() == [(number,)]
+    with pipeline.connect(store) as db, pytest.raises(duckdb.Error, match="does not exist"):
+        db.execute(f"attach '{store}/snapshots/3/catalog.duckdb' as old (read_only); from old.runs")
+
+    shutil.move(store / "snapshots" / "8", tmp_path / "moved")
+    (store / "current").unlink()
+    (store / "current").symlink_to("snapshots/7")
+    with duckdb.connect(store / "catalog.duckdb", read_only=True) as db:
+        assert db.execute("select count(*) from runs").fetchall() == [(7,)]
+    assert ask(stored(tmp_path, {}), "select count(*) from runs") == [(8,)]
+
+
 def test_what_a_user_changed_in_a_catalog_does_not_reach_the_next(tmp_path):
     store = stored(tmp_path, {"a.log": CORE})
     with duckdb.connect(store / "catalog.duckdb") as db:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,13 +13,14 @@ import polars as pl
 from pipeline.settings import DUCKDB_CONFIG
 from pipeline.store import views
 from pipeline.store.damage import Damage, explained
-from pipeline.store.manifest import CATALOG, MANIFEST, Manifest
+from pipeline.store.manifest import CATALOG, MANIFEST, Manifest, Seal, catalog_digest
 from pipeline.store.views import literal
 from pipeline.tables import TABLES
 from pipeline.tables.schema import Table
 
 # DuckDB 1.1 and later can open this storage version.
 _WRITING = {**DUCKDB_CONFIG, "storage_compatibility_version": "v1.0.0"}
+_OWN_PATH = "current_setting('temp_directory')"  # The main database's path, with `.tmp` added.
 
 
 def qualified(table: Table) -> str:
@@ -35,17 +37,51 @@ def write(path: Path, root: Path, manifest: Manifest, earlier: Path | None = Non
     return _write_over(_blank(), path, root, manifest)
 
 
+def write_shared(path: Path, root: Path, manifest: Manifest) -> None:
+    """A catalog that reads every part in the folder that it is opened in, so that many snapshots can link to it.
+
+    Under ATTACH it cannot know its folder, and must fail. So its views call a macro of the database `catalog`, which
+    is this file only when it is opened itself. DuckDB would drop that name from a view of a database so named, so
+    `path` has another name, and a stand-in provides the macro while the views are bound.
+    """
+    macro = f"internal.{_shared_macro()}()"
+    # Opened by the link at the store's top, as after going back one commit, its folder is `current`.
+    beside = rf"regexp_replace({_OWN_PATH}, '{CATALOG}\.tmp$', 'current')"
+    folder = rf"regexp_replace({beside}, '(^|/)(current|snapshots/\d+)/current$', '\1\2')"
+    stand_in = literal(f"{root}/snapshots/{manifest.snapshot}")
+    path.write_bytes(_blank())
+    with duckdb.connect(path, config=_WRITING) as db:
+        db.execute("attach ':memory:' as catalog; create schema catalog.internal")
+        db.execute(f"create macro catalog.{macro} as {stand_in}; begin; create macro {macro} as {folder}")
+        any_parts = {table: {"*.parquet": Seal()} for table in manifest.parts}
+        _point_at(db, f"catalog.{macro}", replace(manifest, parts=any_parts), ())
+
+
+def is_shared(path: Path) -> bool:
+    """Whether `write_shared` made it, with today's views."""
+    return _shared_macro().encode() in path.read_bytes()
+
+
+def _shared_macro() -> str:
+    return f"own_folder_{catalog_digest()}"
+
+
 def _write_over(
     base: bytes, path: Path, root: Path, manifest: Manifest, damage: Sequence[Damage] = (), **config: str
 ) -> None:
     """Only the tables' views and the folder differ from one catalog to the next."""
-    folder = _folder(root, manifest.snapshot)
     path.write_bytes(base)
     with duckdb.connect(path, config=_WRITING | config) as db:
-        db.execute(f"begin; create or replace macro internal.snapshot_folder() as {folder}")
-        for table in TABLES.values():
-            db.execute(f"create or replace view {qualified(table)} as {_rows(table, folder, manifest, damage)}")
-        db.execute("commit; checkpoint")  # Closing would swallow a failure to write.
+        db.execute("begin")
+        _point_at(db, _folder(root, manifest.snapshot), manifest, damage)
+
+
+def _point_at(db: duckdb.DuckDBPyConnection, folder: str, manifest: Manifest, damage: Sequence[Damage]) -> None:
+    """Makes each table a view of its parts, and commits. `folder` is SQL."""
+    db.execute(f"create or replace macro internal.snapshot_folder() as {folder}")
+    for table in TABLES.values():
+        db.execute(f"create or replace view {qualified(table)} as {_rows(table, folder, manifest, damage)}")
+    db.execute("commit; checkpoint")  # Closing would swallow a failure to write.
 
 
 @cache
@@ -91,10 +127,9 @@ def _folder(root: Path, snapshot: int) -> str:
     holds the database's own path; that survives a move. Under ATTACH the setting is another database's, and the
     path at commit serves. Parts have unique names, so a wrong folder fails loudly.
     """
-    setting = "current_setting('temp_directory')"
     catalog = literal(rf"(^|/)(current/|snapshots/\d+/)?{CATALOG}\.tmp$")
     return (
-        f"case when regexp_matches({setting}, {catalog}) then regexp_replace({setting}, {catalog}, '\\1') "
+        f"case when regexp_matches({_OWN_PATH}, {catalog}) then regexp_replace({_OWN_PATH}, {catalog}, '\\1') "
         f"else {literal(f'{root}/')} end || 'snapshots/{snapshot}'"
     )
 

@@ -139,6 +139,8 @@ class Ledger:
             (ISSUES, list(self.issues.values())),
             (POSTS, [post for url in self.issues for post in self.posts[url]]),
         ):
-            writer.replace(table.name, table.frame(rows))
+            # The name of the part of `sources` identifies the commit, so that is always new.
+            if not (frame := table.frame(rows)).equals(writer.scan(table.name).collect()) or table is SOURCES:
+                writer.replace(table.name, frame)
         writer.commit()
         self.is_changed = False

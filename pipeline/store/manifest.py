@@ -43,7 +43,7 @@ class Manifest:
         return replace(cls(**stored), parts=parts)
 
     def write(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2), "utf-8")
+        (folder / MANIFEST).write_text(json.dumps(asdict(self), separators=(",", ":")), "utf-8")
 
     @property
     def has_todays_catalog(self) -> bool:

@@ -57,13 +57,13 @@ def _listed_parts(store: Store, snapshot: int | None) -> dict[str, list[Path]]:
 def _parts_of(store: Store, commit: Commit) -> dict[str, list[Path]]:
     """If the sync overwrote the commit's manifest, its ledger is the parts that the other manifest does not list.
 
-    Each commit writes the ledger's tables anew. The parsed tables' parts may be either copy's, or shared, and the
-    ledger says which sources' rows are wanted of them.
+    A table of the ledger is one part, so where there is no other, the copies share it. The parsed tables' parts may be
+    either copy's, and the ledger says which sources' rows are wanted of them.
     """
     folder, manifest = store.folder(commit.snapshot), store.manifest(commit.snapshot)
     if Commit.of(manifest) == commit:
         return _listed_parts(store, commit.snapshot)
     parts = {table: sorted(folder.glob(f"{table}/*.parquet")) for table in TABLES}
     for name in (table.name for table in LEDGER_TABLES):
-        parts[name] = [part for part in parts[name] if part.name not in manifest.parts.get(name, ())]
+        parts[name] = [part for part in parts[name] if part.name not in manifest.parts.get(name, ())] or parts[name]
     return parts

@@ -23,6 +23,7 @@ from pipeline.store.damage import Damage, explained, fault_of, find_damage
 from pipeline.store.history import Commit, foreign_commits, own_history, write_history
 from pipeline.store.manifest import CATALOG, RULES, Manifest, Seal, catalog_digest, digest
 from pipeline.store.parts import new_part_name, rows_in, scan_parts
+from pipeline.store.sharing import share_catalogs
 from pipeline.store.snapshots import LOCK, OWN_NAMES, Store, links
 from pipeline.tables import TABLES
 
@@ -50,6 +51,7 @@ def writing(
                 writer = Writer(store, restores)
                 yield writer
                 writer.expire(grace_hours)
+                share_catalogs(store, writer.staging)
             finally:
                 shutil.rmtree(store.root / "staging", ignore_errors=True)
     except (
@@ -173,7 +175,11 @@ class Writer:
         catalog.write(draft / CATALOG, self.store.root, manifest, self._catalog)
         manifest.write(draft)
         write_history(draft, Commit.of(manifest), self.history)
-        (draft / RULES).write_text(self.rules, "utf-8")
+        rules = self.rules  # Which fails, with advice, if they are lost.
+        if self._rules is None:
+            (draft / RULES).hardlink_to(self.store.folder(self.store.manifest().snapshot) / RULES)
+        else:
+            (draft / RULES).write_text(rules, "utf-8")
         for path in (*draft.iterdir(), draft):
             _sync(path)
         folder.parent.mkdir(exist_ok=True)
@@ -237,13 +243,18 @@ class Writer:
         small = [part for part, size in sizes.items() if size < limit]
         if len(small) <= MOST_SMALL_PARTS:
             return list(sizes) or [self._stage(TABLES[table].frame().lazy())]
+        # Old snapshots keep what is merged, so a part stays as it is until the smaller ones add up to its size.
+        for _ in range(MOST_SMALL_PARTS - 2):
+            largest = max(small, key=sizes.__getitem__)
+            if 2 * sizes[largest] > sum(sizes[part] for part in small):
+                small.remove(largest)
         groups: list[list[Path]] = [[]]
         for part in small:
             if sum(sizes[member] for member in groups[-1]) >= 2 * limit:
                 groups.append([])
             groups[-1].append(part)
         merged = [self._stage(self._read(group)) if len(group) > 1 else group[0] for group in groups]
-        return [part for part, size in sizes.items() if size >= limit] + merged
+        return [part for part in sizes if part not in small] + merged
 
 
 def _sync(path: Path) -> None:

@@ -1,0 +1,42 @@
+"""Lets replaced snapshots share one catalog, which would otherwise be most of what each keeps on disk.
+
+The latest snapshot's catalog names its parts and its folder. That is what holds a reader who came by `current` to one
+snapshot. Nobody comes to a replaced one that way, and a reader who has its catalog open keeps the old file.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from pipeline.errors import EtlError
+from pipeline.store import catalog
+from pipeline.store.history import commits_in
+from pipeline.store.manifest import CATALOG
+from pipeline.store.snapshots import Store
+
+
+def share_catalogs(store: Store, staging: Path) -> None:
+    """Goes back to the last snapshot that has the shared catalog. Those of another release keep their own."""
+    latest, shared, unshared = store.latest() or 0, None, []
+    # This only saves room, so neither a full disk nor damage to an old snapshot makes the command fail.
+    with suppress(OSError, EtlError, duckdb.Error):
+        for number in (number for number in reversed(store.snapshots()) if number < latest):
+            path = store.folder(number) / CATALOG
+            # A folder into which another copy was synced has parts that are not the snapshot's.
+            is_mixed = len(commits_in(store, number)) != 1
+            if is_mixed or not path.exists() or not store.manifest(number).has_todays_catalog:
+                break
+            if catalog.is_shared(path):
+                shared = path
+                break
+            unshared.append(path)
+        for path in unshared:
+            if shared is None:
+                shared = staging / "shared.duckdb"
+                catalog.write_shared(shared, store.root, store.manifest())
+            times = path.parent.stat()
+            (staging / CATALOG).hardlink_to(shared)
+            (staging / CATALOG).replace(path)
+            os.utime(path.parent, ns=(times.st_atime_ns, times.st_mtime_ns))  # The grace period counts from these.
