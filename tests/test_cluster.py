@@ -1,6 +1,10 @@
 """A real Dask scheduler with two worker processes, on loopback."""
 
 import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import pytest
 import store_support
@@ -102,3 +106,21 @@ def test_an_unreachable_scheduler_gives_a_clear_message(tmp_path, monkeypatch):
         done = store_support.etl("ingest", SAMPLES, "--cluster", address, store=tmp_path / "store", check=False)
     assert done.returncode == 1 and done.stderr.startswith(f"Error: No Dask scheduler can be reached at {address}")
     assert not (tmp_path / "store").exists()
+
+
+def test_a_lost_scheduler_is_named_in_one_line(tmp_path):
+    """The scheduler has no workers, so the ingest is still waiting when it is killed."""
+    programs, store, file = Path(sys.executable).parent, tmp_path / "store", tmp_path / "scheduler.json"
+    on_loopback = ["--host", "127.0.0.1", "--port", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = subprocess.Popen([programs / "dask", "scheduler", *on_loopback, "--scheduler-file", file])
+    try:
+        with Client(scheduler_file=str(file), timeout=60) as client:
+            address = client.scheduler.address
+            command = [programs / "etl", "ingest", SAMPLES, "--cluster", address, "--store", store]
+            ingest = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+            while ingest.poll() is None and not client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.tasks]):
+                time.sleep(0.1)
+    finally:
+        scheduler.kill()
+    said = ingest.communicate(timeout=120)[1]
+    assert said == f"Error: The Dask scheduler at {address} went away. Run the command again to continue.\n"

@@ -1,6 +1,7 @@
 """Runs tasks in this process, in local worker processes or on a Dask cluster, and outlives workers that die."""
 
 import importlib
+import logging
 import os
 import signal
 import threading
@@ -8,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
@@ -126,6 +127,9 @@ class _ClusterPool:
         except (OSError, ValueError) as error:
             raise EtlError(f"No Dask scheduler can be reached at {address}: {error}") from error
         self._executor = self._client.get_executor(pure=False)
+        # The client logs a lost scheduler with tracebacks, from its own thread. `_lost` says it in a sentence.
+        self._log = logging.getLogger("distributed.client")
+        self._log.addFilter(self._is_worth_logging)
         self._workers_seen_at = time.monotonic()
         self.size = 1
         self.check()
@@ -134,11 +138,13 @@ class _ClusterPool:
         """A cluster's workers outlive an ingest, and import it once."""
 
     def submit(self, task: Task[Any]) -> Future[Any]:
+        if self._client.status != "running":
+            raise self._lost()
         future: Future[Any] = self._executor.submit(task)
         return future
 
     def is_death(self, error: BaseException) -> bool:
-        if isinstance(error, CancelledError):
+        if isinstance(error, CancelledError) or self._client.status != "running":
             raise self._lost() from error
         return isinstance(error, self._dask.KilledWorker)
 
@@ -154,11 +160,16 @@ class _ClusterPool:
         elif time.monotonic() - self._workers_seen_at > _NO_WORKERS_SECONDS:
             raise EtlError(f"The Dask scheduler at {self._address} has had no workers for {_NO_WORKERS_SECONDS} s.")
 
+    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
+        return bool(self._client.status == "running")
+
     def _lost(self) -> EtlError:
         return EtlError(f"The Dask scheduler at {self._address} went away. Run the command again to continue.")
 
     def close(self) -> None:
-        self._client.close(timeout=_CONNECT_SECONDS)
+        with suppress(OSError):  # Its timeout is one too. Either the work is done, or a failure is being reported.
+            self._client.close(timeout=_CONNECT_SECONDS)
+        self._log.removeFilter(self._is_worth_logging)
 
 
 @contextmanager
