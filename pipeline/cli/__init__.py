@@ -8,7 +8,7 @@ import sys
 import typer
 
 from pipeline.cli import dashboards, explaining, exporting, marking, profiling, querying, recording, storing
-from pipeline.cli.common import described, options, warn
+from pipeline.cli.common import described, discard, options, warn
 from pipeline.ingestion.tuning import collect_rarely
 
 app = typer.Typer(
@@ -49,11 +49,29 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="etl")
-    except Exception as error:
+        _run()
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # A panic in polars is no Exception.
         if (message := described(error)) is None:
             raise
         warn(f"Error: {message}")
         sys.exit(1)
     finally:
         gc.freeze()  # Or Python goes through every object once more as it exits.
+
+
+def _run() -> None:
+    """A reader that has had enough, such as `head`, is no failure. Output that cannot be written is one."""
+    try:
+        app(prog_name="etl")
+    except SystemExit as leaving:
+        if not isinstance(leaving.__context__, BrokenPipeError):  # Typer turns that into the exit code 1.
+            raise
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError as error:
+            discard(sys.stdout)
+            if not isinstance(error, BrokenPipeError):
+                raise

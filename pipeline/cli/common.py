@@ -7,11 +7,11 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from pipeline.errors import EtlError
+from pipeline.errors import EtlError, shortage
 from pipeline.present.text import inert
 from pipeline.settings import FORMAT, PARSER_VERSION
 
@@ -60,11 +60,24 @@ def program() -> str:
 
 
 def say(text: str) -> None:
-    print(inert(text))
+    _print(text, sys.stdout)
 
 
 def warn(text: str) -> None:
-    print(inert(text), file=sys.stderr, flush=True)
+    _print(text, sys.stderr)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    """If the reader has left, as `head` does, the command still finishes its work and gives its own exit code."""
+    try:
+        print(inert(text), file=stream, flush=True)
+    except BrokenPipeError:
+        discard(stream)
+
+
+def discard(stream: TextIO) -> None:
+    """Drops what is still written to it, also by Python as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def terminal_width() -> int | None:
@@ -108,9 +121,13 @@ def open_store(path: Path | None, says_divergence: bool = True) -> Store:
     return store
 
 
-def described(error: Exception) -> str | None:
+def described(error: BaseException) -> str | None:
     """The message for an error that the user can mend. None for a bug."""
-    if isinstance(error, EtlError | OSError):
+    if isinstance(error, EtlError):
+        return str(error)
+    if lacking := shortage(error):
+        return ": ".join([f"The command failed, as {lacking}", *str(error).splitlines()[:1]])
+    if isinstance(error, OSError):
         return str(error)
     import duckdb
 

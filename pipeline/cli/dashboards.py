@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.common import StoreOption, labels_of, open_store, say, warn
+from pipeline.cli.files import write_whole
 from pipeline.errors import EtlError
 
 _DAY = ["%Y-%m-%d"]
@@ -44,7 +45,6 @@ def dashboard(
     def announce(address: str) -> None:
         warn(f"The dashboards are at this address, and their notebooks in {folder}. Ctrl-C stops the server.")
         say(address)
-        sys.stdout.flush()
 
     serve(folder, opened, port, browser, announce)
 
@@ -108,5 +108,5 @@ def report(
     if str(output) == "-":
         sys.stdout.buffer.write(page.encode())
     else:
-        output.write_bytes(page.encode())
+        write_whole(output, page.encode())
         warn(f"Wrote {output}")

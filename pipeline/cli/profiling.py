@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from pipeline.cli.common import StoreOption, open_store, warn
+from pipeline.cli.files import write_whole
 from pipeline.cli.formats import FormatOption, ReplyFormat, reply
 from pipeline.errors import EtlError
 
@@ -41,7 +42,7 @@ def profile(
     _note_choice(run, timings["run"])
     reply(timings, document, reply_format)
     if trace:
-        trace.write_text(json.dumps(chrome_trace(chosen)), "utf-8")
+        write_whole(trace, json.dumps(chrome_trace(chosen)).encode())
         warn(f"Wrote {trace}. Open it in Perfetto.")
 
 

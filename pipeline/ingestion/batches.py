@@ -10,7 +10,7 @@ from pipeline.grammar.signatures import Rules
 from pipeline.ingestion.free_text import masked
 from pipeline.ingestion.growth import Earlier, grown_from
 from pipeline.ingestion.parser import ParsedSources, Parser, SourceStatus, halved
-from pipeline.read.containers import contents_of
+from pipeline.read.containers import contents_of, reason_of
 from pipeline.read.content import Content, Location, Unreadable, id_of_path
 from pipeline.read.inputs import Input
 from pipeline.read.issues import Issue
@@ -90,8 +90,8 @@ class Batch:
                     report.finds.append(self._parse(item, content, parser))
                 except PartError:
                     raise
-                except OSError as error:
-                    report.reject(item, content.location, SourceStatus("failed", error.strerror or str(error)))
+                except (OSError, MemoryError) as error:
+                    report.reject(item, content.location, SourceStatus("failed", reason_of(error)))
             if len(report.finds) == count and not item.share:
                 report.reject(item, Location(item.label), SourceStatus("skipped", "it holds no files"))
         parsed = parser.finish()

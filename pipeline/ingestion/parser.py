@@ -11,6 +11,7 @@ from typing import Literal, TypeVar
 import polars as pl
 
 from pipeline.derive.story import Story, read_stories
+from pipeline.errors import shortage
 from pipeline.grammar.signatures import Rules
 from pipeline.ingestion.floods import FloodFilter
 from pipeline.ingestion.tuning import collector_paused
@@ -123,7 +124,7 @@ class Parser:
         if isinstance(error, PartError):
             raise error
         is_expected = isinstance(error, NotTextError | RefusedError | OSError)
-        reason = str(error) if is_expected else f"a bug in etl, please report it: {error!r}"
+        reason = str(error) if is_expected else shortage(error) or f"a bug in etl, please report it: {error!r}"
         self._parsed.statuses[source_id] = SourceStatus(
             "skipped" if isinstance(error, NotTextError) else "failed", mask_line(reason[:500])
         )

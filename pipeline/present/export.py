@@ -12,7 +12,7 @@ from pyarrow import fs, parquet
 
 from pipeline.errors import EtlError
 from pipeline.present.reference import Relation, relations
-from pipeline.read.inputs import S3, s3_of
+from pipeline.read.s3 import S3, s3_of
 from pipeline.store import catalog
 from pipeline.store.snapshots import OWN_NAMES, Store
 from pipeline.store.views import literal

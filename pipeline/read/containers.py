@@ -15,9 +15,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
+from pipeline.errors import shortage
 from pipeline.read.content import READ_BYTES, Content, Location, Unreadable
 from pipeline.read.inputs import Input, Share
 from pipeline.read.limits import MB, Limits, RefusedError
+from pipeline.read.s3 import DownloadError
 from pipeline.read.tracker import issues_in
 from pipeline.read.zips import CLUTTER, ZIP_MAGIC, members_of
 
@@ -66,8 +68,16 @@ def contents_of(item: Input, limits: Limits) -> Found:
             yield from _Unpacker(limits, file.seek(0, io.SEEK_END), item.share).top(item.label, file)
     except RefusedError as error:
         yield Unreadable(location, str(error))
-    except OSError as error:
-        yield Unreadable(location, error.strerror or str(error))
+    except (OSError, MemoryError) as error:
+        yield Unreadable(location, reason_of(error))
+
+
+def reason_of(error: BaseException) -> str:
+    """Why an input could not be read. Reading writes nothing but temporary files."""
+    cause = getattr(error, "strerror", None) or str(error)
+    if lacking := shortage(error):
+        return lacking if isinstance(error, MemoryError) else f"{lacking}: it cannot be unpacked in $TMPDIR ({cause})"
+    return cause
 
 
 @contextmanager
@@ -165,4 +175,10 @@ class _Unpacker:
 
 
 def _damaged(path: str, error: Exception) -> Unreadable:
-    return Unreadable(Location(path), f"damaged or unreadable archive: {error}")
+    """The archive is not to blame for a failed download or a full disk, even if zipfile or tarfile words it so."""
+    for cause in (error, error.__context__):
+        if cause and (isinstance(cause, DownloadError) or shortage(cause)):
+            return Unreadable(Location(path), reason_of(cause))
+    may_be_cut = isinstance(error, EOFError | zipfile.BadZipFile | tarfile.ReadError)
+    hint = ". It may be a download that was cut short" if may_be_cut else ""
+    return Unreadable(Location(path), f"damaged or unreadable archive: {error}{hint}")

@@ -1,18 +1,16 @@
 """The files that a list of paths stands for: folders walked, s3:// prefixes listed."""
 
-import io
 import os
 import stat
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from pipeline.read.s3 import S3, UNUSABLE_KEY, has_usable_key, list_objects, open_object
+
 STDIN = "-"
-S3 = "s3://"
-_S3_BUFFER_BYTES = 4 << 20  # Each read of an object is a request.
 
 
 class Share(NamedTuple):
@@ -45,7 +43,7 @@ class Input:
         if self.path == STDIN:
             return open(sys.stdin.fileno(), "rb", closefd=False)
         if self.path.startswith(S3):
-            return io.BufferedReader(s3_of(self.path).open_input_file(self.path.removeprefix(S3)), _S3_BUFFER_BYTES)
+            return open_object(self.path)
         return Path(self.path).open("rb")
 
 
@@ -71,7 +69,7 @@ def _expand(path: str, passed_over: Collection[Path]) -> Iterable[Input]:
     if path == STDIN:
         return [Input(path)]
     if path.startswith(S3):
-        return _list_s3(path)
+        return sorted(map(_object, list_objects(path)), key=lambda item: item.path)
     status = Path(path).stat()
     absolute = os.path.normpath(Path(path).absolute())
     if stat.S_ISDIR(status.st_mode):
@@ -108,36 +106,8 @@ def _walk(folder: Path, seen: set[Path], passed_over: Collection[Path]) -> Itera
             yield _file(entry.path, status)
 
 
-def s3_of(url: str) -> Any:
-    settings = tuple(sorted(item for item in os.environ.items() if item[0].startswith("AWS_")))
-    return _connection(url.removeprefix(S3).partition("/")[0], settings)
-
-
-@lru_cache(8)
-def _connection(bucket: str, settings: tuple[tuple[str, str], ...]) -> Any:
-    """One for all of a bucket's objects. Other settings, credentials among them, get another."""
-    from pyarrow import fs
-
-    named = dict(settings)
-    region = named.get("AWS_REGION") or named.get("AWS_DEFAULT_REGION")
-    endpoint = named.get("AWS_ENDPOINT_URL_S3") or named.get("AWS_ENDPOINT_URL")
-    if region is None and endpoint is None:
-        region = fs.resolve_s3_region(bucket)
-    return fs.S3FileSystem(region=region or "us-east-1", endpoint_override=endpoint)
-
-
-def _list_s3(url: str) -> list[Input]:
-    """The object at `url`, else those in the folder `url`, else those whose keys start with it."""
-    from pyarrow import fs
-
-    s3, key = s3_of(url), url.removeprefix(S3).rstrip("/")
-    objects = [s3.get_file_info(key)]
-    if objects[0].type == fs.FileType.Directory:
-        objects = s3.get_file_info(fs.FileSelector(key, recursive=True))
-    elif objects[0].type == fs.FileType.NotFound and "/" in key:
-        folder = fs.FileSelector(key.rpartition("/")[0], recursive=True, allow_not_found=True)
-        objects = [item for item in s3.get_file_info(folder) if item.path.startswith(url.removeprefix(S3))]
-    inputs = [Input(S3 + item.path, item.size, f"{item.size}:{item.mtime_ns}") for item in objects if item.is_file]
-    if not inputs:
-        raise FileNotFoundError("No objects under this prefix")
-    return sorted(inputs, key=lambda item: item.path)
+def _object(info: Any) -> Input:
+    url = S3 + info.path
+    if not has_usable_key(url):
+        return Input(url, error=UNUSABLE_KEY)
+    return Input(url, info.size, f"{info.size}:{info.mtime_ns}")

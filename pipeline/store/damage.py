@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.errors import shortage
 from pipeline.store.manifest import Manifest, Seal
 
 # Every other table derives from `lines`, or only saves time.
@@ -73,6 +74,8 @@ def explained(damage: Sequence[Damage]) -> str:
 def query_failure(error: Exception, advice: str) -> str:
     """What to tell the user of an error from DuckDB. A damaged table's view raises what `explained` says."""
     cause = str(error).partition("\n\nLINE ")[0].strip()
+    if re.match("(IO|Out of Memory) Error", cause) and (lacking := shortage(error)):
+        return f"The query failed, as {lacking}: {cause.splitlines()[0]}"
     damage = re.search(r"The store at .* is damaged\.\n(?s:.*)", cause)
     return damage[0] if damage else f"{cause}\n{advice}"
 

@@ -16,7 +16,7 @@ from typing import IO
 import duckdb
 import polars as pl
 
-from pipeline.errors import EtlError
+from pipeline.errors import EtlError, shortage
 from pipeline.settings import FORMAT, PARSER_VERSION, SIGNATURE_RULES, number_from_environment
 from pipeline.store import catalog
 from pipeline.store.damage import Damage, explained, fault_of, find_damage
@@ -61,7 +61,10 @@ def writing(
         duckdb.FatalException,
         pl.exceptions.ComputeError,
     ) as error:
-        raise EtlError(f"The store at {store.root} cannot be written: {error}. Its last commit is intact.") from error
+        cause = f", as {lacking}" if (lacking := shortage(error)) else ""
+        raise EtlError(
+            f"The store at {store.root} cannot be written{cause}: {error}. Its last commit is intact."
+        ) from error
 
 
 def _takes(lock: IO[str], wait_s: float) -> bool:
