@@ -21,3 +21,8 @@ def shortage(error: BaseException) -> str | None:
     if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
         return "there is not enough memory"
     return None
+
+
+def because(error: BaseException) -> str:
+    """A clause that names the shortage, to follow what could not be done. Empty for any other error."""
+    return f", as {lacking}" if (lacking := shortage(error)) else ""

@@ -159,6 +159,9 @@ def test_copies_that_an_older_release_changed_are_kept_too(copies):
     take(ours, "d.log")
     keep_both(ours)
     assert names(ours) == ["a.log", "b.log", "base.log", "c.log", "d.log"]
+    take(ours, "e.log")
+    next(ours.glob("current/history-*.txt")).unlink()
+    assert NOTICE not in etl("views", store=ours).stderr
 
 
 def test_a_sync_that_was_cut_short_is_named_and_can_be_finished(copies):

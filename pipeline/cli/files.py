@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from pipeline.errors import EtlError, shortage
+from pipeline.errors import EtlError, because
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -25,5 +25,6 @@ def write_whole(path: Path, content: bytes) -> None:
                 shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
-        cause = f", as {lacking}" if (lacking := shortage(error)) else ""
-        raise EtlError(f"{path} cannot be written{cause}: {error.strerror}. Nothing there was changed.") from error
+        raise EtlError(
+            f"{path} cannot be written{because(error)}: {error.strerror}. Nothing there was changed."
+        ) from error

@@ -10,7 +10,7 @@ import duckdb
 import pyarrow
 from pyarrow import fs, parquet
 
-from pipeline.errors import EtlError
+from pipeline.errors import EtlError, because
 from pipeline.present.reference import Relation, relations
 from pipeline.read.s3 import S3, s3_of
 from pipeline.store import catalog
@@ -48,7 +48,7 @@ def export(store: Store, destination: str) -> dict[str, int]:
                 else:
                     fs.copy_files(f"{staging}/{name}", f"{folder}/{name}", destination_filesystem=system)
     except (OSError, pyarrow.ArrowInvalid) as error:
-        raise EtlError(f"The export to {destination} failed: {error}") from error
+        raise EtlError(f"The export to {destination} failed{because(error)}: {error}") from error
     return counts
 
 

@@ -55,7 +55,9 @@ def own_history(store: Store) -> set[Commit]:
     if history := history_of(store, latest):
         return history
     found = {snapshot: commits_in(store, snapshot) for snapshot in store.snapshots() if snapshot < latest.snapshot}
-    return {latest, *(ones[0] if len(ones) == 1 else Commit(snapshot, "unknown") for snapshot, ones in found.items())}
+    own = [ones[0] if len(ones) == 1 else Commit(snapshot, "unknown") for snapshot, ones in found.items()]
+    last_recorded = next(filter(None, (history_of(store, commit) for commit in reversed(own))), set())
+    return {latest, *own, *last_recorded}
 
 
 def foreign_commits(store: Store) -> list[Commit]:

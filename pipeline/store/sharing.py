@@ -27,7 +27,7 @@ def share_catalogs(store: Store, staging: Path) -> None:
             # A folder into which another copy was synced has parts that are not the snapshot's.
             is_mixed = len(commits_in(store, number)) != 1
             if is_mixed or not path.exists() or not store.manifest(number).has_todays_catalog:
-                break
+                continue
             if catalog.is_shared(path):
                 shared = path
                 break

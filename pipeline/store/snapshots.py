@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.errors import EtlError
+from pipeline.errors import EtlError, because
 from pipeline.settings import DUCKDB_CONFIG, FORMAT
 from pipeline.store.damage import Damage, find_damage
 from pipeline.store.manifest import CATALOG, MANIFEST, RULES, Manifest
@@ -121,7 +121,7 @@ class Store:
             try:
                 connection = catalog.temporary(self.root, manifest, damage)
             except duckdb.Error as error:
-                raise EtlError(f"The store at {self.root} cannot be opened: {error}") from error
+                raise EtlError(f"The store at {self.root} cannot be opened{because(error)}: {error}") from error
         connection.execute("set enable_progress_bar = false")
         return connection
 

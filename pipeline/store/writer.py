@@ -16,7 +16,7 @@ from typing import IO
 import duckdb
 import polars as pl
 
-from pipeline.errors import EtlError, shortage
+from pipeline.errors import EtlError, because
 from pipeline.settings import FORMAT, PARSER_VERSION, SIGNATURE_RULES, number_from_environment
 from pipeline.store import catalog
 from pipeline.store.damage import Damage, explained, fault_of, find_damage
@@ -61,9 +61,8 @@ def writing(
         duckdb.FatalException,
         pl.exceptions.ComputeError,
     ) as error:
-        cause = f", as {lacking}" if (lacking := shortage(error)) else ""
         raise EtlError(
-            f"The store at {store.root} cannot be written{cause}: {error}. Its last commit is intact."
+            f"The store at {store.root} cannot be written{because(error)}: {error}. Its last commit is intact."
         ) from error
 
 
