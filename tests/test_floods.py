@@ -20,10 +20,10 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // (1024 if sys.pla
 """
 
 
-@pytest.mark.parametrize("files", [1, 100])
-def test_20_mb_of_blank_lines_take_under_1_gb(tmp_path, files):
-    blank = {f"{n}.gz": gzip.compress(b"\n" * (20_000_000 // files + n)) for n in range(files)}
-    logs = write_logs(tmp_path / "logs", blank | {"good.log": LOG})
+@pytest.mark.parametrize(("files", "text"), [(1, b"\n"), (100, b"\n"), (1, b"a\nb\n")])
+def test_20_mb_of_blank_or_short_lines_take_under_1_gb(tmp_path, files, text):
+    packed = {f"{n}.gz": gzip.compress(text * (20_000_000 // len(text) // files + n)) for n in range(files)}
+    logs = write_logs(tmp_path / "logs", packed | {"good.log": LOG})
     command = [Path(sys.executable).with_name("etl"), "ingest", logs, "--store", tmp_path / "store", "--jobs", "1"]
     assert int(subprocess.check_output([sys.executable, "-c", PEAK_KB, *command])) < 950_000
     statuses = "select status, count(*) from sources group by all order by all"
@@ -32,10 +32,10 @@ def test_20_mb_of_blank_lines_take_under_1_gb(tmp_path, files):
 
 def test_a_flood_changes_no_row_wherever_the_chunks_are_cut(etl, tmp_path, monkeypatch):
     lines = log_text("terraform-0.13.7-provider-panic-console.txt").splitlines(keepends=True)
-    text = "".join(["\n" * 2500, *lines[:30], "\n" * 2500, *lines[30:], "y\n" * 2500, LOG])
+    text = "".join(["\n" * 2500, *lines[:30], "\n" * 2500, *lines[30:], "y\nn\n" * 1200, LOG])
     logs = write_logs(tmp_path / "logs", {"a.log": text})
     with monkeypatch.context() as patch:
-        patch.setattr(floods, "_MOST_REPEATS", len(text))
+        patch.setattr(floods, "_LINES_KEPT", len(text))
         pipeline.ingest(logs, store=tmp_path / "unfiltered")
     pipeline.ingest(logs, store=tmp_path / "whole")
     monkeypatch.setenv("ETL_CHUNK_MB", "0.05")  # More than its bytes, so only its lines cut it.

@@ -1,7 +1,8 @@
-"""Keeps a flood of one repeated line, such as a million blank ones, from the second pass.
+"""Keeps a flood of lines that say nothing, such as a million blank ones, from the second pass.
 
 The second pass holds a run's console text until the run ends, so smaller chunks alone would not bound the memory.
-It learns nothing from a line that only repeats the thousand above it. The table `lines` still gets every line.
+A flood is a stretch with no event, whose lines are all the same, or all too short for a frame or an address. Only its
+first thousand lines are passed on. The table `lines` still gets every line.
 """
 
 from dataclasses import replace
@@ -10,7 +11,8 @@ import polars as pl
 
 from pipeline.scan.scanner import Scan
 
-_MOST_REPEATS = 1000
+_LINES_KEPT = 1000
+_SHORT_BYTES = 8
 
 
 class FloodFilter:
@@ -18,13 +20,16 @@ class FloodFilter:
 
     def __init__(self) -> None:
         self._last_text: str | None = None
-        self._repeats_since = 0  # The first line that had that text.
+        self._stretch_start = 0  # The line at which the last stretch began.
 
     def apply(self, scan: Scan) -> Scan:
         text, line_no = pl.col("text"), pl.col("line_no")
-        is_new = text.ne_missing(text.shift(fill_value=pl.lit(self._last_text, pl.String))) | (line_no == 1)
-        since = scan.records.select(pl.when(is_new).then(line_no).forward_fill().fill_null(self._repeats_since))
-        self._last_text, self._repeats_since = scan.records["text"][-1], since.item(-1, 0)
-        is_flood = (scan.records["line_no"] - since.to_series() > _MOST_REPEATS).scatter(scan.events["row"], False)
+        above = text.shift(fill_value=pl.lit(self._last_text, pl.String))
+        is_short = pl.max_horizontal(text.str.len_bytes(), above.str.len_bytes()) <= _SHORT_BYTES
+        is_start = scan.records.select(~(text.eq_missing(above) | is_short) | (line_no == 1)).to_series()
+        is_start = is_start.scatter(scan.events["row"].sort(), True)
+        starts = scan.records.select(pl.when(is_start).then(line_no).forward_fill().fill_null(self._stretch_start))
+        self._last_text, self._stretch_start = scan.records["text"][-1], starts.item(-1, 0)
+        is_flood = line_no - starts.to_series() > _LINES_KEPT
         # The assembler leaves an attribute's value out of a run's text, and so these lines too.
         return replace(scan, records=scan.records.with_columns(pl.col("is_value") | is_flood))
