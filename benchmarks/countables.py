@@ -250,3 +250,17 @@ def blank_lines(count: int) -> str:
 def bytes_of_base64(count: int) -> str:
     data = base64.b64encode(random.Random(1).randbytes(count * 3 // 4)).decode()
     return BANNER + relayed(1, f'{{"content":"{data}","password":"tr0ub4dor"}}')
+
+
+@countable(20_000)
+def planned_changes(count: int) -> str:
+    def replacement(index: int) -> str:
+        body = f'-/+ resource "acme_widget" "w" {{\n      ~ size = {index} -> 0 # forces replacement\n    }}\n\n'
+        return f"  # module.m{index % 50}.acme_widget.w[{index}] must be replaced\n{body}"
+
+    def work(index: int) -> str:
+        steps = ("Destroying...", "Destruction complete after 1s", "Creating...", "Creation complete after 1s")
+        return "".join(f"module.m{index % 50}.acme_widget.w[{index}]: {step}\n" for step in steps)
+
+    plan = "Terraform will perform the following actions:\n\n" + "".join(map(replacement, range(count)))
+    return f"{plan}Plan: {count} to add, 0 to change, {count} to destroy.\n" + "".join(map(work, range(count // 2)))

@@ -11,6 +11,9 @@ FORMAT = 2
 # Raise this with any change that gives other rows for the same lines. Stores then offer `etl rebuild`.
 PARSER_VERSION = 4
 
+# The last parser that masks more than the one before it. Text from an earlier one comes with a warning.
+MASKING_SINCE = 4
+
 _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent  # Inside a wheel's package, beside a checkout's.
 

@@ -31,7 +31,14 @@ select
     first_error,                             -- The summary of its first error.
     signature,                               -- That of its first panic.
     unit,                                    -- The Terragrunt folder.
-    path                                     -- The source's first location.
+    path,                                    -- The source's first location.
+    to_add,                                  -- From the plan's summary.
+    to_change,                               -- Likewise.
+    to_destroy,                              -- Likewise.
+    added,                                   -- From the apply's summary, else counted from what it finished.
+    changed,                                 -- Likewise.
+    destroyed,                               -- Likewise.
+    run_labels                               -- The source's labels, such as `env=prod, stack=net`.
 from runs
 join sources using (source_id)
 left join resource_counts using (run_id)
@@ -40,4 +47,5 @@ left join panic_counts using (run_id)
 left join death_counts using (run_id)
 join internal.run_lengths using (run_id)
 left join providers using (run_id)
+left join internal.source_labels using (source_id)
 order by started_at desc nulls last, path, first_line;

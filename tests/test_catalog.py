@@ -1,7 +1,7 @@
 """What holds for every table and view."""
 
 import pytest
-from support import CASES, RECORDED, SAMPLES, ask
+from support import CASES, PLANS, RECORDED, SAMPLES, ask
 
 import pipeline
 from pipeline.present.reference import relations
@@ -22,7 +22,7 @@ RENAMED = {"container_id": "vertex_id", "depends_on_id": "vertex_id", "blocker_i
 @pytest.fixture(scope="module")
 def db(tmp_path_factory):
     store = tmp_path_factory.mktemp("everything")
-    assert pipeline.ingest([SAMPLES, RECORDED, *CASES.glob("*/input.log")], store=store).failed == []
+    assert pipeline.ingest([SAMPLES, RECORDED, PLANS, *CASES.glob("*/input.log")], store=store).failed == []
     with pipeline.connect(store) as db:
         yield db
 

@@ -7,7 +7,7 @@ import pytest
 from support import PLANS, ask, every_row, log_text, stored
 from test_prefixes import made_up_prefix, wrapped
 
-LOGS = sorted(path.stem for path in PLANS.glob("*.xz"))
+LOGS = sorted(path.stem for path in PLANS.glob("*.xz") if "trace" not in path.name)
 LOOKALIKES = ["Error: no route", "Plan: 9 to add, 0 to change, 0 to destroy.", "Apply complete! Resources: 9 added"]
 START = "acme_db.a: Creating...\nacme_db.a: Creation complete after 1s [id=a]\n"
 END = "\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n"
@@ -25,6 +25,8 @@ ANSWERS = [
     "select source_id, command, outcome from runs",
     "select source_id, address, summary, config_file, config_line from errors",
     "select source_id, address, action, status from vertices",
+    "select source_id, address, action, reason, changed_attributes, forced_by, result from changes",
+    "select source_id, summary, occurrences, signature from warnings",
 ]
 
 
@@ -38,7 +40,7 @@ def test_what_a_block_quotes_is_no_error_and_no_other_run(tmp_path):
     logs = {f"{name} {at}": block.format(line) for name, block in BLOCKS.items() for at, line in enumerate(LOOKALIKES)}
     found = answers(stored(tmp_path, logs))
     one_apply = [[("apply", "success")], [], [("acme_db.a", "create", "ok")]]
-    assert {name: rows for name, rows in found.items() if rows != one_apply} == {}
+    assert {name: rows for name, rows in found.items() if rows[:3] != one_apply} == {}
 
 
 def test_each_recorded_plan_and_apply_is_one_run(tmp_path):

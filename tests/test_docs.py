@@ -33,9 +33,9 @@ def test_the_reference_describes_todays_code(recorded):
     recorded(DOCS / "reference.md", reference.page())
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/triage.md", "docs/profiling.md", "docs/ci.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/triage.md", "docs/profiling.md", "docs/ci.md", "docs/changes.md"])
 def test_examples_print_what_the_page_shows(name, etl, recorded, tmp_path):
-    for folder in ("data/samples", "docs/examples", "tests/recorded"):
+    for folder in ("data/samples", "docs/examples", "tests/recorded", "tests/plans"):
         (tmp_path / folder).parent.mkdir(exist_ok=True)
         (tmp_path / folder).symlink_to(ROOT / folder)
 

@@ -113,7 +113,7 @@ def test_with_no_store_a_kill_and_a_plain_error_are_explained(etl, tmp_path):
     killed = etl("triage", SAMPLES / "terraform-0.13.7-provider-killed.log", cwd=tmp_path).stdout
     assert "died without a stack trace" in killed and "out of memory" in killed and "time_sleep.media" in killed
     failed = etl("triage", "-", cwd=tmp_path, input="Error: Invalid index\n\n  with acme_widget.a,\n").stdout
-    assert "No crash found" in failed and "acme_widget.a: Invalid index" in failed
+    assert "failed: 1 error" in failed and "acme_widget.a: Invalid index" in failed
     assert list(tmp_path.iterdir()) == []
 
 

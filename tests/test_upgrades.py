@@ -160,3 +160,21 @@ def test_a_rebuild_masks_what_an_older_release_let_through_and_says_so(tmp_path)
     said = etl("rebuild", store=store).stdout
     assert "Masked more secrets in 1 source" in said and "etl forget --purge" in said and "leaky.log" in said
     assert "hunter2" not in str(every_row(store))
+
+
+def test_older_masking_is_said_wherever_text_leaves_the_store(etl, tmp_path):
+    store = stored(tmp_path, {"crash.log": log_text("terraform-1.5.7-core-panic.log")})
+    with writer.writing(Store(store), print) as old:
+        sources = old.scan("sources").collect()
+        old.replace("sources", sources.with_columns(sources["parser_version"] * 0 + 3))
+        old.commit()
+
+    def warnings():
+        etl("report", "-o", tmp_path / "report.html", store=store)
+        reply = etl("show", "latest", "--format", "markdown", store=store).stdout
+        texts = reply, (tmp_path / "report.html").read_text(), etl("export", tmp_path / "out", store=store).stderr
+        return ["masked by an older release" in text for text in texts]
+
+    assert warnings() == [True, True, True]
+    etl("rebuild", store=store)
+    assert warnings() == [False, False, False]

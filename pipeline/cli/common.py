@@ -13,7 +13,7 @@ import typer
 
 from pipeline.errors import EtlError, shortage
 from pipeline.present.text import inert
-from pipeline.settings import FORMAT, PARSER_VERSION
+from pipeline.settings import FORMAT, MASKING_SINCE, PARSER_VERSION
 
 if TYPE_CHECKING:
     from pipeline.store.snapshots import Store
@@ -118,6 +118,10 @@ def open_store(path: Path | None, says_divergence: bool = True) -> Store:
             "The store is from an older release, so new tables are empty and new columns null. "
             f"`{program()} rebuild` fills them."
         )
+    if store.manifest().parser_version < MASKING_SINCE:
+        from pipeline.present.masking_notice import NOTICE
+
+        warn(NOTICE.replace("`etl ", f"`{program()} "))
     return store
 
 

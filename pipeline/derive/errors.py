@@ -1,19 +1,18 @@
 """Root errors. Wrappers, containers and the console each repeat an error, and it is counted once."""
 
 import re
-from bisect import bisect_right
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from pipeline.derive.era import BOXED_ERRORS, EARLIEST, NET_RPC, Releases
+from pipeline.derive.pastes import without_repeats
 from pipeline.derive.walks.model import Visit, Walks
 from pipeline.grammar.addresses import Address, module_prefix, read_address
-from pipeline.grammar.diagnostics import Message, leaves
+from pipeline.grammar.diagnostics import Message, leaves, read_record
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
-from pipeline.scan.messages import console, report
+from pipeline.scan.messages import console
 from pipeline.scan.messages.console import INTERRUPT_ECHOES, DetailQuoted, Diagnostic, ErrorListed, ErrorShown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed
 from pipeline.scan.messages.rpc import RequestFailed
@@ -23,7 +22,6 @@ _WRAPPERS = ("EvalSequence", "EvalOpFilter", "EvalIf")
 _VALIDATION = re.compile(r"Warnings: \[.*\]\. Errors: \[(.*)\]$", re.DOTALL)
 _FAILED_CONDITION = re.compile("^Invalid value for variable|(?:condition|assertion) failed$")
 _GIST_CHARS = 24
-_COMPARED_CHARS = 30  # Of a detail. One copy may be cut, or run on into other text.
 _RIVALS = 200  # The console lists errors in about the order of the log.
 
 
@@ -59,7 +57,7 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
         errors = [error for error in errors if error.shown or not _FAILED_CONDITION.search(error.summary)]
     errors = [error for error in errors if error.summary not in INTERRUPT_ECHOES]
     if not errors:  # With core's log off, the provider's own word is all there is.
-        errors = [_provider_error(event, event.error) for event in run.of(RequestFailed) if event.error]
+        errors = [_provider_error(event) for event in run.of(RequestFailed) if event.summary]
     for error in errors:
         if error.visit is None and error.address:
             error.visit = walks.find(error.address.address, error.event.seq)
@@ -68,10 +66,9 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
     return sorted(errors, key=lambda error: error.event.seq)
 
 
-def _provider_error(event: RequestFailed, escaped: str) -> Error:
-    text = re.sub(r'\\(["\\n])', lambda escape: escape[1].replace("n", "\n"), escaped)
-    summary, _, detail = text.partition("\n")
-    return Error(event, None, summary, detail.strip() or None)
+def _provider_error(event: RequestFailed) -> Error:
+    message = read_record(event.summary or "", event.detail, event.attribute)
+    return Error(event, None, message.summary, message.detail)
 
 
 def _address(name: str | None, path: str | None = None) -> Address | None:
@@ -155,24 +152,16 @@ def _gist(summary: str) -> str:
     return summary.partition(":")[0][:_GIST_CHARS]
 
 
-def _shown(run: Run, has_log: bool) -> Iterator[Diagnostic]:
-    """The console's errors, each once, though a reporter pastes it in two places or a wrapper repeats it."""
-    breaks = run.of(report.Heading, report.FailureTold, report.QuoteEnded, report.Killed)
-    paste_starts = sorted([*run.fences, *(event.seq for event in breaks)])
+def _shown(run: Run, has_log: bool) -> list[Diagnostic]:
+    """The console's errors."""
     # Terraform prints no summary after an error, so one above that is another program's, unless it shows otherwise.
     summary = run.first(console.Finished)
     own_from = max(summary.line_no if summary else 0, run.segment.first_line or 0)
-    told_of: Counter[object] = Counter()
-    in_paste: Counter[object] = Counter()
-    for error in run.of(ErrorShown) if has_log else run.of(ErrorShown, ErrorListed):
-        paste = bisect_right(paste_starts, error.seq)
-        key = error.address, error.block, error.summary, (error.detail or "")[:_COMPARED_CHARS]
-        in_paste[paste, key] += error.is_own or error.line_no >= own_from or isinstance(error, ErrorListed)
-        if in_paste[paste, key] > told_of[key]:
-            told_of[key] += 1
-            yield error
-    if not (told_of or has_log or run.has(*console.LAST_WORDS)):
-        yield from run.of(DetailQuoted)[:1]
+    errors: list[Diagnostic] = [*run.of(ErrorShown)] if has_log else run.of(ErrorShown, ErrorListed)
+    own = [error for error in errors if error.is_own or error.line_no >= own_from or isinstance(error, ErrorListed)]
+    if own or has_log or run.has(*console.LAST_WORDS):
+        return list(without_repeats(run, own))
+    return [*run.of(DetailQuoted)[:1]]
 
 
 def _with_shown(run: Run, walks: Walks, logged: list[Error]) -> list[Error]:

@@ -6,6 +6,7 @@ from pipeline.derive.story import Story
 from pipeline.runs.run import Run, between
 from pipeline.scan.events import SEQ, Event, TornLine, Undecodable
 from pipeline.scan.messages.banner import CliArgs
+from pipeline.scan.messages.console import Planned
 from pipeline.scan.messages.rpc import PipeRelayed
 from pipeline.scan.traffic.model import Traffic
 
@@ -25,6 +26,7 @@ def find_problems(story: Story) -> dict[str, list[int]]:
         "cut_dump": [dump.last.line_no for dump, last in last_goroutines if not last or last[0].is_cut],
         "unreadable_graph": [graph.unreadable_dump.line_no for graph in story.graphs if graph.unreadable_dump],
         "foreign_trace": [dump.anchor.line_no for dump, _ in story.crashes.foreign],
+        "cut_plan": [event.line_no for event in run.of(Planned)[:1] if story.changes.is_cut],
         "interleaved_runs": [event.line_no for event in commands[1:]],
     }
 

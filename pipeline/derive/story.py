@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from pipeline.derive.calls.api_calls import ApiCall, read_api_calls
 from pipeline.derive.calls.rpcs import Call, read_calls
+from pipeline.derive.changes.results import Changes, read_changes
 from pipeline.derive.crashes.blame import Verdict, judge_deaths, with_silent_failures
 from pipeline.derive.crashes.core_vertex import CoreVertex, find_core_vertices
 from pipeline.derive.crashes.deaths import read_deaths
@@ -26,6 +27,7 @@ from pipeline.derive.walks.starts import shadow_walks
 from pipeline.derive.walks.status import Endings
 from pipeline.derive.walks.timing import Timing, last_time, timing_of
 from pipeline.derive.walks.waits import Wait, read_waits
+from pipeline.derive.warnings import RunWarning, read_warnings
 from pipeline.grammar.signatures import Rules, Signature
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
@@ -52,6 +54,8 @@ class Story:
     api_calls: list[ApiCall]
     errors: list[Error]
     error_signatures: dict[Error, str]  # An error that only echoes a crash with a trace has none.
+    warnings: list[RunWarning]
+    changes: Changes
     owners: Owners
     crashes: Crashes
     signatures: dict[Crash, Signature]
@@ -155,6 +159,8 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
         api_calls=read_api_calls(run, walks, calls),
         errors=errors,
         error_signatures=_signed(errors, verdicts, rules),
+        warnings=read_warnings(run, walks),
+        changes=read_changes(run, identity.command, outcome, walks, endings, errors),
         owners=Owners(identity, plugins, providers, verdicts, rules.errors),
         crashes=crashes,
         signatures=signatures,

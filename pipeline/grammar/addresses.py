@@ -57,7 +57,7 @@ def read_address(name: str) -> Address:
         if resource[3]:
             rest, index = rest.rpartition(".")[0], resource[3]
     address = f"{modules}{rest}[{index}]" if index else modules + rest
-    block = _KEYS.sub("", address) if "[" in address and kind != "provider" else address
+    block = without_keys(address) if "[" in address and kind != "provider" else address
     local = address.removeprefix(modules)
     provider = _PROVIDER.match(local)
     plugin = resource_type.partition("_")[0] if resource_type else provider and (provider[1] or provider[2])
@@ -75,6 +75,10 @@ def split_path(name: str) -> tuple[str, str]:
     own = next((i for i, step in enumerate(steps) if step == "data" or step in _KINDS), max(len(steps) - 2, 0))
     short = ".".join(steps[own:]) + space + tail
     return (short if short.startswith("module.") else module_prefix(steps[:own]) + short), short
+
+
+def without_keys(address: str) -> str:
+    return _KEYS.sub("", address)
 
 
 def module_prefix(path: list[str]) -> str:

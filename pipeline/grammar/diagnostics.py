@@ -18,6 +18,11 @@ _WITH = re.compile(r"with (.+),$")
 _ON = re.compile(r"on (.*?) line (\d{1,9})\b")
 _BLOCK = re.compile(r'(resource|data) "([^"]+)" "([^"]+)"')
 _EXCERPT = re.compile(r"\d+:(?: |$)|[├│|]|\(source code not available")
+_ARGUMENT = re.compile(r"(?:\d+:)? *([a-z_][\w-]*) *(?:=(?!=)|\{)")
+_FOLDED = re.compile(r"\s*\(and (one|\d+) more similar (?:warning|error)s? elsewhere\)")
+_COMPACT_COUNT = re.compile(r"\(and (?P<more>\d+) more\)$|\((?P<all>\d+) occurr?ences of this warning\)")
+_OLD_PLACE = re.compile(r" at (\S+\.tf\w*):(\d{1,9}),[\d,-]+$")
+_UNESCAPED = {"n": "\n", "t": "\t"}
 # Core's own errors about a provider's answer name the resource in their text.
 _IN_PROSE = re.compile(
     r"(?:When (?:applying changes to|expanding the plan for)|(?:planned|produced|returned) an? [a-z -]{0,40}for"
@@ -41,6 +46,8 @@ class Message(NamedTuple):
     is_placed: bool = False  # In a box, or `with` an address, as from 0.15.
     config_file: str | None = None
     config_line: int | None = None
+    attribute: str | None = None  # The argument or block that the source excerpt begins with.
+    occurrences: int = 1  # With those that the console folded into it.
 
 
 def leaves(first: str, below: Sequence[str]) -> list[Message]:
@@ -108,15 +115,50 @@ def read_diagnostic(headline: str, below: Sequence[str], is_boxed: bool = False)
             prose.append("")
         elif not _EXCERPT.match(line):
             prose.append(line)
+        elif line.startswith(f"{message.config_line}:"):
+            message = message._replace(attribute=_attribute(line))
     return _with_detail(message, prose)
 
 
 def read_data(data: Mapping[str, Any]) -> Message:
     """From the -json stream, to the same result."""
     summary, *prose = [line.strip() for line in f"{data['summary']}\n\n{data.get('detail') or ''}".split("\n")]
-    source, block = data.get("range") or {}, _block((data.get("snippet") or {}).get("context") or "")
-    place = source.get("filename"), source.get("start", {}).get("line")
-    return _with_detail(Message(data.get("address"), summary, None, block, False, True, *place), prose)
+    source, snippet = data.get("range") or {}, data.get("snippet") or {}
+    message = Message(
+        *(data.get("address"), summary, None, _block(snippet.get("context") or "")),
+        is_placed=True,
+        config_file=source.get("filename"),
+        config_line=source.get("start", {}).get("line"),
+        attribute=_attribute(snippet.get("code") or ""),
+    )
+    return _with_detail(message, prose)
+
+
+def read_record(summary: str, detail: str | None, attribute: str | None) -> Message:
+    """From the escaped fields of a provider's own log record. `attribute` reads `AttributeName("rule")...`."""
+    text = re.sub(r'\\(["\\nt])', lambda escape: _UNESCAPED.get(escape[1], escape[1]), f"{summary}\n\n{detail or ''}")
+    first, *prose = [line.strip() for line in text.split("\n")]
+    names = re.findall(r'AttributeName\(\\*"([\w-]+)', attribute or "")
+    return _with_detail(Message(None, first, attribute=names[-1] if names else None), prose)
+
+
+def read_listed_warnings(lines: Sequence[str]) -> list[Message]:
+    """`- SUMMARY` with its place below it, as `-compact-warnings` prints them, or `* ADDRESS: SUMMARY` up to 0.10."""
+    messages: list[Message] = []
+    for line in lines:
+        if item := _ITEM.match(line):
+            messages.append(_with_detail(Message(None, item[1]), []))
+            continue
+        if messages and (source := _ON.match(line)):
+            messages[-1] = messages[-1]._replace(config_file=source[1], config_line=int(source[2]))
+        if messages and (count := _COMPACT_COUNT.search(line)):
+            messages[-1] = messages[-1]._replace(occurrences=int(count["all"] or int(count["more"]) + 1))
+    return messages
+
+
+def _attribute(code: str) -> str | None:
+    named = _ARGUMENT.match(code)
+    return named and named[1]
 
 
 def _block(context: str) -> str | None:
@@ -128,6 +170,12 @@ def _with_detail(message: Message, prose: Sequence[str]) -> Message:
     """Joins wrapped lines again, and takes the address from the text if nothing else gives it."""
     paragraphs = groupby(takewhile(lambda line: not line.startswith("goroutine "), prose), key=bool)
     detail = "\n\n".join(" ".join(lines) for has_text, lines in paragraphs if has_text)
+    if folded := _FOLDED.search(detail):
+        detail = detail[: folded.start()]
+        message = message._replace(occurrences=2 if folded[1] == "one" else int(folded[1]) + 1)
+    if place := _OLD_PLACE.search(message.summary):
+        message = message._replace(summary=message.summary[: place.start()], config_file=place[1])
+        message = message._replace(config_line=int(place[2]))
     named = _ID_PREFIX.match(message.summary)
     summary = message.summary[named.end() :] if named else message.summary
     named = named or _IN_PROSE.search(f"{summary} {detail}")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline.grammar.caching import remembered
+from pipeline.grammar.diagnostics import Message
 from pipeline.grammar.rewrites import Rewrites, any_of
 
 _CHARS_READ = 1000  # The rest is a dump of values, and the patterns are the user's to edit.
@@ -24,6 +25,12 @@ class ErrorRules:
         particular = found and self._particular_rewrites.applied(found[found.lastindex or 0])
         parts = [part for part in (resource_type, particular) if part and part not in label.replace(":", " ").split()]
         return " | ".join([label, *parts])
+
+    def sign_warning(self, warning: Message, resource_type: str | None) -> str:
+        """Providers give every deprecation one summary, so the argument of the resource tells them apart."""
+        signature = self.sign(warning.summary, warning.detail, resource_type)
+        is_told = not (resource_type and warning.attribute) or signature.endswith(f"| {warning.attribute}")
+        return signature if is_told else f"{signature} | {warning.attribute}"
 
     def is_provider_bug(self, summary: str, detail: str | None) -> bool:
         """Whether the error itself says so. It does that last, after any dump."""

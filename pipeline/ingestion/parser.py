@@ -30,6 +30,11 @@ from pipeline.tables.runs import RUNS
 T = TypeVar("T")
 
 NOT_A_LOG = "no Terraform or OpenTofu output found"
+NO_LOG_BUT_A_PLAN = (
+    "a plan or state as `terraform show -json` prints it, which is no log and holds secrets in the clear; "
+    "give the output of `terraform plan`, `plan -json` or `show PLAN` instead"
+)
+_SHOWN_AS_JSON = re.compile(rb'\s*\{\s*"format_version": ?"[\d.]+",\s*"terraform_version"')
 
 
 @dataclass
@@ -81,6 +86,8 @@ class Parser:
         blocks = bounded_by_lines(blocks, self._chunk_bytes)
         try:
             head = deque([next(blocks)])
+            if _SHOWN_AS_JSON.match(head[0]):
+                raise NotTextError(NO_LOG_BUT_A_PLAN)
             if (second := next(blocks, None)) is not None:
                 head.append(second)
                 del second

@@ -3,9 +3,13 @@
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from urllib.parse import quote
 
 from pipeline.present.text import aligned, backticks_around, inert, one_line
+
+_COMMENT_BYTES = 64_000  # A comment on GitHub holds 65,536 characters, and whoever posts this may add a line.
+_CUT_NOTE = "The rest is left out, to fit in a comment. `--format text` has all of it."
 
 
 @dataclass(frozen=True)
@@ -116,4 +120,6 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 rule = ["---:" if n in right else "---" for n in range(len(header))]
                 table = ([inline(cell).replace("|", "\\|") for cell in row] for row in (header, rule, *rows))
                 parts.append("\n".join(f"| {' | '.join(row)} |" for row in table))
-    return "\n\n".join(parts)
+    sizes = accumulate(len(part.encode(errors="replace")) + 2 for part in parts)
+    fitting = [part for part, size in zip(parts, sizes, strict=True) if size <= _COMMENT_BYTES]
+    return "\n\n".join(parts if fitting == parts else [*fitting, _CUT_NOTE])

@@ -6,7 +6,11 @@ from typing import ClassVar, TypeVar, dataclass_transform
 
 import polars as pl
 
-_COLUMN_TYPES: dict[object, pl.DataType] = {bool: pl.Boolean(), int | None: pl.Int64()}
+_COLUMN_TYPES: dict[object, pl.DataType] = {
+    bool: pl.Boolean(),
+    int | None: pl.Int64(),
+    list[str] | None: pl.List(pl.String),
+}
 
 
 PLACE = ("seq", "line_no", "at", "is_precise", "process")
@@ -24,7 +28,7 @@ class _Place:
 @dataclass_transform(eq_default=False)
 @dataclass(eq=False, repr=False)
 class Event(_Place):
-    """A subclass's fields are text, or `int | None`, or `bool` for whether the message has that part at all."""
+    """A subclass's fields are text, `int | None`, `list[str] | None`, or `bool` for whether a part is there."""
 
     schema: ClassVar[dict[str, pl.DataType]] = {}  # Of those fields.
 

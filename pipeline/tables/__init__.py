@@ -10,6 +10,7 @@ from pipeline.derive.story import Story
 from pipeline.runs.clocks import dated
 from pipeline.tables import (
     api_calls,
+    changes,
     errors,
     failures,
     panics,
@@ -21,6 +22,7 @@ from pipeline.tables import (
     vertices,
     waits,
     walks,
+    warnings,
 )
 from pipeline.tables.eval_steps import EVAL_STEPS
 from pipeline.tables.schema import INTEGER, TEXT, TIMESTAMP, Row, Table
@@ -40,6 +42,9 @@ _EXTRACTORS: list[tuple[Table, Extractor]] = [
     (rpcs.RPCS, rpcs.rpcs),
     (api_calls.API_CALLS, api_calls.api_calls),
     (errors.ERRORS, errors.errors),
+    (warnings.WARNINGS, warnings.warnings),
+    (changes.CHANGES, changes.changes),
+    (changes.DRIFTS, changes.drifts),
     (panics.PANICS, panics.panics),
     (panics.GOROUTINES, panics.goroutines),
     (panics.FRAMES, panics.frames),

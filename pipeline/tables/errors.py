@@ -33,6 +33,7 @@ ERRORS = Table(
         Column("is_provider_bug", BOOLEAN, "Whether the error itself says that the provider is at fault."),
         Column("config_file", TEXT, "The configuration's file that the diagnostic points at."),
         Column("config_line", INTEGER, "In that file."),
+        Column("diagnostic_line", INTEGER, "Where the console shows it, which may be far below `line_no`."),
     ),
 )
 
@@ -57,4 +58,5 @@ def errors(story: Story) -> Iterator[Row]:
             "is_provider_bug": story.owners.rules.is_provider_bug(error.summary, error.detail),
             "config_file": error.shown and error.shown.config_file,
             "config_line": error.shown and error.shown.config_line,
+            "diagnostic_line": error.shown and error.shown.line_no,
         }

@@ -11,6 +11,7 @@ _DETAILS = {
     "cut_dump": "the traceback stops early",
     "unreadable_graph": "the graph dump is cut, or can be read in more than one way",
     "foreign_trace": "a traceback that is not Terraform's",
+    "cut_plan": "the changes that are shown do not add up to the plan's summary",
     "interleaved_runs": "a second command began within this run, so concurrent runs may be mixed",
 }
 _MOST_OF_A_KIND = 100

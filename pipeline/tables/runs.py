@@ -7,6 +7,8 @@ from pipeline.scan.envelopes import LEVELS
 from pipeline.scan.messages.banner import GoVersion
 from pipeline.tables.schema import BOOLEAN, DOUBLE, INTEGER, SOURCE_ID, TEXT, TIMESTAMP, Column, Row, Table
 
+_UNKNOWN = (None, None, None)
+
 RUNS = Table(
     "runs",
     "invocation of Terraform or OpenTofu",
@@ -48,6 +50,12 @@ RUNS = Table(
         ),
         Column("clock_step_ms", DOUBLE, "That clock's step."),
         Column("is_length_lower_bound", BOOLEAN, "Whether its log lacks its start, so that it may have taken longer."),
+        Column("to_add", INTEGER, "From the plan's summary. 0 for `No changes`, and null without a summary."),
+        Column("to_change", INTEGER, "Likewise."),
+        Column("to_destroy", INTEGER, "Likewise. A replacement counts here and in `to_add`."),
+        Column("added", INTEGER, "From the apply's summary, else counted from what it finished."),
+        Column("changed", INTEGER, "Likewise."),
+        Column("destroyed", INTEGER, "Likewise. Null if the run applies nothing, or its log cannot tell."),
     ),
 )
 
@@ -78,4 +86,6 @@ def runs(story: Story) -> Iterator[Row]:
         "clock": run.span.clock,
         "clock_step_ms": run.span.step_ms,
         "is_length_lower_bound": is_lower_bound(run),
+        **dict(zip(("to_add", "to_change", "to_destroy"), story.changes.plan.counts or _UNKNOWN, strict=True)),
+        **dict(zip(("added", "changed", "destroyed"), story.changes.done or _UNKNOWN, strict=True)),
     }

@@ -11,6 +11,7 @@ from pipeline.charts.panels.deaths import fatal_call
 from pipeline.charts.panels.words import spent
 from pipeline.charts.queries import ask
 from pipeline.present.document import Block, Heading, Paragraph, Piece, Quoted, Verbatim
+from pipeline.present.masking_notice import NOTICE, has_older_masking
 from pipeline.present.profile import opening, timings
 from pipeline.present.profile.runs import Run
 from pipeline.present.text import counted, shortened
@@ -25,7 +26,8 @@ def caveats(db: DuckDBPyConnection) -> list[Panel]:
     """In an old store, a panel that finds nothing may only have nothing to look in."""
     behind = Store.behind(db)
     note = "This store is from an older release, and lacks what newer ones read from logs. `etl rebuild` adds it."
-    return [Panel("", note=note)] if behind and behind[0].manifest().is_outdated else []
+    notes = [note] if behind and behind[0].manifest().is_outdated else []
+    return [Panel("", note=note) for note in (*notes, *[NOTICE] * has_older_masking(db))]
 
 
 @lru_cache(8)  # Each tab of a run opens with it, and it takes two thirds of the time.

@@ -1,19 +1,27 @@
 """Gathers what triage says about some runs. The result is also what `--format json` prints."""
 
 from collections.abc import Sequence
+from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
 from pipeline.grammar.signatures import Rules, released_rules
+from pipeline.present.masking_notice import has_older_masking
+from pipeline.present.queries import ask
 from pipeline.present.triage import advice, calls
+from pipeline.present.triage.changes import changes_and_warnings
 from pipeline.present.triage.crashes import crashes, failures
 from pipeline.present.triage.history import histories, is_known, versioned
 from pipeline.present.triage.links import Homes
 from pipeline.present.triage.scope import IN_RUNS, Scope
 from pipeline.present.triage.waiting import waiting
-from pipeline.store.lookup import Record, select
+from pipeline.store.lookup import Record
 
-_CONTEXT_LINES = 8
+
+class Line(TypedDict):
+    line_no: int
+    text: str
+    is_anchor: bool
 
 
 def gather(
@@ -33,6 +41,8 @@ def gather(
         "in_flight": scope.select(f"select run_id, address, action from in_flight_at_crash where {IN_RUNS}"),
         "errors": _errors(scope, homes, only),
         "waiting": waiting(scope),
+        **changes_and_warnings(scope),
+        "has_older_masking": store is not None and has_older_masking(store),
     }
     return findings | {"missing": advice.missing(findings), "has_findings": _has_findings(findings)}
 
@@ -40,7 +50,8 @@ def gather(
 def _errors(scope: Scope, homes: Homes, only: str | None) -> list[Record]:
     errors = scope.select(
         f"""select run_id, line_no, address, summary, detail, error_id, signature, failed_type as resource_type,
-            failed_program as program, failed_version as program_version, is_provider_bug
+            failed_program as program, failed_version as program_version, is_provider_bug,
+            config_file, config_line, diagnostic_line, summary as reason
         from errors where {IN_RUNS} order by source_id, line_no, position"""
     )
     errors = [error for error in errors if only and error["error_id"] == only] or errors
@@ -64,12 +75,12 @@ def _has_findings(findings: Record) -> bool:
     )
 
 
-def lines_around(db: DuckDBPyConnection, findings: Record) -> list[Record]:
-    """The lines around the first crash, death or error."""
+def lines_around(db: DuckDBPyConnection, findings: Record) -> list[Line]:
+    """The first crash, death or error in its own lines."""
     anchor = next(iter(findings["crashes"] or findings["failures"] or findings["errors"]), None)
     if anchor is None:
         return []
-    query = """select line_no, text, line_no = $line as is_anchor from lines
-        where source_id = $source and line_no between $line - $context and $line + $context order by line_no"""
-    source_id = findings["runs"][0]["source_id"]
-    return select(db, query, {"source": source_id, "line": anchor["line_no"], "context": _CONTEXT_LINES})
+    if anchor.get("diagnostic_line"):
+        return ask(db, "diagnostic_lines", Line, run=anchor["run_id"], line=anchor["diagnostic_line"])
+    source_id = next(run["source_id"] for run in findings["runs"] if run["run_id"] == anchor["run_id"])
+    return ask(db, "lines_around", Line, source=source_id, line=anchor["line_no"])

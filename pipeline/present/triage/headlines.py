@@ -6,8 +6,9 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.present.document import Block, Heading, Paragraph, Piece, Quoted
 from pipeline.present.text import duration
+from pipeline.present.triage import outcomes
 from pipeline.present.triage.findings import gather
-from pipeline.present.triage.phrases import at_most, named, run_name
+from pipeline.present.triage.phrases import named, run_name
 from pipeline.store.lookup import Record
 
 _ORIGINS = {"core": "Core", "provider": "Provider", "provisioner": "Provisioner", None: "Terraform or a plugin"}
@@ -16,13 +17,6 @@ _KINDS = {
     "fatal": "hit a fatal error",
     "signal": "was stopped by a signal",
     "recovered": "recovered from a panic",
-}
-_OUTCOMES = {
-    "crash": "crashed",
-    "interrupted": "was interrupted",
-    "error": "failed with an error",
-    "success": "succeeded",
-    "unknown": "does not show how it ended",
 }
 
 
@@ -34,7 +28,7 @@ def opening(db: DuckDBPyConnection, run_id: str) -> list[Block]:
         return list(of_crash(findings["crashes"][0], run))
     if findings["failures"]:
         return list(of_failure(findings["failures"][0], run))
-    return list(of_kill(run) if run["killed_line"] else without_death(findings))
+    return list(of_kill(run) if run["killed_line"] else without_death(findings, run))
 
 
 def _during(row: Record, run: Record) -> list[Piece]:
@@ -66,24 +60,18 @@ def of_kill(run: Record) -> Iterator[Block]:
     yield Paragraph(["A kill leaves no stack trace. The usual cause is running out of memory."])
 
 
-def without_death(findings: Record) -> Iterator[Block]:
-    """For a report in which nothing is seen to die."""
-    runs = findings["runs"]
-    stall = next((wait for wait in findings["waiting"] if wait["is_stalled"]), None)
-    bug = next((error for error in findings["errors"] if error["is_provider_bug"]), None)
-    title: list[Piece] = ["No crash found"]
-    if any(run["outcome"] == "crash" for run in runs):
-        title = ["Core crashed, but the stack trace is not in this report"]
-    elif bug and bug["program"]:
-        title = ["The error reports a bug in ", named(bug["program"], bug["program_version"])]
-    elif bug:
-        title = ["The error reports a bug in a provider"]
-    elif stall:
-        title = [f"The run ends after waiting for {duration(stall['waited_ms'], 1000)}"]
-    yield Heading(title, level=1)
-    yield at_most(
-        [
-            [run_name(run), f" from line {run['first_line']}" * (len(runs) > 1), f" {_OUTCOMES[run['outcome']]}."]
-            for run in runs
-        ]
-    )
+def without_death(findings: Record, run: Record) -> Iterator[Block]:
+    """For a run in which nothing is seen to die."""
+    errors = outcomes.of_run(findings, "errors", run)
+    stall = next((wait for wait in outcomes.of_run(findings, "waiting", run) if wait["is_stalled"]), None)
+    title = outcomes.headline(findings, run)
+    if run["outcome"] == "crash":
+        title = "Core crashed, but the stack trace is not in this report"
+    elif stall and run["outcome"] != "error":
+        title = f"The run ends after waiting for {duration(stall['waited_ms'], 1000)}"
+    yield Heading([title], level=1)
+    if run["version"] or run["unit"]:
+        yield Paragraph(["Running ", run_name(run), "."])
+    if bug := next((error for error in errors if error["is_provider_bug"]), None):
+        whose = named(bug["program"], bug["program_version"]) if bug["program"] else "a provider"
+        yield Paragraph(["The error reports a bug in ", whose, "."])

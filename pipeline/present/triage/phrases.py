@@ -31,12 +31,18 @@ def run_name(run: Record) -> Quoted:
     return Quoted(" ".join(filter(None, words)))
 
 
-def of_runs(runs: Sequence[Record]) -> dict[str, list[Piece]]:
-    """By run: the words that say which one a finding is of. There are none if the report has only one."""
-    return {
-        run["run_id"]: [", in ", run_name(run), f" from line {run['first_line']}"] if len(runs) > 1 else []
-        for run in runs
-    }
+def of_runs(runs: Sequence[Record], only: Record | None) -> dict[str, list[Piece]]:
+    """By run: the words that say which one a finding is of. The `only` one that the reply is about needs none."""
+    named: dict[str, list[Piece]] = {}
+    for run in runs:
+        named[run["run_id"]] = [] if run is only else [", in ", run_name(run), f" from line {run['first_line']}"]
+    return named
+
+
+def place(file: str | None, line: int | None, address: str | None) -> list[Piece]:
+    """Such as `main.tf:5 acme_db.main`. Empty if neither is known."""
+    words = " ".join(filter(None, [file and f"{file}:{line}", address]))
+    return [Quoted(words)] if words else []
 
 
 def short_function(function: str) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Quoted, Url, Verbatim
+from pipeline.present.masking_notice import NOTICE
 from pipeline.present.text import shortened
-from pipeline.present.triage import headlines
+from pipeline.present.triage import headlines, outcomes
+from pipeline.present.triage.change_reply import change_reply, drift_reply, warning_reply
 from pipeline.present.triage.error_reply import error_reply
 from pipeline.present.triage.history import is_known
 from pipeline.present.triage.phrases import (
@@ -38,8 +40,11 @@ _BUGLESS_CAUSES = (
 def document(findings: Record) -> Iterator[Block]:
     runs = {run["run_id"]: run for run in findings["runs"]}
     crashes, killed = findings["crashes"], [run for run in runs.values() if run["killed_line"]]
-    of_run = of_runs(findings["runs"])
+    main_runs = outcomes.that_matter(findings)
+    of_run = of_runs(findings["runs"], only=main_runs[0] if len(main_runs) == 1 else None)
     failures = alike(findings["failures"], "plugin", "plugin_version", "cause", "operation")
+    if has_overview := len(main_runs) > 1 and any(run["outcome"] != "crash" for run in main_runs):
+        yield from outcomes.overview(findings, main_runs)
     for crash in crashes[:TOLD]:
         yield from _crash(crash, runs[crash["run_id"]])
     for failure, *repeats in failures[:TOLD]:
@@ -50,8 +55,8 @@ def document(findings: Record) -> Iterator[Block]:
     if killed:
         yield from headlines.of_kill(killed[0])
         yield Paragraph([killed[0]["advice"]])
-    if not (crashes or failures or killed):
-        yield from headlines.without_death(findings)
+    if not (has_overview or crashes or failures or killed):
+        yield from headlines.without_death(findings, main_runs[0])
     for wait in sorted(findings["waiting"], key=lambda wait: not wait["is_stalled"])[:TOLD]:
         yield from wait_reply(wait, of_run[wait["run_id"]])
     yield from error_reply(findings["errors"], of_run, is_aside=bool(crashes))
@@ -60,12 +65,21 @@ def document(findings: Record) -> Iterator[Block]:
         yield at_most(
             [[Quoted(address), f" ({action})" if action else "", *of_run[run]] for address, action, run in in_flight]
         )
+    for run in main_runs[:LISTED]:
+        told = {address for address, _, run_id in in_flight if run_id == run["run_id"]}
+        changes = [change for change in outcomes.of_run(findings, "changes", run) if change["address"] not in told]
+        yield from change_reply(changes, run["is_plan_cut"], of_run[run["run_id"]])
+        yield from drift_reply(outcomes.of_run(findings, "drifts", run), of_run[run["run_id"]])
+    yield from warning_reply(findings["warnings"])
     if findings["missing"]:
         yield Heading(["Please also send"])
         yield Items([[ask] for ask in findings["missing"]])
     if lines := findings.get("lines"):
         yield Heading(["Log lines"])
         yield Verbatim([_excerpt(line) for line in lines])
+    if findings["has_older_masking"]:
+        yield Heading(["Before you share this"])
+        yield Paragraph([NOTICE])
 
 
 def _excerpt(line: Record) -> str:

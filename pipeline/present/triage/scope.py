@@ -3,15 +3,40 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from duckdb import DuckDBPyConnection
 
 from pipeline.grammar.signatures import Rules
+from pipeline.present.queries import ask
 from pipeline.store.lookup import Record, select
 
 IN_RUNS = "run_id in (select unnest($runs))"
+
+
+class RunRow(TypedDict):
+    run_id: str
+    source_id: str
+    path: str
+    unit: str | None
+    tool: str | None
+    version: str | None
+    platform: str | None
+    command: str | None
+    outcome: str
+    log_level: str | None
+    started_at: datetime | None
+    killed_line: int | None
+    first_line: int
+    to_add: int | None
+    to_change: int | None
+    to_destroy: int | None
+    added: int | None
+    changed: int | None
+    destroyed: int | None
+    is_plan_cut: bool
 
 
 @dataclass(frozen=True)
@@ -27,11 +52,7 @@ class Scope:
 
     @cached_property
     def runs(self) -> dict[str, Record]:
-        rows = self.select(
-            f"""select run_id, source_id, path, unit, tool, version, platform, command, outcome, log_level, started_at,
-                killed_line, first_line
-            from runs join sources using (source_id) where {IN_RUNS} order by path, first_line"""
-        )
+        rows: list[Any] = ask(self.db, "runs", RunRow, runs=self.run_ids)
         return {run["run_id"]: run for run in rows}
 
     @cached_property

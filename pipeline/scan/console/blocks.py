@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
 
-from pipeline.grammar import diagnostics
+from pipeline.grammar import diagnostics, plans
 from pipeline.grammar.diagnostics import Message
 from pipeline.scan import landmarks
 from pipeline.scan.console.lines import Block, Found, Line, Lines
@@ -15,8 +15,8 @@ from pipeline.scan.messages import console, report
 _MOST_READ = 400  # Lines of one diagnostic.
 _UNBOXED_LINES = {"Error": 12, "Warning": 40}  # Nothing closes these, and a reporter's own words may follow.
 _PANIC_LINES = 40
+_SIGNS = ("+", "-", "~", "!", "<=", ".", "# (")  # Of a diff and its notes. They may stand left of its comment.
 _HEREDOC = re.compile(r"<<[-~]?(EO[TF])(?: # .*)?$")
-_FLAT_ATTRIBUTE = re.compile(r'(?P<name>[a-z_][\w-]*)\S*:(?: +["<]| *"?$)')
 _SOMETHING_ELSE = re.compile(
     r"[╷╵]|â•|Γò|Ôò|Error: |Warning: |panic: |goroutine \d|!!!!!|#+ |\],?$|\*\*[A-Z][^*]*\*\*:?$|[$❯] |--- |─{9}"
     rf"|Operation failed: |ERROR: Job failed|\[Pipeline\]|{landmarks.SUBJECT}|{LEVEL} "
@@ -109,7 +109,8 @@ def _diagnostic(lines: Lines, at: int) -> Block:
             messages = diagnostics.each_error(diagnostics.read_diagnostic(headline, texts[: len(below)]), texts)
     is_own = first.is_boxed or any(line.is_proof for line in (first, *below))
     kind = console.ErrorShown if severity == "Error" else console.WarningShown
-    events = [found(kind, message, is_own, headline) for message in messages]
+    is_spaced = bool(below) and not below[0].text
+    events = [found(kind, message, is_own, headline, is_spaced) for message in messages]
     if is_whole:  # But for a function's panic, whose trace it holds.
         return Block(below, [first, *(line for line in below if line.kind is not console.TraceLine)], events)
     return _open_ended(first, below, events)
@@ -125,8 +126,8 @@ def _unboxed_length(texts: Sequence[str], most: int) -> int:
     return len(texts)
 
 
-def found(kind: type[Event], message: Message, is_own: bool, headline: str = "") -> Found:
-    return Found(kind, {**message._asdict(), "headline": headline, "is_own": is_own}, is_own)
+def found(kind: type[Event], message: Message, is_own: bool, headline: str = "", is_spaced: bool = False) -> Found:
+    return Found(kind, {**message._asdict(), "headline": headline, "is_own": is_own, "is_spaced": is_spaced}, is_own)
 
 
 def _headless_list(lines: Lines, at: int) -> Block:
@@ -162,31 +163,52 @@ def _diff(lines: Lines, at: int) -> Block:
     """From 0.12 a resource's change is a comment, and then a body in braces. `Changes to Outputs:` has only values."""
     first, depth = lines[at], 0
     below: list[Line] = []
+    code: list[str] = []  # Less the text of heredocs.
     for index, line in enumerate(lines.below(at)):
         if index < len(below):
             continue
-        is_outside = line.indent < first.indent and not line.text.startswith(("-/+", "+/", "./+", "<=", "."))
-        if (
-            line.is_fence
-            or line.kind not in (*_LOOSE, console.HeredocOpened)
-            or (is_outside if line.text else not depth)
-        ):
+        text, is_heredoc = line.text, line.kind is console.HeredocOpened
+        is_outside = (line.indent < first.indent and not text.startswith(_SIGNS)) if text else not depth
+        if below and line.line_no == below[-1].line_no:  # A value that looks like a console was unfolded.
+            below.append(line)
+            continue
+        is_value = is_heredoc or line.kind in _LOOSE or (depth > 0 and line.kind is console.TellingDetail)
+        if line.is_fence or is_outside or not is_value:
             break
-        below += [line, *_heredoc(lines, at + 1 + index).below]
-        depth += line.text.partition(" # ")[0].endswith("{") - line.text.startswith("}")
-        if not depth and line.text.startswith("}") and first.kind is not console.OutputsPlanned:
+        heredoc = _heredoc(lines, at + 1 + index).below if is_heredoc else ()
+        below += [line, *heredoc]
+        code += [text, *(last.text for last in heredoc[-1:] if last.text.startswith("EO"))]
+        depth += (nesting := plans.nesting(text))
+        if nesting < 0 and depth <= 0 and first.kind is console.DiffOpened:
             break
-    return Block(below, below)
+    change = plans.read_change(first.text, code) if first.kind is console.DiffOpened else None
+    return Block(below, [first, *below], [shown(change)]) if change else Block(below, below)
 
 
 def _flat_diff(lines: Lines, at: int) -> Block:
     """Up to 0.11 each attribute has a line. A value that looks like a console was unfolded into more records."""
     below: list[Line] = []
     for line in lines.below(at):
-        if not (_FLAT_ATTRIBUTE.match(line.text) or (below and line.line_no == below[-1].line_no)):
+        if not (plans.FLAT_ATTRIBUTE.match(line.text) or (below and line.line_no == below[-1].line_no)):
             break
         below.append(line)
-    return Block(below, below)
+    change = plans.read_flat_change(lines[at].text, [line.text for line in below])
+    return Block(below, [lines[at], *below], [shown(change, is_own=bool(below))] if change else [])
+
+
+def shown(change: plans.Change, is_own: bool = True) -> Found:
+    return Found(console.ChangeShown, {**change._asdict(), "is_own": is_own}, is_own)
+
+
+def _listed_warnings(lines: Lines, at: int) -> Block:
+    """A blank line sets the list off from its heading, and another ends it."""
+    below = list(islice(lines.below(at), 1))
+    if not below or below[0].text:
+        return Block([], [])
+    below += takewhile(lambda line: line.text and not line.is_fence, islice(lines.below(at), 1, _MOST_READ))
+    messages = diagnostics.read_listed_warnings([line.text for line in below])
+    events = [found(console.WarningShown, one, bool(one.config_file), is_spaced=True) for one in messages]
+    return Block(below, [lines[at], *below], events) if events else Block([], [])
 
 
 def _outputs(lines: Lines, at: int) -> Block:
@@ -209,6 +231,7 @@ def _panic(lines: Lines, at: int) -> Block:
 
 READERS: dict[type[Event], Callable[[Lines, int], Block]] = {
     console.Headline: _diagnostic,
+    console.WarningsListed: _listed_warnings,
     console.ListEntry: _headless_list,
     console.TellingDetail: _headless_detail,
     console.HeredocOpened: _heredoc,

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from pipeline.grammar import diagnostics
-from pipeline.scan.console.blocks import found
+from pipeline.grammar import diagnostics, plans
+from pipeline.scan.console.blocks import found, shown
 from pipeline.scan.console.lines import Block, Found, Lines
 from pipeline.scan.messages import console
 
@@ -43,12 +43,15 @@ def _events(data: dict[str, Any]) -> Iterator[Found]:
         for one in diagnostics.each_error(message, data["diagnostic"]["summary"].splitlines()):
             yield found(kind, one, is_own=True, headline=message.summary)
     elif data["type"] == "change_summary":
-        operation = data["changes"]["operation"]
-        yield (
-            Found(console.Planned, {})
-            if operation == "plan"
-            else Found(console.Finished, {"command": operation.title()})
-        )
+        operation, counts = data["changes"]["operation"], [data["changes"][key] for key in ("add", "change", "remove")]
+        if operation == "plan":
+            yield Found(console.Planned, dict(zip(("to_add", "to_change", "to_destroy"), counts, strict=True)))
+        else:
+            done = dict(zip(("added", "changed", "destroyed"), counts, strict=True))
+            yield Found(console.Finished, {"command": operation.title(), **done})
+    elif data["type"] in ("planned_change", "resource_drift"):
+        if change := plans.read_change_data(data["change"], is_drift=data["type"] == "resource_drift"):
+            yield shown(change)
     elif subject in ("apply", "refresh", "ephemeral_op", "action") and step in (*_STEPS, *_STEPS_ENDING):
         hook = data["hook"]
         address = hook["action" if subject == "action" else "resource"]["addr"]

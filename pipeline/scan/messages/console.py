@@ -26,6 +26,7 @@ class Progress(Event):
 
 
 class ProgressStarted(Progress):
+    is_deposed: bool
     is_by_command: bool  # An import, and not by an import block.
     has_old_id: bool  # `(ID: x)`, and not `[id=x]`.
 
@@ -50,6 +51,8 @@ class Diagnostic(Event):
     is_placed: bool
     config_file: str | None
     config_line: int | None
+    attribute: str | None
+    occurrences: int | None
     headline: str  # The errors of a list share it.
     is_own: bool  # Whether anything in it shows that it is Terraform's, and no other program's.
 
@@ -62,7 +65,7 @@ class ErrorShown(Diagnostic):
 
 
 class WarningShown(Diagnostic):
-    pass
+    is_spaced: bool  # Terraform leaves a blank line below a headline, and other programs seldom do.
 
 
 class ErrorListed(Diagnostic):
@@ -73,8 +76,28 @@ class DetailQuoted(Diagnostic):
     """An error that has lost its headline, and is known by the words of its detail."""
 
 
+class ChangeShown(Event):
+    """What a plan says about one resource. Most fields are those of `grammar.plans.Change`."""
+
+    address: str
+    action: str
+    reason: str | None
+    changed_attributes: list[str] | None
+    forced_by: list[str] | None
+    moved_from: str | None
+    is_import: bool
+    deposed_key: str | None
+    keeps_old_object: bool
+    is_drift: bool
+    is_own: bool  # False for a bare `- acme_db.main`, which a list in Markdown may have too.
+
+
 class Headline(Event):
-    """`Error: ` or `Warning: `. This and the next seven are lines that open a block, or belong to one."""
+    """`Error: ` or `Warning: `. This and the events down to `HeredocOpened` open a block, or belong to one."""
+
+
+class WarningsListed(Event):
+    """The heading of `-compact-warnings`, and of all warnings up to 0.10."""
 
 
 class ListEntry(Event):
@@ -138,6 +161,9 @@ class InitStarted(Event):
 
 
 class Planned(Event):
+    to_add: int | None
+    to_change: int | None
+    to_destroy: int | None
     has_no_changes: bool
 
 
@@ -151,6 +177,9 @@ class PlanFinished(Event):
 
 class Finished(Event):
     command: str
+    added: int | None
+    changed: int | None
+    destroyed: int | None
 
 
 class TraceAnnounced(Event):
@@ -196,12 +225,13 @@ _OWN_ERRORS = (
 SHAPES = (
     Shape(
         ProgressStarted,
-        _PROGRESS + r"(?P<verb>Creating|Modifying|Destroying|Reading|Refreshing|Importing|Preparing import"
+        rf"\s*(?P<address>{RESOURCE})(?: \((?:(?P<is_deposed>deposed)|tainted)[^)]*\))?: "
+        r"(?P<verb>Creating|Modifying|Destroying|Reading|Refreshing|Importing|Preparing import"
         r"|Opening|Renewing|Closing)"
         r'(?: state|(?P<is_by_command> from ID ".*"))?(?:\.\.\.|…)(?P<has_old_id> \(ID)?',
         {
-            f"{_V}: Creating...": (_V, "Creating", False, False),
-            f"{_V}.1: Refreshing state... (ID: x)": (f"{_V}.1", "Refreshing", False, True),
+            f"{_V}: Creating...": (_V, False, "Creating", False, False),
+            f"{_V}.1: Refreshing state... (ID: x)": (f"{_V}.1", False, "Refreshing", False, True),
         },
         is_frequent=True,
     ),
@@ -274,6 +304,12 @@ SHAPES = (
         {f"-/+ {_V} (new resource required)": ()},
         is_proof=False,
     ),
+    Shape(WarningsListed, r"\s*Warnings:$", {"Warnings:": ()}, is_proof=False),
+    Shape(
+        PlanShown,
+        r"\s*The (?P<tool>Terraform) execution plan has been generated",  # Up to 0.10.3.
+        {"The Terraform execution plan has been generated and is shown below.": ("Terraform",)},
+    ),
     Shape(OutputsShown, r"\s*Outputs:$", {"Outputs:": ()}, is_proof=False),
     Shape(HeredocOpened, r".* = <<[~-]?EO[TF](?: # .*)?$", {"  + text = <<-EOT": ()}, is_proof=False, is_fallback=True),
     Shape(
@@ -314,9 +350,10 @@ SHAPES = (
     ),
     Shape(
         Planned,
-        r"\s*(?:Plan: (?:\d+ to import, )?\d+ to add"
+        r"\s*(?:Plan: (?:\d+ to import, )?(?P<to_add>\d+) to add"
+        r"(?:, (?P<to_change>\d+) to change, (?P<to_destroy>\d+) to destroy)?"
         r"|(?P<has_no_changes>No (?:current )?changes)\. (?:Your i|I|No obj|This p))",
-        {"Plan: 1 to add, 0 to change, 0 to destroy.": (False,)},
+        {"Plan: 1 to add, 0 to change, 0 to destroy.": (1, 0, 0, False)},
     ),
     Shape(
         RemoteRunStarted,
@@ -329,8 +366,9 @@ SHAPES = (
     Shape(OutputsPlanned, r"\s*Changes to Outputs:\s*$", {"Changes to Outputs:": ()}),
     Shape(
         Finished,
-        r"\s*(?P<command>Apply|Destroy|Import) (?:complete! Resources|successful!)",
-        {"Apply complete! Resources: 1 added, 0 changed, 0 destroyed.": ("Apply",)},
+        r"\s*(?P<command>Apply|Destroy|Import) (?:successful!|complete! Resources(?:: (?:\d+ imported, )?"
+        r"(?:(?P<added>\d+) added, (?P<changed>\d+) changed, )?(?P<destroyed>\d+) destroyed)?)",
+        {"Apply complete! Resources: 1 added, 0 changed, 0 destroyed.": ("Apply", 1, 0, 0)},
     ),
     Shape(
         PlanFinished,

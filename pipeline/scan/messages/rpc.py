@@ -42,8 +42,21 @@ class RequestAnswered(RequestEvent):
     error_count: int | None
 
 
-class RequestFailed(RequestEvent):
-    error: str | None
+class RequestDiagnosed(RequestEvent):
+    """A provider's own record of a diagnostic in its response. Its text is still escaped, and names no address."""
+
+    summary: str | None
+    detail: str | None
+    attribute: str | None
+    resource_type: str | None
+
+
+class RequestFailed(RequestDiagnosed):
+    pass
+
+
+class RequestWarned(RequestDiagnosed):
+    pass
 
 
 class RequestServed(RequestEvent):
@@ -76,6 +89,13 @@ RPC_FIELDS = {
     "rpc": "tf_rpc",
     "resource_type": "tf_(?:resource|data_source|ephemeral_resource|list_resource|action|state_store)_type",
     "provider_address": "tf_provider_addr",
+}
+_DIAGNOSTIC_FIELDS = {
+    **_REQUEST,
+    "summary": "diagnostic_summary|function_error_text|error",
+    "detail": "diagnostic_detail",
+    "attribute": "diagnostic_attribute",
+    "resource_type": RPC_FIELDS["resource_type"],
 }
 
 PROVIDER_SHAPES = (
@@ -112,7 +132,13 @@ PROVIDER_SHAPES = (
         RequestFailed,
         "Response contains (?:error diagnostic|function error):"
         "|Error (?:from downstream|sending (?:event|state byte chunk)):",
-        {'Response contains error diagnostic: diagnostic_summary="no way" tf_req_id=1': ("1", "no way")},
-        fields={**_REQUEST, "error": "diagnostic_summary|function_error_text|error"},
+        {'Response contains error diagnostic: diagnostic_summary="no" tf_req_id=1': ("1", "no", None, None, None)},
+        fields=_DIAGNOSTIC_FIELDS,
+    ),
+    Shape(
+        RequestWarned,
+        "Response contains warning diagnostic:",
+        {"Response contains warning diagnostic: diagnostic_summary=Old": (None, "Old", None, None, None)},
+        fields=_DIAGNOSTIC_FIELDS,
     ),
 )

@@ -53,6 +53,26 @@ class Diffed(Step):
 
 class ChangePlanned(Step):
     change: str
+    deposed_key: str | None
+
+
+class ChangeFound(Event):
+    """In the plan that the apply graph is built from."""
+
+    change: str
+    address: str
+    deposed_key: str | None
+
+
+class Moved(Event):
+    """An instance, a resource with all its instances, or a module."""
+
+    old: str
+    new: str
+
+
+class ReplaceTriggered(Event):
+    address: str
 
 
 class Applying(Step):
@@ -106,9 +126,26 @@ SHAPES = (
     ),
     Shape(
         ChangePlanned,
-        r"(?:EvalWriteDiff|writeChange): recorded (?P<change>\w+) change for (?P<address>" + _SUBJECT + ")",
-        {f"writeChange: recorded NoOp change for {_V}": ("NoOp", _V)},
+        r"(?:EvalWriteDiff|writeChange): recorded (?P<change>\w+) change for (?P<address>" + _SUBJECT + ")"
+        r"(?: deposed object (?P<deposed_key>\w+))?",
+        {f"writeChange: recorded NoOp change for {_V}": ("NoOp", _V, None)},
         is_frequent=True,
+    ),
+    Shape(
+        ChangeFound,
+        rf"DiffTransformer: found (?P<change>[A-MO-Z]\w+) change for (?P<address>{_SUBJECT})(?: (?P<deposed_key>\w+))?",
+        {f"DiffTransformer: found Delete change for {_V} 0a1b2c3d": ("Delete", _V, "0a1b2c3d")},
+        is_frequent=True,
+    ),
+    Shape(
+        Moved,
+        rf"refactoring\.ApplyMoves: (?:resource (?:instance )?)?(?P<old>{_SUBJECT}) has moved to (?P<new>{_SUBJECT})",
+        {f"refactoring.ApplyMoves: resource acme_widget.b has moved to {_V}": ("acme_widget.b", _V)},
+    ),
+    Shape(
+        ReplaceTriggered,
+        rf"ReplaceTriggeredBy forcing replacement of (?P<address>{_SUBJECT})",
+        {f"ReplaceTriggeredBy forcing replacement of {_V} due to change in acme_widget.b": (_V,)},
     ),
     Shape(
         Refreshing,

@@ -26,6 +26,8 @@ _SCHEMES = rule(
 )
 # AWS quotes a value that it refuses.
 _REFUSED = rule(" failed to satisfy", r"Value '(?P<secret>.*?)' at '[\w.]*(?i:password|secret|token)\w*' failed")
+# `terraform show -json` prints a whole plan or state on one line, sensitive values and all.
+_SHOWN_AS_JSON = rule("terraform_version", r'\{"format_version":"[\d.]+","terraform_version":"[^"]+",(?P<secret>.+)')
 # Ignition and cloud-init pass whole files this way, kubeconfigs among them.
 _DATA_URLS = rule(";base64,", r"data:(?!image/)[\w/+.;=-]{0,100};base64,(?P<secret>[\w+/=%-]{16,})")
 _URLS = rule(
@@ -71,4 +73,4 @@ def _key_lines(text: Text) -> Iterator[Span]:
             return
 
 
-RULES = (_SCHEMES, _REFUSED, _DATA_URLS, _URLS, _QUERIES, Rule("PRIVATE.KEY", _private_keys))
+RULES = (_SCHEMES, _REFUSED, _SHOWN_AS_JSON, _DATA_URLS, _URLS, _QUERIES, Rule("PRIVATE.KEY", _private_keys))

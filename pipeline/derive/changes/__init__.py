@@ -1,0 +1,1 @@
+"""What a run planned to change (`planned`), and what became of each change (`results`)."""
