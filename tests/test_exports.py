@@ -207,3 +207,45 @@ def test_an_issue_whose_number_is_infinite_fails_alone(tmp_path):
     (tmp_path / "issues.json").write_text(json.dumps([first | {"number": float("inf")}, *rest]), "utf-8")
     summary = pipeline.ingest([tmp_path / "issues.json"], store=tmp_path / "store")
     assert (len(summary.failed), summary.issues) == (1, len(rest))
+
+
+def test_gos_zero_time_is_no_time_of_closing(tmp_path):
+    assert load(tmp_path, issue(1, LOG, closedAt="0001-01-01T00:00:00Z")).failed == []
+    assert ask(tmp_path / "store", "select state, closed_at from issues") == [("open", None)]
+
+
+def test_a_graphql_result_is_an_export(tmp_path):
+    def node(number, **fields):
+        plain = issue(number, LOG, comment(OTHER))
+        return plain | {"labels": {"nodes": [{"name": "bug"}]}, "comments": {"nodes": plain["comments"]}} | fields
+
+    results = {
+        "nodes": {"repository": {"issues": {"nodes": [node(1, duplicateOf={"url": f"{HOME}900"}), None]}}},
+        "edges": {"search": {"edges": [{"node": node(2, comments={"totalCount": 4}, labels={"totalCount": 1})}]}},
+        "alias": {"repository": {"mine": node(3)}},
+        "no_url": {"repository": {"issues": {"nodes": [{"title": "Crash", "body": LOG}]}}},
+    }
+    logs = write_logs(tmp_path / "logs", {name: json.dumps({"data": data}) for name, data in results.items()})
+    ((path, reason),) = pipeline.ingest(logs, store=tmp_path / "store").failed
+    assert path.endswith("no_url#1") and "no field 'url'" in reason
+    query = "select number, labels, duplicate_of, count(*) from issues join panics using (source_id) group by all"
+    assert sorted(ask(tmp_path / "store", query)) == [
+        (1, ["bug"], f"{HOME}900", 2),
+        (2, None, None, 1),
+        (3, ["bug"], None, 2),
+    ]
+
+
+def test_a_list_of_comments_is_refused_by_name(tmp_path):
+    summary = load(tmp_path, *({"html_url": f"{HOME}1#issuecomment-{n}", "body": LOG} for n in (1, 2)))
+    ((_, reason),) = summary.failed
+    assert reason.startswith("a list of comments") and ask(tmp_path / "store", "from issues") == []
+
+
+def test_whoever_closed_anothers_issue_is_a_maintainer(tmp_path):
+    def closed(number, closer, author):
+        fix = comment("Fixed in v1.2.0", "CONTRIBUTOR", "keeper")
+        return issue(number, "", fix, closed_by={"login": closer}, user={"login": author}, **COMPLETED)
+
+    load(tmp_path, closed(1, "keeper", "reporter"), closed(2, "keeper", "keeper"), closed(3, "other", "reporter"))
+    assert ask(tmp_path / "store", "select fixed_in from issues order by number") == [("1.2.0",), (None,), (None,)]

@@ -18,6 +18,7 @@ _LINE_END = re.compile(r"\r+\n?|\n")
 _PAGE = re.compile(r"https?://[^/]+/([^/]+/[^/]+)/(?:issues|pull)/(\d+)")
 _LINK = re.compile(r"""https?://[^\s<>()\[\]"'`]+""")
 _LOG_LINK = re.compile(r"https?://(?:gist\.[^/]+/.|[^/]+/(?:gist/.|(?:user-attachments|[^/]+/[^/]+)/files/\d+/.))")
+_GO_ZERO_TIME = "0001-01-01T00:00:00Z"  # What `gh search issues` gives as an open issue's time of closing.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -42,7 +43,7 @@ def issue_of(entry: Fields) -> tuple[Issue, str]:
     fields = _in_rest_spelling(entry)
     url = _text(fields.get("html_url") or fields["url"])
     listed = fields.get("comments")
-    has_comments = isinstance(listed, list) or listed == 0
+    has_comments = (isinstance(listed, list) or listed == 0) and not _has_more_pages(entry.get("comments"))
     comments = [_in_rest_spelling(comment) for comment in listed] if isinstance(listed, list) else []
     comments = [comment for comment in comments if not (comment["body"] or "").startswith(_OWN_REPLY)]
     bodies = [_text(post["body"] or "") for post in (fields, *comments)]
@@ -52,11 +53,12 @@ def issue_of(entry: Fields) -> tuple[Issue, str]:
     times = [_utc(fields.get("updated_at")), facts.get("closed_at"), *(post.created_at for post in posts)]
     facts["updated_at"] = max(filter(None, times), default=None)
 
-    said = list(map(_comment, comments))
+    said = [_comment(comment, _closer(fields)) for comment in comments]
     version, fixed_in_from = fix_of(facts, (fields.get("milestone") or {}).get("title"), said)
     links = (link.rstrip(".,;:!?*_") for body in bodies for link in _LINK.findall(body) if _LOG_LINK.match(link))
+    original = (fields.get("duplicate_of") or {}).get("url")  # Only GraphQL names it.
     inferred = {
-        "duplicate_of": duplicate_of(url, facts, said),
+        "duplicate_of": _text(original) if original else duplicate_of(url, facts, said),
         "fixed_in": version,
         "fixed_in_from": fixed_in_from,
         "log_links": list(dict.fromkeys(links)),
@@ -68,12 +70,47 @@ def issue_of(entry: Fields) -> tuple[Issue, str]:
 
 
 def _in_rest_spelling(fields: Fields) -> Fields:
-    return {re.sub("[A-Z]", r"_\g<0>", name).lower(): value for name, value in fields.items()}
+    named = {re.sub("[A-Z]", r"_\g<0>", name).lower(): _listed(value) for name, value in fields.items()}
+    return {name: value for name, value in named.items() if not (name == "labels" and isinstance(value, int))}
 
 
-def _comment(fields: Fields) -> Comment:
-    author = fields.get("author") or fields.get("user") or {}
-    return Comment(_text(fields["body"] or ""), fields.get("author_association"), author.get("login"))
+def _listed(value: Any) -> Any:
+    """GraphQL wraps a list in `nodes` or `edges`, or gives only its length."""
+    match value:
+        case {"nodes": list(nodes)}:
+            return [node for node in nodes if node]
+        case {"edges": list(edges)}:
+            return [edge["node"] for edge in edges if edge]
+        case {"totalCount": count}:
+            return count
+    return value
+
+
+def _has_more_pages(value: Any) -> bool:
+    match value:
+        case {"pageInfo": {"hasNextPage": True} | {"hasPreviousPage": True}}:
+            return True
+        case {"totalCount": int(count), "nodes": list(listed)} | {"totalCount": int(count), "edges": list(listed)}:
+            return count > len(listed)
+    return False
+
+
+def _login(fields: Fields) -> str | None:
+    return (fields.get("author") or fields.get("user") or {}).get("login")
+
+
+def _comment(fields: Fields, closer: str | None) -> Comment:
+    login = _login(fields)
+    return Comment(
+        _text(fields["body"] or ""), fields.get("author_association"), login, bool(login) and login == closer
+    )
+
+
+def _closer(fields: Fields) -> str | None:
+    """Who closed the issue, if that took rights in the repository: anyone may close their own."""
+    closer, author = (fields.get("closed_by") or {}).get("login"), _login(fields)
+    is_closed = str(fields.get("state")).lower() == "closed"
+    return closer if is_closed and closer and author not in (None, closer) and not closer.endswith("[bot]") else None
 
 
 def _stated(url: str, fields: Fields) -> Fields:
@@ -113,7 +150,7 @@ def _text(value: str) -> str:
 
 
 def _utc(stamp: str | None) -> datetime | None:
-    if not stamp:
+    if not stamp or stamp == _GO_ZERO_TIME:
         return None
     time = datetime.fromisoformat(stamp)
     time = time if time.tzinfo else time.replace(tzinfo=UTC)

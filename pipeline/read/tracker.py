@@ -1,4 +1,4 @@
-"""Knows an export of GitHub issues by its content, as `gh` or the REST API writes it, and splits it into issues."""
+"""Knows an export of GitHub issues by its content, as `gh` or either API writes it, and splits it into issues."""
 
 import io
 import json
@@ -15,10 +15,12 @@ from pipeline.read.issues import issue_of
 NO_ISSUES = "an export with no issues"
 _EMPTY = re.compile(r"\s*(?:\[\s*)+(?:\]\s*)+")
 _FIELDS = "number,title,url,createdAt,body,comments,state,stateReason,closedAt,updatedAt,labels,milestone"
+_ONLY_COMMENTS = "a list of comments without their issues; ingest the repository's URL, or an export of its issues"
 # The keys of Terraform's own JSON start with `@`. Below a fence or a comment, an export is damaged, and still no log.
 _OPENING = re.compile(r'(?:(?:```|//).*\n)?[\s\[]*\{\s*"[^@]')
 _ISSUE_KEY = re.compile(r'"(?:body|url|html_url)"\s*:')
 _ISSUE_URL = re.compile(r'"(?:html_)?url"\s*:\s*"[^"]*/(?:issues|pull)\\?/\d')
+_COMMENT_URL = re.compile(r"#(?:issuecomment-|discussion_r)\d|/issues/comments/\d")
 _SPACE = re.compile(r"\s*")
 _PEEK_BYTES = 1 << 16
 _WRAPPERS = ("issue", "items")  # A webhook's event, and a search's result.
@@ -46,6 +48,8 @@ def issues_in(content: Content, head: bytes) -> Iterator[Content | Unreadable] |
         return iter([damaged]) if _ISSUE_URL.search(text) else None
     if not any(map(_is_issue, entries)):
         return None
+    if all(map(_is_comment, entries)):
+        return iter([Unreadable(content.location, _ONLY_COMMENTS)])
     return (_content(content.location.path, position, entry) for position, entry in enumerate(entries, 1))
 
 
@@ -65,20 +69,40 @@ def _values(text: str) -> Iterator[Any]:
 def _entries(value: Any) -> list[Any]:
     if isinstance(value, list):
         return [entry for page in value for entry in _entries(page)]
+    if isinstance(value, dict) and isinstance(value.get("data"), dict) and (found := _in_graphql(value["data"])):
+        return found
     wrapped = [value[key] for key in _WRAPPERS if isinstance(value, dict) and isinstance(value.get(key), dict | list)]
     return _entries(wrapped) if wrapped else [value]
+
+
+def _in_graphql(value: Any, is_node: bool = False) -> list[Any]:
+    """The issues in a GraphQL result, at whatever depth and under whatever alias its query put them."""
+    if isinstance(value, list):
+        return [entry for node in value for entry in _in_graphql(node, is_node)]
+    if not isinstance(value, dict):
+        return []
+    if _is_issue(value) or (is_node and "body" in value):
+        return [{"number": None} | value]  # One without its URL then fails by name, and is not taken for a log.
+    return [entry for key, inner in value.items() for entry in _in_graphql(inner, key in ("nodes", "node"))]
+
+
+def _is_comment(entry: Any) -> bool:
+    """Its URL is its issue's with a fragment, such as `#issuecomment-9`."""
+    return isinstance(entry, dict) and bool(_COMMENT_URL.search(str(entry.get("html_url") or entry.get("url"))))
 
 
 def _is_issue(entry: Any) -> bool:
     if not isinstance(entry, dict):
         return False
     url = str(entry.get("html_url") or entry.get("url"))
-    return bool(re.search(r"/(?:issues|pull)/\d", url)) or {"number", "body"} <= entry.keys()
+    return bool(re.search(r"/(?:issues|issues/comments|pull)/\d", url)) or {"number", "body"} <= entry.keys()
 
 
 def _content(path: str, position: int, entry: Any) -> Content | Unreadable:
     number = entry.get("number") if isinstance(entry, dict) else None
     path = f"{path}#{number if isinstance(number, int) else position}"
+    if _is_comment(entry):
+        return Unreadable(Location(path), "a comment without its issue")
     try:
         issue, text = issue_of(entry)
     except KeyError as error:

@@ -38,18 +38,24 @@ class Comment(NamedTuple):
     body: str
     association: str | None  # With the repository.
     login: str | None
+    is_by_closer: bool  # To an Actions token, a private member of the organisation is only a `CONTRIBUTOR`.
 
     @property
     def is_by_maintainer(self) -> bool:
-        return self.association in _MAINTAINERS
+        return self.association in _MAINTAINERS or self.is_by_closer
 
     @property
     def is_by_release_bot(self) -> bool:
         return (self.login or "").removesuffix("[bot]") in _RELEASE_BOTS
 
 
+def may_be_verdict(body: str) -> bool:
+    """Whether it matters who wrote this."""
+    return any(_FIX.search(statement) or _DUPLICATE.search(statement) for statement in _statements(body))
+
+
 def duplicate_of(url: str, facts: Mapping[str, Any], comments: Sequence[Comment]) -> str | None:
-    """An export never has the target. Once the tracker says that there is one, anyone's comment may supply it."""
+    """Neither `gh` nor the REST API names it. Once the tracker says that there is one, anyone's comment may."""
     if facts.get("state_reason") == "reopened" or not facts["repository"]:
         return None
     is_labelled = facts.get("state") == "closed" and "duplicate" in map(str.lower, facts.get("labels", ()))
@@ -57,7 +63,7 @@ def duplicate_of(url: str, facts: Mapping[str, Any], comments: Sequence[Comment]
     others = comments if is_labelled or facts.get("state_reason") == "duplicate" else []
 
     def targets(comments: Sequence[Comment]) -> list[str]:
-        matches = (_DUPLICATE.search(statement) for comment in comments for statement in _statements(comment))
+        matches = (_DUPLICATE.search(statement) for comment in comments for statement in _statements(comment.body))
         plain = (match for match in matches if match and not _DOUBT.search(match.string, 0, match.start()))
         return [target for match in plain if (target := _target(url, match)) != url]
 
@@ -86,7 +92,7 @@ def fix_of(
     for comment in reversed(comments):
         if not (comment.is_by_maintainer or (comment.is_by_release_bot and is_fixable)):
             continue
-        for statement in _statements(comment):
+        for statement in _statements(comment.body):
             if (fix := _FIX.search(statement)) and not (_DOUBT.search(statement) or _ELSEWHERE.search(statement)):
                 names = f"{_PULL_REQUEST.sub('', fix['before'])} {_NAME_END.split(fix['after'] or '')[0]}"
                 if _is_own(names, repository):
@@ -103,10 +109,10 @@ def _is_own(names: str, repository: str) -> bool:
     return words <= own
 
 
-def _statements(comment: Comment) -> Iterator[str]:
-    """Its own sentences, less those that quote or ask. A link is its text, unless that names no issue."""
+def _statements(body: str) -> Iterator[str]:
+    """A comment's own sentences, less those that quote or ask. A link is its text, unless that names no issue."""
     is_fenced = False
-    for line in re.sub(r"<!--.*?(?:-->|\Z)", "", comment.body, flags=re.DOTALL).splitlines():
+    for line in re.sub(r"<!--.*?(?:-->|\Z)", "", body, flags=re.DOTALL).splitlines():
         if line.lstrip().startswith(("```", "~~~")):
             is_fenced = not is_fenced
         elif not is_fenced and not line.lstrip().startswith(">"):
