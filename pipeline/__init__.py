@@ -36,6 +36,7 @@ def ingest(
 ) -> Summary:
     """Store the logs in files, folders, archives, s3:// prefixes and other stores, and say what became of each.
 
+    A path may also be the URL of a GitHub repository, issue, gist or attachment. An issue comes with its linked logs.
     `store` defaults to $ETL_STORE, else data/store. `labels` go on each log that is stored or already known.
     An input that fails is listed in the summary's `failed`; EtlError means that nothing could be read, or that the
     store could not be written.
@@ -56,7 +57,10 @@ def connect(store: _Path | None = None) -> DuckDBPyConnection:
 
 
 def triage(file: _Path, store: _Path | None = None) -> dict[str, Any]:
-    """What failed in a log or report, whose it is, and whether the store knows it. The file is not stored."""
+    """What failed in a log or report, whose it is, and whether the store knows it. The file is not stored.
+
+    `file` may also be the URL of a GitHub issue, gist or attachment.
+    """
     from pipeline.present.results import plain
     from pipeline.present.triage.requests import triage_file
 

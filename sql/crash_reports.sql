@@ -20,7 +20,8 @@ select
     run_id,                  -- Its run.
     panics.signature,        -- Its signature.
     panics.program,          -- What crashed.
-    program_version,         -- That program's version.
+    coalesce(panics.program_version, internal.stated_version(stated_programs, stated_versions, panics.program))
+        as program_version,  -- That program's version. For a linked log that has none, the one that its issue states.
     panics.kind,             -- `panic`, `fatal`, `signal` or `recovered`.
     report,                  -- The issue's URL, else the source's id.
     url,                     -- The URL of the comment that holds it, else the issue's.

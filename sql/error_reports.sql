@@ -7,7 +7,8 @@ select
     line_no,                 -- Where it is first reported.
     errors.signature,        -- Its signature.
     failed_program as program,  -- Whose error it is, where that shows.
-    failed_version as program_version,  -- That program's version.
+    coalesce(failed_version, internal.stated_version(stated_programs, stated_versions, failed_program))
+        as program_version,  -- That program's version. For a linked log that has none, the one that its issue states.
     core_version,            -- The version of Terraform or OpenTofu that ran.
     failed_type as resource_type,  -- The type of the resource that it names.
     is_provider_bug,         -- Whether the error itself says so.

@@ -15,7 +15,7 @@ REFERENCES = {
     "panic_id": "panics",
     "process_id": "plugin_processes",
 }
-USER_DATA = ("marks", "labels", "issues", "posts")
+USER_DATA = ("marks", "labels", "issues", "posts", "linked_logs", "trackers")
 RENAMED = {"container_id": "vertex_id", "depends_on_id": "vertex_id", "blocker_id": "vertex_id"}
 
 

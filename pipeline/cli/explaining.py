@@ -9,7 +9,7 @@ import typer
 
 from pipeline.cli.common import StoreOption, open_store, say, warn
 from pipeline.cli.formats import FormatOption, ReplyFormat, reply
-from pipeline.present.text import inert
+from pipeline.present.text import inert, one_line
 
 _IDS = 10
 
@@ -17,9 +17,16 @@ _IDS = 10
 FileArgument = Annotated[
     str, typer.Argument(metavar="FILE", help="A log or pasted report in any form, or - for stdin.")
 ]
+ReportArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="A log or pasted report in any form, - for stdin, or the URL of an issue, a gist or an attachment.",
+    ),
+]
 
 
-def triage(file: FileArgument, reply_format: FormatOption = ReplyFormat.TEXT, store: StoreOption = None) -> None:
+def triage(file: ReportArgument, reply_format: FormatOption = ReplyFormat.TEXT, store: StoreOption = None) -> None:
     """Say what crashed, whose it is, and whether it is known or fixed.
 
     Example: etl triage report.md --format markdown
@@ -30,7 +37,7 @@ def triage(file: FileArgument, reply_format: FormatOption = ReplyFormat.TEXT, st
     stored = open_store(store)
     if store and not stored.exists:
         warn(f"There is no store at {stored.root}, so the report is not compared with others.")
-    reply(triage_file(file, stored), document, reply_format)
+    reply(triage_file(file, stored, lambda text: warn(one_line(text))), document, reply_format)
 
 
 def show(

@@ -39,13 +39,22 @@ _WORTH_TRYING = {
     "api_latency": "api_latency",
     "issues": "issues",
 }
+_LINKS = {
+    "ingested": "with a log",
+    "skipped": "with none",
+    "gone": "gone",
+    "not_followed": "not followed",
+    "failed": "failed, to be tried again",
+}
 
 
 def ingest(
     paths: Annotated[
         list[str],
         typer.Argument(
-            metavar="PATH...", help="Files, folders, archives, s3:// prefixes, other stores, or - for stdin."
+            metavar="PATH...",
+            help="Files, folders, archives, s3:// prefixes, other stores, - for stdin, "
+            "or the URL of a GitHub repository, issue, gist or attachment.",
         ),
     ],
     store: StoreOption = None,
@@ -72,7 +81,7 @@ def ingest(
 ) -> None:
     """Parse logs into the store, with secrets masked.
 
-    Example: etl ingest logs/ issues.json ci-logs.zip
+    Example: etl ingest logs/ ci-logs.zip https://github.com/OWNER/REPO
     """
     labels = labels_of(label)
     limit_threads(jobs)
@@ -81,8 +90,9 @@ def ingest(
 
     limits = Limits(max_line_mb, max_archive_depth, max_unpacked_mb)
     opened = open_store(store, says_divergence=False)
-    with _progress_bar("Ingesting") as on_progress:
-        summary = ingest_paths(paths, opened, Options(jobs, cluster, limits, warn, on_progress, labels))
+    with _progress_bar("Ingesting") as (on_progress, on_count):
+        options = Options(jobs, cluster, limits, warn, on_progress, labels, on_count=on_count)
+        summary = ingest_paths(paths, opened, options)
     warn_of_divergence(opened)  # Afterwards, since this ingest may have been the cure.
     _print_summary(summary, store)
     # A tracker in which nothing happened is no mistake.
@@ -92,18 +102,27 @@ def ingest(
 
 
 @contextmanager
-def _progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+def _progress_bar(label: str) -> Iterator[tuple[Callable[[int, int], None], Callable[[str, int, int | None], None]]]:
+    """Gives two functions that move it: one takes bytes, and the other a kind of work and a count."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield (lambda done, total: None), (lambda work, done, total: None)
         return
     from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
+    from rich.filesize import decimal
+    from rich.progress import Progress
 
-    with Progress(
-        *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+    console = Console(stderr=True)
+    with Progress(*Progress.get_default_columns(), "{task.fields[amount]}", console=console, transient=True) as bar:
+        tasks = {label: bar.add_task(label, total=None, amount="")}
+
+        def show(work: str, done: int, total: int | None, unit: Callable[[int], str] = "{:,}".format) -> None:
+            if work not in tasks:
+                bar.remove_task(tasks.popitem()[1])
+                tasks[work] = bar.add_task(work, total=None, amount="")
+            amount = f"{unit(done)} of {unit(total)}" if total else unit(done)
+            bar.update(tasks[work], completed=done, total=total or None, amount=amount)
+
+        yield (lambda done, total: show(label, done, total, decimal)), show
 
 
 def _print_summary(summary: Summary, store: Path | None) -> None:
@@ -124,6 +143,9 @@ def _print_summary(summary: Summary, store: Path | None) -> None:
         )
     if summary.issues:
         say(f"Issues: {summary.issues:,} read, {summary.issues_without_logs:,} of them with no log or trace")
+    if summary.links:
+        counts = [f"{summary.links[status]:,} {words}" for status, words in _LINKS.items() if status in summary.links]
+        say(f"Links: {', '.join(counts)} (see the table `linked_logs`)")
     if summary.stored:
         found = [
             counted(summary.runs, "run"),
@@ -198,7 +220,7 @@ def rebuild(
     from pipeline.ingestion.rebuild import rebuild_store
     from pipeline.store.snapshots import Store
 
-    with _progress_bar("Rebuilding") as on_progress:
+    with _progress_bar("Rebuilding") as (on_progress, _):
         done = rebuild_store(Store.at(store), rules, Options(jobs, notify=warn, on_progress=on_progress), accept_loss)
     warn_of_divergence(Store.at(store))
     for path, reason in done.dropped:

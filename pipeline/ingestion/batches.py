@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from pipeline.errors import EtlError
 from pipeline.grammar.signatures import Rules
-from pipeline.ingestion.free_text import masked
+from pipeline.ingestion.free_text import masked, masked_link
 from pipeline.ingestion.growth import Earlier, grown_from
 from pipeline.ingestion.parser import ParsedSources, Parser, SourceStatus, halved
+from pipeline.ingestion.stated_versions import links_with_versions
 from pipeline.read.containers import contents_of, reason_of
 from pipeline.read.content import Content, Location, Unreadable, id_of_path
 from pipeline.read.inputs import Input
@@ -114,7 +115,10 @@ class Batch:
     def _parse(self, item: Input, content: Content, parser: Parser) -> Find:
         location, issue = content.location, content.issue
         if issue:
-            issue = replace(issue, facts=masked(issue.facts))
+            content.file.seek(0)
+            links = links_with_versions(issue, content.file.read().decode()) if issue.links else []
+            links = [link._replace(url=masked_link(link.url, issue.url)) for link in links]
+            issue = replace(issue, facts=masked(issue.facts | {"url": issue.url}), links=links)
             location = replace(location, title=issue.facts.get("title"))
         earlier = self.earlier.get(location.path, [])
         ids = content.identify([one.size for one in earlier])

@@ -14,6 +14,7 @@ from pipeline.ingestion.summary import Summary
 from pipeline.read.inputs import Input
 from pipeline.read.zips import shares_of
 from pipeline.settings import chunk_bytes, number_from_environment
+from pipeline.store.ledger import Ledger
 from pipeline.store.parts import Part
 from pipeline.store.writer import Writer
 
@@ -21,7 +22,7 @@ from pipeline.store.writer import Writer
 class Coordinator:
     def __init__(self, writer: Writer, pool: Pool, options: Options, inputs: Sequence[Input]) -> None:
         self._writer, self._pool, self._options, self._inputs = writer, pool, options, inputs
-        self._recorder = Recorder(writer, inputs, options.labels)
+        self._recorder = Recorder(writer, inputs, options.labels, Ledger(writer), Summary())
         self._total = sum(item.size for item in inputs)
         self._done = 0
         self._again: list[Input] = []

@@ -5,6 +5,7 @@ from datetime import datetime
 from pipeline.read.content import Location
 from pipeline.read.issues import Issue
 from pipeline.store.ledger import Ledger
+from pipeline.store.links import with_files
 from pipeline.store.lookup import Record
 from pipeline.tables.sources import ISSUES
 
@@ -22,6 +23,7 @@ def is_superseded(ledger: Ledger, issue: Issue, location: Location) -> bool:
 def record_facts(ledger: Ledger, issue: Issue, path: str) -> None:
     if not _has_later_facts(ledger, issue):
         ledger.put_issue(issue_row(issue, path, ledger.issues.get(issue.url)))
+        ledger.put_links(issue.url, link_rows(issue, ledger.links[issue.url]))
 
 
 def issue_row(issue: Issue, path: str, stored: Record | None = None) -> Record:
@@ -32,6 +34,24 @@ def issue_row(issue: Issue, path: str, stored: Record | None = None) -> Record:
 
 def post_rows(issue: Issue, source_id: str) -> list[Record]:
     return [{"source_id": source_id, "issue_url": issue.url, **post._asdict()} for post in issue.posts]
+
+
+def link_rows(issue: Issue, stored: list[Record]) -> list[Record]:
+    """What was fetched before stays. An export without comments does not show that their links are gone."""
+    links = [] if issue.has_comments else [row for row in stored if row["is_in_comment"]]
+    links += [
+        {
+            "issue": issue.url,
+            "url": link.url,
+            "post_url": issue.posts[link.post].url,
+            "posted_at": issue.posts[link.post].created_at,
+            "is_in_comment": link.post > 0,
+            "stated_programs": [program for program, _ in link.versions],
+            "stated_versions": [version for _, version in link.versions],
+        }
+        for link in issue.links
+    ]
+    return with_files(links, stored)
 
 
 def _has_later_facts(ledger: Ledger, issue: Issue) -> bool:

@@ -8,7 +8,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
-from pipeline.ingestion.batches import Batch, Find, Setup
+from pipeline.ingestion.batches import Batch, BatchReport, Find, Setup
 from pipeline.ingestion.exports import issue_row, post_rows
 from pipeline.read.chunks import bounded_by_lines
 from pipeline.read.containers import contents_of
@@ -30,22 +30,33 @@ def _inputs(path: str) -> list[Input]:
     return listing.inputs
 
 
+def setup_for(rules: str | None) -> Setup:
+    return Setup(rules or SIGNATURE_RULES.read_text("utf-8"), Limits(), chunk_bytes(), folder=None, keeps_lines=False)
+
+
 def tables_of(path: str, rules: str | None = None) -> DuckDBPyConnection:
     """Every table and view but `lines`, in memory."""
-    setup = Setup(rules or SIGNATURE_RULES.read_text("utf-8"), Limits(), chunk_bytes(), folder=None, keeps_lines=False)
-    report = Batch(_inputs(path), setup, frozenset(), {})()
+    return tables_of_inputs(_inputs(path), rules)
+
+
+def tables_of_inputs(inputs: Sequence[Input], rules: str | None) -> DuckDBPyConnection:
+    report = Batch(inputs, setup_for(rules), frozenset(), {})()
     statuses = report.parsed.statuses
-    logs = [find for find in report.finds if statuses[find.source_id].name == "ingested"]
     failed = [find for find in report.finds if statuses[find.source_id].name == "failed"]
-    if failed or not logs:
+    if failed or not any(status.name == "ingested" for status in statuses.values()):
         culprit = (failed or report.finds)[0]
         raise EtlError(f"{culprit.location.path}: {statuses[culprit.source_id].reason}")
+    return catalog.in_memory(frames_of([report]))
 
+
+def frames_of(reports: Sequence[BatchReport]) -> dict[str, pl.DataFrame]:
+    """By table."""
     parts = defaultdict(list)
-    for part in report.parsed.parts:
+    for part in (part for report in reports for part in report.parsed.parts):
         parts[part.table].append(part.read())
-    frames = {table: pl.concat(pieces) for table, pieces in parts.items()}
-    return catalog.in_memory(frames | _origins(logs))
+    statuses = {source_id: status for report in reports for source_id, status in report.parsed.statuses.items()}
+    logs = [find for report in reports for find in report.finds if statuses[find.source_id].name == "ingested"]
+    return {table: pl.concat(pieces) for table, pieces in parts.items()} | _origins(logs)
 
 
 def _origins(logs: Sequence[Find]) -> dict[str, pl.DataFrame]:

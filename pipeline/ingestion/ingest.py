@@ -1,24 +1,28 @@
-"""Ingests files and other stores: lists them, starts the workers, and takes the store's lock."""
+"""Ingests files, GitHub's URLs and other stores: lists them, starts the workers, and takes the store's lock."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.errors import EtlError
+from pipeline.github.urls import named_by
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.pools import open_pool
 from pipeline.ingestion.summary import Summary
 from pipeline.read.inputs import list_inputs
+from pipeline.read.links import is_url
 from pipeline.settings import chunk_bytes
 from pipeline.store.manifest import MANIFEST
 from pipeline.store.snapshots import OWN_NAMES, Store
 
 
 def ingest_paths(paths: Iterable[str | os.PathLike[str]], store: Store, options: Options) -> Summary:
-    names = [os.fspath(path) for path in paths]
+    given = [os.fspath(path) for path in paths]
+    names = [name for name in given if not is_url(name)]
+    on_github = list(dict.fromkeys(named_by(name) for name in given if is_url(name)))
     named_stores = list(dict.fromkeys(Store(Path(name).resolve()) for name in names if _is_store(name)))
     listing = list_inputs(names, passed_over=[one.root / name for one in (store, *named_stores) for name in OWN_NAMES])
-    if not (listing.inputs or named_stores):
+    if not (listing.inputs or named_stores or on_github):
         causes = [f"{path}: {reason}" for path, reason in listing.missing]
         raise EtlError("\n".join(causes) or f"No files were found in {', '.join(names) or 'no paths'}.")
     with open_pool(options.jobs, options.cluster) as pool:
@@ -33,6 +37,13 @@ def ingest_paths(paths: Iterable[str | os.PathLike[str]], store: Store, options:
             summary = Coordinator(writer, pool, options, listing.inputs).run() if listing.inputs else Summary()
             for other in named_stores:
                 merge_store(other, writer, options, summary)
+            for host, target in on_github:
+                from pipeline.ingestion.from_github import ingest_url  # It loads the HTTP library.
+
+                ingest_url(host, target, writer, options, summary)
+    has_read = listing.inputs or named_stores or summary.issues or summary.stored or summary.known or summary.skipped
+    if not has_read and len(summary.failed) == len(on_github):
+        raise EtlError("\n".join(f"{path}: {reason}" for path, reason in summary.failed + listing.missing))
     summary.skipped.sort()
     summary.failed = sorted(summary.failed + listing.missing)
     return summary

@@ -1,4 +1,4 @@
-"""Adds another store's sources to this one, with their locations, labels, marks and issues.
+"""Adds another store's sources to this one, with their locations, labels, marks, issues and links.
 
 Only the other's `lines` and ledger are taken. The lines are masked and parsed again, as in a rebuild, so the other
 store may be of any release and have other signature rules.
@@ -6,9 +6,10 @@ store may be of any release and have other signature rules.
 
 from collections import defaultdict
 from datetime import datetime
+from operator import itemgetter
 
 from pipeline.errors import EtlError
-from pipeline.ingestion.free_text import masked
+from pipeline.ingestion.free_text import masked, masked_link_row
 from pipeline.ingestion.grown_lines import grown_pairs
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.parser import SourceStatus
@@ -17,6 +18,7 @@ from pipeline.ingestion.summary import Summary
 from pipeline.read.content import Location
 from pipeline.store.following import moved
 from pipeline.store.ledger import Ledger
+from pipeline.store.links import with_files
 from pipeline.store.lookup import Record
 from pipeline.store.others import OtherSnapshot, snapshots_to_add
 from pipeline.store.snapshots import Store
@@ -50,6 +52,7 @@ class _Merge:
         self._add_labels()
         self._add_marks()
         self._add_issues()
+        self._add_trackers()
         for url in sorted({row["url"] for row in locations + self._rows("issues")} - {None}):
             self._keep_latest_text(url)
         self._count()
@@ -131,18 +134,32 @@ class _Merge:
                 self._ledger.is_changed = True
 
     def _add_issues(self) -> None:
-        ledger, posts = self._ledger, defaultdict(list)
+        ledger, posts, links = self._ledger, defaultdict(list), defaultdict(list)
+        for link in map(masked_link_row, self._other.scan("linked_logs").collect().iter_rows(named=True)):
+            links[link["issue"]].append(link)
         for post in self._rows("posts"):
             posts[post["issue_url"]].append(post)
         for issue in map(masked, self._rows("issues")):
             url = issue["url"]
+            later, earlier = ledger.links[url], links[url]
             if url not in ledger.issues or _recency(issue, posts[url]) > _recency(
                 ledger.issues[url], ledger.posts[url]
             ):
                 ledger.put_issue(issue)
                 ledger.put_posts(url, issue["source_id"], posts[url])
+                later, earlier = earlier, later
+            # A store of an earlier release has an issue's links only in `log_links`.
+            still_linked = [row for row in earlier if row["url"] in ledger.issues[url]["log_links"]]
+            ledger.put_links(url, with_files([*still_linked, *later], later, earlier))
+            ledger.unlink(links[url])
             self._summary.issues += 1
             self._summary.issues_without_logs += issue["source_id"] is None
+
+    def _add_trackers(self) -> None:
+        """This store now has all that the other had read of a tracker."""
+        for theirs in () if self._left_out else self._other.scan("trackers").collect().iter_rows(named=True):
+            both = (self._ledger.trackers.get(theirs["url"], theirs), theirs)
+            self._ledger.put_tracker(max(both, key=itemgetter("parser_version", "read_until")))
 
     def _keep_latest_text(self, url: str) -> None:
         """An issue's text is stored once. Format 1 has no row for an issue, and only its locations' times tell."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.errors import EtlError
 from pipeline.grammar.signatures import Rules
-from pipeline.ingestion.free_text import masked
+from pipeline.ingestion.free_text import masked, masked_link_row
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.reparsing import Reparsed, StoredSource, lines_in, reparse, stretches_in
 from pipeline.ingestion.salvage import LINES_LOST, incomplete, salvage
@@ -79,6 +79,8 @@ def _mask_issues(ledger: Ledger, rebuilt: Rebuilt) -> None:
         if (safer := masked(row)) != row:
             row.update(safer)
             rebuilt.masked_further.add(row["path"])
+    for row in chain(*ledger.links.values()):
+        row.update(masked_link_row(row))
 
 
 def _read_rules(file: str | None) -> str | None:

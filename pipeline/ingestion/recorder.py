@@ -16,8 +16,10 @@ from pipeline.store.writer import Writer
 
 
 class Recorder:
-    def __init__(self, writer: Writer, inputs: Sequence[Input], labels: Mapping[str, str]) -> None:
-        self.ledger, self.summary = Ledger(writer), Summary()
+    def __init__(
+        self, writer: Writer, inputs: Sequence[Input], labels: Mapping[str, str], ledger: Ledger, summary: Summary
+    ) -> None:
+        self.ledger, self.summary = ledger, summary
         self._writer, self._labels = writer, labels
         self._order = {item.path: index for index, item in enumerate(inputs)}
         self._first_seen: dict[str, tuple[int, int]] = {}  # Of each new source: batches end in any order.

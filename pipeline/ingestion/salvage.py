@@ -33,3 +33,4 @@ def salvage(ledger: Ledger, lines_left: Mapping[str, int]) -> None:
         if not ledger.locations[source_id]:
             ledger.place(source_id, Location(source["path"]))
     ledger.inputs.clear()
+    ledger.trackers.clear()

@@ -16,7 +16,8 @@ class Summary:
     crashes: int = 0  # Runs in which core or a plugin died.
     masked: int = 0
     problems: int = 0
-    issues: int = 0  # Read from exports, with or without a log.
+    issues: int = 0  # Read from trackers and exports, with or without a log.
+    links: dict[str, int] = field(default_factory=dict)  # The links that were tried, by their `linked_logs.status`.
 
     def count(self, path: str, status: str, reason: str | None, found: Mapping[str, int]) -> None:
         """Adds a source that was just parsed."""

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from pipeline.errors import shortage
 from pipeline.read.content import READ_BYTES, Content, Location, Unreadable
-from pipeline.read.inputs import Input, Share
+from pipeline.read.inputs import Input
 from pipeline.read.limits import MB, Limits, RefusedError
 from pipeline.read.s3 import DownloadError
 from pipeline.read.tracker import issues_in
@@ -65,7 +65,7 @@ def contents_of(item: Input, limits: Limits) -> Found:
         with item.open() as opened, _seekable(opened, copy=item.is_pipe) as seekable:
             # Its head, its hash and its text are each a pass, and on S3 a request.
             file = io.BytesIO(seekable.read()) if 0 < item.size <= READ_BYTES and not item.share else seekable
-            yield from _Unpacker(limits, file.seek(0, io.SEEK_END), item.share).top(item.label, file)
+            yield from _Unpacker(limits, file.seek(0, io.SEEK_END), item).top(item.label, file)
     except RefusedError as error:
         yield Unreadable(location, str(error))
     except (OSError, MemoryError) as error:
@@ -107,8 +107,8 @@ class _Metered(io.RawIOBase):
 
 
 class _Unpacker:
-    def __init__(self, limits: Limits, packed_bytes: int, share: Share | None) -> None:
-        self._share = share
+    def __init__(self, limits: Limits, packed_bytes: int, item: Input) -> None:
+        self._share, self._may_be_export = item.share, item.may_be_export
         self._max_depth = limits.archive_depth
         self._max_bytes = limits.unpacked_bytes(packed_bytes)
         self._unpacked = [0] * (limits.archive_depth + 1)  # By depth: a tar holds the same bytes as its members.
@@ -154,7 +154,7 @@ class _Unpacker:
                         yield from self._zip(path, file, depth)
                     else:
                         content = Content(Location(path), file, file.seek(0, io.SEEK_END))
-                        yield from issues_in(content, head) or [content]
+                        yield from (self._may_be_export and issues_in(content, head)) or [content]
         except _DAMAGE as error:
             yield _damaged(path, error)
 

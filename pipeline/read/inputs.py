@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -28,6 +28,8 @@ class Input:
     stamp: str | None = None  # Changes whenever the file does. A pipe has none.
     error: str | None = None  # Why it cannot be read.
     share: Share | None = None
+    file: IO[bytes] | None = field(default=None, compare=False)  # Its content, if that was downloaded.
+    may_be_export: bool = True  # Not a stranger's file, which could otherwise forge issues and their verdicts.
 
     @property
     def is_pipe(self) -> bool:
@@ -40,6 +42,8 @@ class Input:
         return "<stdin>" if self.path == STDIN else os.fsencode(self.path).decode(errors="replace")
 
     def open(self) -> IO[bytes]:
+        if self.file:
+            return self.file
         if self.path == STDIN:
             return open(sys.stdin.fileno(), "rb", closefd=False)
         if self.path.startswith(S3):

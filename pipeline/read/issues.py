@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from pipeline.read.links import Link, links_in
 from pipeline.read.verdicts import Comment, duplicate_of, fix_of
 
 Fields = dict[str, Any]
@@ -16,8 +17,6 @@ _DIVIDER = "--- comment ---\n\n"
 _OWN_REPLY = "<!-- etl triage -->"
 _LINE_END = re.compile(r"\r+\n?|\n")
 _PAGE = re.compile(r"https?://[^/]+/([^/]+/[^/]+)/(?:issues|pull)/(\d+)")
-_LINK = re.compile(r"""https?://[^\s<>()\[\]"'`]+""")
-_LOG_LINK = re.compile(r"https?://(?:gist\.[^/]+/.|[^/]+/(?:gist/.|(?:user-attachments|[^/]+/[^/]+)/files/\d+/.))")
 _GO_ZERO_TIME = "0001-01-01T00:00:00Z"  # What `gh search issues` gives as an open issue's time of closing.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -36,6 +35,8 @@ class Issue:
     posts: list[Post]  # The body, then each comment.
     has_comments: bool  # The REST API gives only their number.
     has_update_time: bool  # Else `updated_at` is only the latest of its other times.
+    authors: list[str | None]  # Of each post.
+    links: list[Link]
 
 
 def issue_of(entry: Fields) -> tuple[Issue, str]:
@@ -55,18 +56,25 @@ def issue_of(entry: Fields) -> tuple[Issue, str]:
 
     said = [_comment(comment, _closer(fields)) for comment in comments]
     version, fixed_in_from = fix_of(facts, (fields.get("milestone") or {}).get("title"), said)
-    links = (link.rstrip(".,;:!?*_") for body in bodies for link in _LINK.findall(body) if _LOG_LINK.match(link))
+    links = links_in(bodies)
     original = (fields.get("duplicate_of") or {}).get("url")  # Only GraphQL names it.
     inferred = {
         "duplicate_of": _text(original) if original else duplicate_of(url, facts, said),
         "fixed_in": version,
         "fixed_in_from": fixed_in_from,
-        "log_links": list(dict.fromkeys(links)),
+        "log_links": [link.url for link in links],
     }
     # Only a full export shows that there is none.
     is_full = has_comments and {"state", "milestone"} <= fields.keys()
     facts |= {name: value for name, value in inferred.items() if value or is_full}
-    return Issue(url, facts, posts, has_comments, bool(fields.get("updated_at"))), "".join(texts)
+    authors = [_login(post) for post in (fields, *comments)]
+    return Issue(url, facts, posts, has_comments, bool(fields.get("updated_at")), authors, links), "".join(texts)
+
+
+def bodies_of(issue: Issue, text: str) -> list[str]:
+    """The text of each post."""
+    lines = _LINE_END.split(text)
+    return ["\n".join(lines[post.first_line - 1 : post.last_line]) for post in issue.posts]
 
 
 def _in_rest_spelling(fields: Fields) -> Fields:

@@ -11,7 +11,7 @@ from pipeline.errors import shortage
 from pipeline.store.manifest import Manifest, Seal
 
 # Every other table derives from `lines`, or only saves time.
-IRREPLACEABLE = frozenset({"lines", "sources", "locations", "marks", "labels", "issues", "posts"})
+IRREPLACEABLE = frozenset({"lines", "sources", "locations", "marks", "labels", "issues", "posts", "linked_logs"})
 _LISTED = 5
 
 

@@ -50,6 +50,8 @@ def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
         return bool(name) and (row["source_id"] or "").startswith(name)
 
     source_ids = {key for key, by_path in ledger.locations.items() if any(map(is_named, by_path.values()))}
+    links = [row for rows in ledger.links.values() for row in rows]
+    source_ids |= {row["source_id"] for row in links if name in (row["url"], row["url"].partition("#")[0])} - {None}
     if not source_ids and not any(map(is_named, ledger.issues.values())):
         older = chain(_in_older_snapshots(store, "locations"), _in_older_snapshots(store, "issues"))
         if not any(map(has_id, ledger.sources.values())) and any(is_named(row) or has_id(row) for row in older):
@@ -58,11 +60,13 @@ def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
             source_ids = {find_source(db, name)}
     urls = [url for url, issue in ledger.issues.items() if is_named(issue) or issue["source_id"] in source_ids]
     source_ids |= {ledger.issues[url]["source_id"] for url in urls} - {None}
-    marks = Counter(mark["source_id"] for mark in ledger.marks)
-    sources = [{**ledger.sources[source_id], "marks": marks[source_id]} for source_id in sorted(source_ids)]
     for source_id in source_ids:
         ledger.displace(source_id, list(ledger.locations[source_id]))
     ledger.remove_issues(urls)
+    ledger.drop_unlinked()
+    source_ids |= {row["source_id"] for row in links if row["source_id"] and not ledger.locations[row["source_id"]]}
+    marks = Counter(mark["source_id"] for mark in ledger.marks)
+    sources = [{**ledger.sources[source_id], "marks": marks[source_id]} for source_id in sorted(source_ids)]
     ledger.commit()
     return Forgotten(sources, len(urls))
 

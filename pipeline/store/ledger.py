@@ -7,10 +7,11 @@ from operator import itemgetter
 from pipeline.read.content import Location
 from pipeline.settings import PARSER_VERSION
 from pipeline.store.following import moved
+from pipeline.store.links import without_sources
 from pipeline.store.lookup import Record
 from pipeline.store.writer import Writer
 from pipeline.tables import PARSED
-from pipeline.tables.sources import INPUTS, ISSUES, LABELS, LOCATIONS, MARKS, POSTS, SOURCES
+from pipeline.tables.sources import INPUTS, ISSUES, LABELS, LINKED_LOGS, LOCATIONS, MARKS, POSTS, SOURCES, TRACKERS
 
 
 class Ledger:
@@ -24,6 +25,9 @@ class Ledger:
         self.labels: dict[str, dict[str, str]] = defaultdict(dict)  # By source.
         self.issues: dict[str, Record] = {row["url"]: row for row in self._read(ISSUES.name)}
         self.posts: dict[str, list[Record]] = defaultdict(list)  # By issue.
+        self.links: dict[str, list[Record]] = defaultdict(list)  # By issue.
+        self.trackers: dict[str, Record] = {row["url"]: row for row in self._read(TRACKERS.name)}
+        self._unlinked: dict[tuple[str, str], str | None] = {}  # Sources and files that lost a link, with successors.
         self._at_url: dict[str, dict[tuple[str, str], Record]] = defaultdict(dict)  # Then by source and path.
         self.is_changed = not writer.store.exists
         self._unplaced: set[str] = set()  # Sources that lost a location.
@@ -34,6 +38,8 @@ class Ledger:
             self.labels[row["source_id"]][row["key"]] = row["value"]
         for row in self._read(POSTS.name):
             self.posts[row["issue_url"]].append(row)
+        for row in self._read(LINKED_LOGS.name):
+            self.links[row["issue"]].append(row)
         for row in self._read(INPUTS.name):
             self.inputs.setdefault(row["path"], (row["stamp"], []))[1].append(row["source_id"])
 
@@ -95,13 +101,52 @@ class Ledger:
         self.is_changed |= self.posts[url] != posts
         self.posts[url] = posts
 
+    def put_links(self, issue: str, rows: list[Record]) -> None:
+        """A log that no issue links to any more goes at the next commit, unless it was also ingested by itself."""
+        rows = sorted(rows, key=itemgetter("url", "linked_file"))
+        if rows != self.links[issue]:
+            old, self.links[issue], self.is_changed = self.links[issue], rows, True
+            self.unlink(old)
+
+    def unlink(self, rows: list[Record]) -> None:
+        """Notes rows that may have been replaced. A file's new log takes the marks and labels of its old one."""
+        for old in rows:
+            if old["source_id"]:
+                now = (row["source_id"] for row in self.links[old["issue"]] if row["linked_file"] == old["linked_file"])
+                self._unlinked[old["source_id"], old["linked_file"]] = next(now, None)
+
+    def put_files(self, issue: str, url: str, files: list[Record]) -> None:
+        """What one link gave. A log that it gave before stays, unless the same file now holds another."""
+        renewed = {file["linked_file"] for file in files if file["source_id"]}
+        old = [row for row in self.links[issue] if row["url"] == url]
+        kept = {row["linked_file"]: row for row in old if row["source_id"] and row["linked_file"] not in renewed}
+        new = [*kept.values(), *(file for file in files if file["linked_file"] not in kept)]
+        self.put_links(issue, [row for row in self.links[issue] if row["url"] != url] + new)
+
+    def put_tracker(self, tracker: Record) -> None:
+        self.is_changed |= self.trackers.get(tracker["url"]) != tracker
+        self.trackers[tracker["url"]] = tracker
+
+    def drop_unlinked(self) -> None:
+        """Takes each log from the files that no link leads to any more."""
+        linked = {(row["source_id"], row["linked_file"]) for rows in self.links.values() for row in rows}
+        for (source_id, path), successor in self._unlinked.items():
+            is_named = {path, path.partition("!/")[0]} & self.inputs.keys()
+            if (source_id, path) not in linked and not is_named and path in self.locations[source_id]:
+                self.displace(source_id, [path], successor)
+        self._unlinked = {}
+
     def remove_issues(self, urls: Collection[str]) -> None:
-        """Their exports are then read again, even if unchanged."""
+        """Their exports and trackers are then read again, even if unchanged."""
+        for url in urls:
+            self.put_links(url, [])
+            self.trackers.pop(url.rsplit("/", 2)[0], None)
         exports = {self.issues.pop(url)["path"].rpartition("#")[0].partition("!/")[0] for url in urls}
         self.inputs = {path: entry for path, entry in self.inputs.items() if path not in exports}
 
     def commit(self) -> None:
         writer = self._writer
+        self.drop_unlinked()
         marked = {mark["source_id"] for mark in self.marks}
         for old, new in self._successors:
             self.labels[new] = self.labels[old] | self.labels[new]
@@ -123,6 +168,10 @@ class Ledger:
         self.marks = list({(m["source_id"], m["line_no"], m["error_id"]): m for m in oldest_first}.values())
         self.inputs = {path: entry for path, entry in self.inputs.items() if gone.isdisjoint(entry[1])}
         self._unplaced, self._successors = set(), []
+        for issue, rows in self.links.items():
+            sources = {row["source_id"]: self.sources.get(row["source_id"], {}) for row in rows if row["source_id"]}
+            if lost := [source_id for source_id, source in sources.items() if source.get("status") != "ingested"]:
+                self.links[issue] = without_sources(rows, lost)
         self._save()
 
     def _save(self) -> None:
@@ -138,6 +187,8 @@ class Ledger:
             (LABELS, labels),
             (ISSUES, list(self.issues.values())),
             (POSTS, [post for url in self.issues for post in self.posts[url]]),
+            (LINKED_LOGS, [row for url in self.issues for row in self.links.get(url, ())]),
+            (TRACKERS, list(self.trackers.values())),
         ):
             # The name of the part of `sources` identifies the commit, so that is always new.
             if not (frame := table.frame(rows)).equals(writer.scan(table.name).collect()) or table is SOURCES:

@@ -6,6 +6,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
+from pipeline.read.links import is_url as is_url
 
 Record = dict[str, Any]
 _LISTED = 6
@@ -64,25 +65,23 @@ def find_finding(db: DuckDBPyConnection, name: str) -> Record:
     return _only(matches, f"{name!r} is ambiguous: {len(matches):,} {noun}s start with it.")
 
 
-def is_url(name: str) -> bool:
-    return name.startswith(("https://", "http://"))
+def page_of(url: str) -> str:
+    """In lower case, without its query and fragment."""
+    return url.lower().partition("#")[0].partition("?")[0].rstrip("/")
 
 
 def runs_at(db: DuckDBPyConnection, url: str) -> list[str]:
-    """The runs of a comment, or of an issue with its comments."""
-    page, _, fragment = url.lower().partition("#")
-    page = page.partition("?")[0].rstrip("/")
+    """The runs of a comment, or of an issue with its comments, and of the logs that they link to."""
+    page, fragment = page_of(url), url.lower().partition("#")[2]
     wanted = f"{page}#{fragment}" if fragment.startswith("issuecomment-") else page
     query = "select distinct run_id from internal.run_reports where $url in (lower(report), lower(url))"
     if runs := select(db, query, {"url": wanted}):
         return [run["run_id"] for run in runs]
-    issues = select(db, "select log_links from issues where lower(url) = $url", {"url": page})
-    if not issues:
-        raise EtlError(f"The store has no issue at {url}. `etl ingest` an export that holds it.")
-    links = f" The issue links to {', '.join(issues[0]['log_links'])}, which is not fetched." * bool(
-        issues[0]["log_links"]
-    )
-    raise EtlError(f"{url} holds no log.{links}")
+    if not select(db, "select 1 from issues where lower(url) = $url", {"url": page}):
+        raise EtlError(f"The store has no issue at {url}. `etl ingest` that URL, or an export that holds it.")
+    query = "select linked_file, reason from linked_logs where lower(issue) = $url and source_id is null order by all"
+    links = [f"  {link['linked_file']}: {link['reason']}" for link in select(db, query, {"url": page})]
+    raise EtlError("\n".join([f"{url} holds no log.", *links[:_LISTED]]))
 
 
 def find_source(db: DuckDBPyConnection, prefix: str) -> str:

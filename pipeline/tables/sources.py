@@ -1,6 +1,6 @@
 """What came in, where from, and what users said about it. Ingestion fills these itself."""
 
-from pipeline.tables.schema import INTEGER, SOURCE_ID, TEXT, TEXT_LIST, TIMESTAMP, Column, Table
+from pipeline.tables.schema import BOOLEAN, INTEGER, SOURCE_ID, TEXT, TEXT_LIST, TIMESTAMP, Column, Table
 
 SOURCES = Table(
     "sources",
@@ -24,7 +24,7 @@ LOCATIONS = Table(
     ("source_id", "path"),
     (
         SOURCE_ID,
-        Column("path", TEXT, "Absolute path or s3:// URL; `!/` leads into an archive, `#` to an issue of an export."),
+        Column("path", TEXT, "Absolute path or URL; `!/` leads into an archive or a gist, `#` to an issue."),
         Column("url", TEXT, "The issue's URL."),
         Column("title", TEXT, "The issue's title."),
         Column("reported_at", TIMESTAMP, "When the issue was opened, in UTC."),
@@ -75,7 +75,7 @@ LABELS = Table(
 
 ISSUES = Table(
     "issues",
-    "issue of an export, with or without a log",
+    "issue of a tracker or an export, with or without a log",
     ("url",),
     (
         Column("url", TEXT, "The issue's page."),
@@ -90,10 +90,10 @@ ISSUES = Table(
         Column("fixed_in", TEXT, "The first version with the fix, of the program in `repository`."),
         Column("fixed_in_from", TEXT, "What says so.", ("milestone", "comment")),
         Column("source_id", TEXT, "Its body and comments. Null if they hold no log."),
-        Column("log_links", TEXT_LIST, "Gists and attachments that it links to. They are not fetched."),
+        Column("log_links", TEXT_LIST, "Gists and attachments that it links to. `linked_logs` has their logs."),
         Column("repository", TEXT, "`owner/name`, in lower case."),
         Column("updated_at", TIMESTAMP, "The latest time that its export shows. An older export changes nothing."),
-        Column("path", TEXT, "Where it was last read: the export, `#` and its number."),
+        Column("path", TEXT, "Where it was last read: the export or repository, `#` and its number."),
     ),
 )
 
@@ -112,6 +112,43 @@ POSTS = Table(
     is_internal=True,
 )
 
+LINKED_LOGS = Table(
+    "linked_logs",
+    "link in an issue, and file behind it",
+    ("issue", "url", "linked_file"),
+    (
+        Column("issue", TEXT, "The URL of the issue that has the link."),
+        Column("url", TEXT, "The link to a gist or an attachment, without its query."),
+        Column(
+            "status",
+            TEXT,
+            "`skipped` holds no log, `gone` got a 404, and `failed` is tried again by the next ingest.",
+            ("ingested", "skipped", "gone", "failed", "not_followed"),
+        ),
+        Column("reason", TEXT, "Why it was not ingested."),
+        Column("source_id", TEXT, "The log. Null unless it was ingested."),
+        Column("linked_file", TEXT, "The file's URL; `!/` leads into a gist or an archive. The link, if it gave none."),
+        Column("post_url", TEXT, "The URL of the first comment that has the link, or the issue's."),
+        Column("posted_at", TIMESTAMP, "When that was written, in UTC."),
+        Column("is_in_comment", BOOLEAN, "False if the link is in the issue's body."),
+        Column("stated_programs", TEXT_LIST, "The programs whose versions the report states."),
+        Column("stated_versions", TEXT_LIST, "Those versions, in the same order. They apply where the log has none."),
+    ),
+)
+
+TRACKERS = Table(
+    "trackers",
+    "repository whose issues were read from GitHub",
+    ("url",),
+    (
+        Column("url", TEXT, "The repository's page."),
+        Column("repository_id", INTEGER, "GitHub's, which stays when the repository is renamed."),
+        Column("read_until", TIMESTAMP, "The next ingest asks for the issues that changed since then, in UTC."),
+        Column("parser_version", INTEGER, "The parser that read them. A newer one reads them all again."),
+    ),
+    is_internal=True,
+)
+
 INPUTS = Table(
     "inputs",
     "source that an input file held when it was last read",
@@ -125,4 +162,5 @@ INPUTS = Table(
 )
 
 # What cannot be derived from `lines`. A new table or column here needs a new FORMAT, or an older release would drop it.
-LEDGER_TABLES = (SOURCES, LOCATIONS, MARKS, LABELS, ISSUES, POSTS, INPUTS)
+# The last two need none: a release that drops one drops both, and the next ingest of the tracker then fills them again.
+LEDGER_TABLES = (SOURCES, LOCATIONS, MARKS, LABELS, ISSUES, POSTS, INPUTS, LINKED_LOGS, TRACKERS)
