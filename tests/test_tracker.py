@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from github_stand_in import REPO, Tracker
 from reports import ACME, NIL, error, inconsistent, report, triaged, worded
 from support import ROOT, ask, stored
 
@@ -150,55 +151,51 @@ def test_the_workflow_lints():
     subprocess.run(["actionlint", WORKFLOW], check=True)
 
 
-GH = """
-import json, sys
-from pathlib import Path
-
-_, noun, verb, *words = sys.argv
-issues = json.loads(Path("../github.json").read_text())
-if verb == "comment":
-    Path(f"../reply-{words[0]}.md").write_text(Path(words[words.index("--body-file") + 1]).read_text())
-    sys.exit()
-fields = words[words.index("--json") + 1].split(",")
-issues = [{key: value for key, value in issue.items() if key in fields} for issue in issues]
-if verb == "view":
-    print(json.dumps(next(issue for issue in issues if str(issue["number"]) == words[0])))
-else:
-    print(json.dumps(issues[-1:] if "--search" in words else issues))
+GH = """#!/bin/sh
+# gh issue comment URL --body-file FILE
+[ "$GH_TOKEN" = bots ] && cp "$5" "../reply-${3##*/}.md"
 """
 
 
-def test_the_bot_replies_only_with_news_and_lets_no_text_act(tmp_path):
+def test_the_bot_replies_only_with_news_and_lets_no_text_act(tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     job = yaml.safe_load(WORKFLOW.read_text("utf-8"))["jobs"]["triage"]
     assert [step for step in job["steps"] if "${{" in step.get("run", "")] == []
-    scripts = [step["run"] for step in job["steps"] if "gh " in step.get("run", "")]
-    (tmp_path / "gh").write_text(f"#!{sys.executable}{GH}")
+    scripts = [step["run"] for step in job["steps"] if "GITHUB_SERVER_URL" in step.get("run", "")]
+    (tmp_path / "gh").write_text(GH)
     (tmp_path / "gh").chmod(0o755)
     (work := tmp_path / "work").mkdir()
     path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
-    tracker = ISSUES[:3]
+    tracker = Tracker()
+    tracker.open(1, crash("chained"))
+    tracker.close(1, "v1.1.0")
+    tracker.open(2, "This one cannot be read.")
+    tracker.issues[2]["created_at"] = "yesterday"
+    runner = {"GITHUB_SERVER_URL": tracker.web, "GITHUB_REPOSITORY": REPO, "GITHUB_EVENT_NAME": "issues"}
+    env = os.environ | job["env"] | runner | {"PATH": path, "BOT_TOKEN": "bots"}
 
-    def opened(body):
-        number = 20 + len(tracker)
-        tracker.append(issue(number, "10-01", body) | {"title": "$(touch ../ran)"})
-        (tmp_path / "github.json").write_text(json.dumps(tracker))
-        env = os.environ | job["env"] | {"PATH": path, "NUMBER": str(number)}
-        for script in scripts:
-            subprocess.run(["bash", "-e", "-c", script], cwd=work, env=env, check=True, capture_output=True)
+    def reply_to(number):
+        for script in scripts[number > 3 :]:  # The first run updates the store.
+            command = ["bash", "-e", "-c", script]
+            subprocess.run(command, cwd=work, env=env | {"NUMBER": str(number)}, check=True, capture_output=True)
         reply = tmp_path / f"reply-{number}.md"
         return reply.read_text("utf-8") if reply.exists() else None
 
-    first = opened(report("panic: `touch ../ran` $(touch ../ran) @everyone", [f"{ACME}/acme.unseen"]))
+    tracker.open(3, report("panic: `touch ../ran` $(touch ../ran) @everyone", [f"{ACME}/acme.unseen"]))
+    tracker.issues[3]["title"] = "$(touch ../ran)"
+    first = reply_to(3)
     assert "No other report" in first and "Tracked in" not in first
     assert "@" not in re.sub(r"(?s)(`+).*?[^`]\1(?!`)", "", first) and not (tmp_path / "ran").exists()
-    assert opened("Please add a resource for queues.") is None
-    assert opened(error("Invalid index")) is None
-    known = opened(crash("chained"))
-    assert f"Tracked in <{HOME}/1> (closed) and fixed in 1.1.0" in known
+    tracker.open(4, "Please add a resource for queues.")
+    tracker.open(5, error("Invalid index"))
+    tracker.open(6, tracker.add_gist({"crash.log": crash("chained")}))
+    assert reply_to(4) is reply_to(5) is None
+    known = reply_to(6)
+    assert f"Tracked in <{tracker.url}/issues/1> (closed) and fixed in 1.1.0" in known
 
     # Its own reply is neither a report nor a release's announcement.
-    tracker[-1] = issue(26, "10-01", crash("chained"), ("10-02", known), reason="COMPLETED")
-    tracker[-1]["comments"][0]["author"] = {"login": "github-actions"}
-    (tmp_path / "later.json").write_text(json.dumps(tracker))
-    pipeline.ingest(tmp_path / "later.json", store=work / job["env"]["ETL_STORE"])
-    assert ask(work / job["env"]["ETL_STORE"], "select fixed_in from issues where number = 26") == [(None,)]
+    tracker.comment(6, known, "MEMBER")
+    pipeline.ingest(f"{tracker.url}/issues/6", store=work / job["env"]["ETL_STORE"])
+    query = "select fixed_in, source_id from issues where number = 6"
+    assert ask(work / job["env"]["ETL_STORE"], query) == [(None, None)]
+    tracker.stop()

@@ -1,5 +1,9 @@
 # Replies to each new issue with what `etl triage` finds in it. Copy this file to .github/workflows/, and set the
 # repository variable ETL_PACKAGE to what pip should install, such as git+https://HOST/OWNER/REPOSITORY@TAG.
+# Then run it once by hand, to fill its store.
+#
+# The secret ETL_TOKEN is optional: a member's token that may read the issues. With it, the bot knows the organisation's
+# private members as maintainers, and can read more than a few gists an hour.
 #
 # Text from an issue only ever passes through files: no expression puts it into a script.
 name: Triage
@@ -17,10 +21,7 @@ permissions:
 jobs:
   triage:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
     env:
-      GH_REPO: ${{ github.repository }}
-      FIELDS: number,title,url,createdAt,updatedAt,closedAt,state,stateReason,labels,milestone,body,comments
       ETL_STORE: tracker/store
       ETL_GRACE_HOURS: "0"
     steps:
@@ -40,32 +41,30 @@ jobs:
           key: triage-${{ vars.ETL_PACKAGE }}-${{ github.run_id }}
           restore-keys: triage-${{ vars.ETL_PACKAGE }}-
 
+      # Neither an issue that cannot be read nor a long wait may stop the reply. The next run goes on from there.
       - name: Update the store
         env:
-          GH_TOKEN: ${{ github.token }}
+          GH_TOKEN: ${{ secrets.ETL_TOKEN || github.token }}
+          GH_ENTERPRISE_TOKEN: ${{ secrets.ETL_TOKEN || github.token }}
         run: |
-          mkdir -p tracker
-          today=$(date -u +%F)
-          if [ -f tracker/since ]; then
-            gh issue list --state all --limit 1000 --search "updated:>=$(cat tracker/since)" --json "$FIELDS" > issues.json
-          else
-            gh issue list --state all --limit 100000 --json "$FIELDS" > issues.json
-          fi
-          # An issue that cannot be read fails alone, and must not stop the reply.
-          if etl ingest issues.json; then echo "$today" > tracker/since; fi
+          if [ "$GITHUB_EVENT_NAME" = issues ]; then limit=10m; else limit=5h; fi
+          timeout --signal=INT "$limit" etl ingest "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" ||
+            echo "::warning::The store is not up to date."
 
       - name: Reply
         if: github.event_name == 'issues'
+        timeout-minutes: 20
         env:
-          GH_TOKEN: ${{ github.token }}
+          GH_TOKEN: ${{ secrets.ETL_TOKEN || github.token }}
+          GH_ENTERPRISE_TOKEN: ${{ secrets.ETL_TOKEN || github.token }}
+          BOT_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.issue.number }}
         run: |
-          # As an export, the issue has its URL, and so is not found as its own duplicate.
-          gh issue view "$NUMBER" --json "$FIELDS" > issue.json
-          # Triage refuses an issue that holds no log.
-          etl triage issue.json --format json > findings.json || exit 0
+          issue=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/issues/$NUMBER
+          # Triage refuses an issue that neither holds a log nor links to one.
+          etl triage "$issue" --format json > findings.json || exit 0
           python -c 'import json, sys; sys.exit(not json.load(sys.stdin)["has_findings"])' < findings.json || exit 0
           # Ingest leaves out a comment that starts with this line.
           echo '<!-- etl triage -->' > reply.md
-          etl triage issue.json --format markdown >> reply.md
-          gh issue comment "$NUMBER" --body-file reply.md
+          etl triage "$issue" --format markdown >> reply.md
+          GH_TOKEN=$BOT_TOKEN GH_ENTERPRISE_TOKEN=$BOT_TOKEN gh issue comment "$issue" --body-file reply.md

@@ -142,7 +142,8 @@ def _print_summary(summary: Summary, store: Path | None) -> None:
             f"Replaced the earlier state of {counted(summary.replaced, 'grown file or issue', 'grown files or issues')}"
         )
     if summary.issues:
-        say(f"Issues: {summary.issues:,} read, {summary.issues_without_logs:,} of them with no log or trace")
+        where = " in their text" * bool(summary.links)
+        say(f"Issues: {summary.issues:,} read, {summary.issues_without_logs:,} of them with no log or trace{where}")
     if summary.links:
         counts = [f"{summary.links[status]:,} {words}" for status, words in _LINKS.items() if status in summary.links]
         say(f"Links: {', '.join(counts)} (see the table `linked_logs`)")
@@ -170,7 +171,7 @@ def _views_with_rows(store: Path | None) -> list[str]:
 def forget(
     source: Annotated[
         str | None,
-        typer.Argument(metavar="SOURCE", help="The start of a source's id, an issue's URL, or a file or folder."),
+        typer.Argument(metavar="SOURCE", help="The start of a source's id, a URL, or a file or folder."),
     ] = None,
     purge: Annotated[
         bool, typer.Option("--purge", help="Also delete all older snapshots now. This may break open readers.")

@@ -4,10 +4,11 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from email.utils import parsedate_to_datetime
 from typing import IO, Any, NamedTuple
+from urllib.parse import urlencode
 
 import httpx2
 
@@ -71,23 +72,23 @@ class Client:
     def token_advice(self) -> str:
         return f"Set ${self.host.token_variables[0]}, for instance to what `gh auth token` prints."
 
-    def page(self, path: str, sends_token: bool = True, **query: str | int) -> tuple[Any, str | None]:
-        """An answer of the API, and the URL of its next page. `path` may be such a URL."""
-        url = f"{self.host.api}{path}" if path.startswith("/") else path
-        if not self._is_api(url):
-            raise FetchError("the API's next page is on another host")
-        file, _, response = self._get(
-            str(httpx2.URL(url, params=query)) if query else url, _MOST_JSON_BYTES, sends_token
-        )
-        with file:
-            try:
-                return json.load(file), response.links.get("next", {}).get("url")
-            except ValueError:
-                raise HostError(f"{self.host.name} does not answer as GitHub's API does") from None
+    def thing(self, path: str, *keys: str, sends_token: bool = True) -> dict[str, Any]:
+        """One object of the API, which must have these keys."""
+        answer, _ = self._json(path, {}, sends_token)
+        if not (isinstance(answer, dict) and answer.keys() >= set(keys)):
+            raise self._is_no_github()
+        return answer
+
+    def page(self, path: str, query: Mapping[str, str] | None = None) -> tuple[list[Any], str | None]:
+        """One page of a list, and the URL of the next. `path` may be such a URL."""
+        answer, following = self._json(path, query or {}, sends_token=True)
+        if not isinstance(answer, list):
+            raise self._is_no_github()
+        return answer, following
 
     def items(self, path: str) -> Iterator[Any]:
         """Those of every page of a list."""
-        listed, following = self.page(path, per_page=100)
+        listed, following = self.page(path, {"per_page": "100"})
         yield from listed
         while following:
             listed, following = self.page(following)
@@ -95,6 +96,20 @@ class Client:
 
     def download(self, url: str, most_bytes: int) -> Download:
         return self._get(url, most_bytes, sends_token=False)
+
+    def _json(self, path: str, query: Mapping[str, str], sends_token: bool) -> tuple[Any, str | None]:
+        url = f"{self.host.api}{path}" if path.startswith("/") else path
+        if not self._is_api(url):
+            raise FetchError("the API names a page on another host")
+        file, _, response = self._get(f"{url}?{urlencode(query)}" if query else url, _MOST_JSON_BYTES, sends_token)
+        with file:
+            try:
+                return json.load(file), response.links.get("next", {}).get("url")
+            except ValueError:
+                raise self._is_no_github() from None
+
+    def _is_no_github(self) -> FetchError:
+        return FetchError(f"{self.host.name} does not answer as GitHub's API does")
 
     def _is_api(self, url: str) -> bool:
         return url.startswith(f"{self.host.api}/")

@@ -22,7 +22,8 @@ class Fetcher:
     def __init__(self, client: Client, limits: Limits) -> None:
         self._client = client
         self._most_bytes = limits.unpacked_bytes(0)  # For one link.
-        self._without_token = 0  # Gists that the token was not allowed to read.
+        self._is_token_refused = False
+        self._without_token = 0  # How many gists were then asked for without it.
 
     def files_at(self, link: Gist | File) -> list[Input]:
         """Less images and videos. A gist's file that cannot be fetched has its `error`, and fails alone."""
@@ -39,18 +40,17 @@ class Fetcher:
     def _gist(self, link: Gist) -> Any:
         """The token of GitHub Actions gets a 403 for every gist, though anyone may read one without a token."""
         path = "/".join(filter(None, ["/gists", link.id, link.revision]))
-        if not self._without_token:
+        if not self._is_token_refused:
             try:
-                return self._client.page(path)[0]
+                return self._client.thing(path, "files")
             except FetchError as error:
                 if error.status != 403 or not self._client.has_token:
                     raise
-                gist = self._client.page(path, sends_token=False)[0]
-        elif self._without_token < _MOST_GISTS_WITHOUT_TOKEN:
-            gist = self._client.page(path, sends_token=False)[0]
-        else:
+        if self._without_token >= _MOST_GISTS_WITHOUT_TOKEN:
             raise FetchError("this token may not read gists, and only a few an hour can be read without one")
         self._without_token += 1
+        gist = self._client.thing(path, "files", sends_token=False)
+        self._is_token_refused = True
         return gist
 
     def _gist_file(self, path: str, file: Any, bytes_so_far: int) -> Input:

@@ -24,6 +24,7 @@ _OF_POSTS = ("html_url", "body", "created_at", "updated_at", "author_association
 _OF_ISSUES = (*_OF_POSTS, "number", "title", "state", "state_reason", "closed_at", "labels", "milestone", "closed_by")
 _ISSUES_A_COMMENT_PAGE = 25  # At about four comments an issue.
 _FEW_REQUESTS = 10
+_SECOND = timedelta(seconds=1)
 
 
 class Page(NamedTuple):
@@ -35,7 +36,7 @@ class Page(NamedTuple):
 
 
 def one_issue(client: Client, repository: str, number: int) -> Json:
-    issue, _ = client.page(f"/repos/{repository}/issues/{number}")
+    issue = client.thing(f"/repos/{repository}/issues/{number}", "html_url", "comments")
     return _exported(issue, _comments_of(client, repository, issue))
 
 
@@ -84,7 +85,7 @@ def _whole(client: Client, repository: str, issue: Json, comments: list[Json]) -
     if issue.get("state") == "closed" and "closed_by" not in issue:
         unknown = (one["body"] for one in comments if one.get("author_association") == "CONTRIBUTOR")
         if any(isinstance(body, str) and may_be_verdict(body) for body in unknown):
-            alone, _ = client.page(f"/repos/{repository}/issues/{issue['number']}")
+            alone = client.thing(f"/repos/{repository}/issues/{issue['number']}")
             issue = issue | {"closed_by": alone.get("closed_by")}
     return _exported(issue, comments)
 
@@ -102,7 +103,7 @@ def _exported(issue: Json, comments: list[Json]) -> Json:
 
 
 def _only(post: Json, names: Iterable[str]) -> Json:
-    author = {"login": (post.get("user") or {}).get("login")}
+    author = {"login": post["user"].get("login")} if isinstance(post.get("user"), dict) else None
     return {"html_url": None, "body": None} | {name: post[name] for name in names if name in post} | {"user": author}
 
 
@@ -117,20 +118,20 @@ def _in_order_of_change(client: Client, path: str, since: datetime | None, **que
     changes meanwhile moves to the end and shifts the others, so that a numbered page would skip one. Only through a
     page that all changed in the same second does this follow the link to the next.
     """
-    following, seen = None, set[tuple[str, str]]()
+    following, seen = None, set[tuple[int, datetime]]()
     while True:
         # The documentation says that `since` means after, so this starts a second early.
-        start = {"since": f"{since - timedelta(seconds=1):%Y-%m-%dT%H:%M:%SZ}"} if since else {}
+        start = {"since": f"{since - _SECOND:%Y-%m-%dT%H:%M:%SZ}"} if since else {}
         asked = query | start | {"sort": "updated", "direction": "asc", "per_page": "100"}
-        listed, following = client.page(following) if following else client.page(path, True, **asked)
-        if fresh := [item for item in listed if (item["html_url"], item["updated_at"]) not in seen]:
+        listed, following = client.page(following) if following else client.page(path, asked)
+        if fresh := [item for item in listed if (item["id"], _time(item)) not in seen]:
             yield fresh
         if not (listed and following):
             return
+        seen |= {(item["id"], _time(item)) for item in listed}
         if since is None or _time(listed[-1]) > since:
             since, following = _time(listed[-1]), None
-            seen = {key for key in seen if key[1] >= listed[0]["updated_at"]}
-        seen |= {(item["html_url"], item["updated_at"]) for item in listed}
+            seen = {(item_id, time) for item_id, time in seen if time >= since - _SECOND}
 
 
 class _Comments:
@@ -149,7 +150,7 @@ class _Comments:
         self._pages, self._until = _in_order_of_change(self._client, self._path, since), datetime.min
 
     def read_past(self, time: datetime) -> None:
-        while self._until <= time and (page := next(self._pages, None)):
+        while self._until <= time and (page := self._next_page()):
             rows = (
                 (one["issue_url"].rpartition("/")[2], one["id"], str(_time(one)), json.dumps(_only(one, _OF_POSTS)))
                 for one in page
@@ -157,6 +158,16 @@ class _Comments:
             )
             self._db.executemany("insert or replace into comments values (?, ?, ?, ?)", rows)
             self._until = _time(page[-1])
+
+    def _next_page(self) -> list[Json] | None:
+        try:
+            return next(self._pages, None)
+        except FetchError as error:
+            if error.status != 422 or self._until == datetime.min:
+                raise
+        # More changed in one second than can be paged through, as in an import. Their issues will ask for the rest.
+        self._pages = _in_order_of_change(self._client, self._path, self._until + 2 * _SECOND)
+        return next(self._pages, None)
 
     def count(self, number: int) -> int:
         return int(self._db.execute("select count(*) from comments where issue = ?", [number]).fetchone()[0])

@@ -71,7 +71,7 @@ class _Ingest:
         client.before_waiting = self.save_what_came
 
     def tracker(self, repository: Repository) -> None:
-        about, _ = self._client.page(f"/repos/{repository.name}")
+        about = self._client.thing(f"/repos/{repository.name}", "id", "full_name", "html_url")
         name, url = about["full_name"], about["html_url"]
         self._tracker = {"url": url, "repository_id": about["id"], "parser_version": PARSER_VERSION}
         since = self._read_until()
@@ -105,7 +105,7 @@ class _Ingest:
 
     def _highest_number(self, name: str) -> int:
         """About how many issues and pull requests there are."""
-        newest, _ = self._client.page(f"/repos/{name}/issues", state="all", per_page=1)
+        newest, _ = self._client.page(f"/repos/{name}/issues", {"state": "all", "per_page": "1"})
         number = int(newest[0]["number"]) if newest else 0
         warn_without_token(self._client, "Reading this tracker", round(number * _REQUESTS_PER_ISSUE))
         return number

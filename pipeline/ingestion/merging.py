@@ -19,7 +19,7 @@ from pipeline.read.content import Location
 from pipeline.store.following import moved
 from pipeline.store.ledger import Ledger
 from pipeline.store.links import with_files
-from pipeline.store.lookup import Record
+from pipeline.store.lookup import Record, is_url
 from pipeline.store.others import OtherSnapshot, snapshots_to_add
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import Writer
@@ -53,6 +53,7 @@ class _Merge:
         self._add_marks()
         self._add_issues()
         self._add_trackers()
+        self._add_named_urls()
         for url in sorted({row["url"] for row in locations + self._rows("issues")} - {None}):
             self._keep_latest_text(url)
         self._count()
@@ -160,6 +161,13 @@ class _Merge:
         for theirs in () if self._left_out else self._other.scan("trackers").collect().iter_rows(named=True):
             both = (self._ledger.trackers.get(theirs["url"], theirs), theirs)
             self._ledger.put_tracker(max(both, key=itemgetter("parser_version", "read_until")))
+
+    def _add_named_urls(self) -> None:
+        """A gist or an attachment that was ingested by its own URL stays when no issue links to it any more."""
+        for row in self._rows("inputs"):
+            if is_url(row["path"]):
+                _, source_ids = self._ledger.inputs.get(row["path"], ("", []))
+                self._ledger.stamp(row["path"], row["stamp"], sorted({*source_ids, row["source_id"]}))
 
     def _keep_latest_text(self, url: str) -> None:
         """An issue's text is stored once. Format 1 has no row for an issue, and only its locations' times tell."""

@@ -13,7 +13,7 @@ import polars as pl
 from pipeline.errors import EtlError
 from pipeline.store.history import divergence_notice
 from pipeline.store.ledger import Ledger
-from pipeline.store.lookup import Record, find_source
+from pipeline.store.lookup import Record, find_source, is_url
 from pipeline.store.parts import scan_parts
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import writing
@@ -44,7 +44,8 @@ def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
     inside = tuple(place + separator for place in places for separator in ("/", "!/", "#"))
 
     def is_named(row: Record) -> bool:
-        return row["url"] == name or row["path"] in places or row["path"].startswith(inside)
+        is_of_repository = is_url(name) and (row["url"] or "").startswith(inside)
+        return row["url"] == name or is_of_repository or row["path"] in places or row["path"].startswith(inside)
 
     def has_id(row: Record) -> bool:
         return bool(name) and (row["source_id"] or "").startswith(name)

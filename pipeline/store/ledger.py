@@ -8,7 +8,7 @@ from pipeline.read.content import Location
 from pipeline.settings import PARSER_VERSION
 from pipeline.store.following import moved
 from pipeline.store.links import without_sources
-from pipeline.store.lookup import Record
+from pipeline.store.lookup import Record, is_url
 from pipeline.store.writer import Writer
 from pipeline.tables import PARSED
 from pipeline.tables.sources import INPUTS, ISSUES, LABELS, LINKED_LOGS, LOCATIONS, MARKS, POSTS, SOURCES, TRACKERS
@@ -130,9 +130,9 @@ class Ledger:
     def drop_unlinked(self) -> None:
         """Takes each log from the files that no link leads to any more."""
         linked = {(row["source_id"], row["linked_file"]) for rows in self.links.values() for row in rows}
+        named = {source_id for path, (_, ids) in self.inputs.items() if is_url(path) for source_id in ids}
         for (source_id, path), successor in self._unlinked.items():
-            is_named = {path, path.partition("!/")[0]} & self.inputs.keys()
-            if (source_id, path) not in linked and not is_named and path in self.locations[source_id]:
+            if (source_id, path) not in linked and source_id not in named and path in self.locations.get(source_id, ()):
                 self.displace(source_id, [path], successor)
         self._unlinked = {}
 
