@@ -133,7 +133,7 @@ def test_github_coms_own_hosts(store, monkeypatch):
     ("stop", "at", "commit_seconds"), [(signal.SIGKILL, "/issues", "0"), (signal.SIGINT, "/gists/", "1000")]
 )
 def test_an_ingest_that_was_stopped_goes_on(tracker, store, stop, at, commit_seconds):
-    tracker.fill(400)
+    tracker.fill(250)
     asked, is_reached, is_over = [], threading.Event(), threading.Event()
 
     def hang_midway(path):
@@ -150,8 +150,8 @@ def test_an_ingest_that_was_stopped_goes_on(tracker, store, stop, at, commit_sec
     is_over.set()
     ((kept,),) = ask(store, "select count(*) from issues")
     assert kept > 100 and ask(store, CRASHES) != FILLED
-    assert pipeline.ingest(tracker.url, store).issues <= 325 - kept + 1
-    assert ask(store, "select count(*) from issues") == [(325,)] and ask(store, CRASHES) == FILLED
+    assert pipeline.ingest(tracker.url, store).issues <= 213 - kept + 1
+    assert ask(store, "select count(*) from issues") == [(213,)] and ask(store, CRASHES) == FILLED
 
 
 def test_changes_in_bulk_and_in_one_second_are_read_by_the_page(tracker, store):

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pipeline.errors import EtlError
 from pipeline.grammar.signatures import Rules
-from pipeline.ingestion.free_text import masked, masked_link
+from pipeline.ingestion.free_text import masked
 from pipeline.ingestion.growth import Earlier, grown_from
 from pipeline.ingestion.parser import ParsedSources, Parser, SourceStatus, halved
 from pipeline.ingestion.stated_versions import links_with_versions
@@ -96,7 +96,8 @@ class Batch:
             if len(report.finds) == count and not item.share:
                 report.reject(item, Location(item.label), SourceStatus("skipped", "it holds no files"))
         parsed = parser.finish()
-        return replace(report, parsed=ParsedSources(parsed.statuses | report.parsed.statuses, parsed.parts))
+        statuses = parsed.statuses | report.parsed.statuses
+        return replace(report, finds=_with_issues_masked(report.finds), parsed=ParsedSources(statuses, parsed.parts))
 
     def halves(self) -> list["Batch"]:
         return [replace(self, inputs=half) for half in halved(self.inputs)]
@@ -114,18 +115,26 @@ class Batch:
 
     def _parse(self, item: Input, content: Content, parser: Parser) -> Find:
         location, issue = content.location, content.issue
-        if issue:
+        if issue and issue.links:
             content.file.seek(0)
-            links = links_with_versions(issue, content.file.read().decode()) if issue.links else []
-            links = [link._replace(url=masked_link(link.url, issue.url)) for link in links]
-            issue = replace(issue, facts=masked(issue.facts | {"url": issue.url}), links=links)
-            location = replace(location, title=issue.facts.get("title"))
+            issue = replace(issue, links=links_with_versions(issue, content.file.read().decode()))
         earlier = self.earlier.get(location.path, [])
         ids = content.identify([one.size for one in earlier])
         source_id = ids[content.size]
         if source_id not in self.known:
             parser.add(source_id, content.blocks(self.setup.chunk_bytes, self.setup.limits))
         return Find(item, location, source_id, content.size, grown_from(earlier, ids, content.size), issue)
+
+
+def _with_issues_masked(finds: Sequence[Find]) -> list[Find]:
+    masked_facts = iter(masked(find.issue.facts | {"url": find.issue.url} for find in finds if find.issue))
+
+    def with_facts(find: Find, issue: Issue, facts: dict[str, Any]) -> Find:
+        links = [link._replace(url=url) for link, url in zip(issue.links, facts.get("log_links", ()), strict=True)]
+        location = replace(find.location, title=facts.get("title"))
+        return replace(find, location=location, issue=replace(issue, facts=facts, links=links))
+
+    return [with_facts(find, find.issue, next(masked_facts)) if find.issue else find for find in finds]
 
 
 def weight(item: Input) -> int:

@@ -8,7 +8,7 @@ from pipeline.github.client import FetchError, HostError
 from pipeline.github.files import Fetcher, is_media
 from pipeline.github.urls import File, Gist, Host
 from pipeline.ingestion.batches import Batch, BatchReport, Setup
-from pipeline.ingestion.free_text import masked_link_row
+from pipeline.ingestion.free_text import masked
 from pipeline.ingestion.parser import SourceStatus
 from pipeline.read.inputs import Input
 from pipeline.scan.secrets import MASK
@@ -72,5 +72,5 @@ def parse(fetched: Sequence[Fetched], setup: Setup, known: Collection[str]) -> t
         files = [file for item in one.files for file in by_input[item]]
         for link in one.links:
             nothing = {"status": one.status, "reason": one.reason, "source_id": None, "linked_file": link["url"]}
-            rows += [masked_link_row(link | file) for file in files or [nothing]]
-    return report, rows
+            rows += [link | file for file in files or [nothing]]
+    return report, masked(rows)

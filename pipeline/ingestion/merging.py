@@ -9,7 +9,7 @@ from datetime import datetime
 from operator import itemgetter
 
 from pipeline.errors import EtlError
-from pipeline.ingestion.free_text import masked, masked_link_row
+from pipeline.ingestion.free_text import masked
 from pipeline.ingestion.grown_lines import grown_pairs
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.parser import SourceStatus
@@ -103,9 +103,9 @@ class _Merge:
             theirs[row["path"]].add(row["source_id"])
         # By path: the sources that only one of the stores found there.
         unshared = {path: ids ^ ledger.at_path[path] for path, ids in theirs.items() if ledger.at_path[path] - ids}
-        for row in locations:
+        for row in masked(locations):
             if row["path"] not in ledger.locations[row["source_id"]]:
-                ledger.place(row["source_id"], Location(**masked({k: v for k, v in row.items() if k != "source_id"})))
+                ledger.place(row["source_id"], Location(**{k: v for k, v in row.items() if k != "source_id"}))
         for path, source_ids in unshared.items():
             failed = {source_id for source_id in source_ids if ledger.sources[source_id]["status"] == "failed"}
             for source_id in failed if failed != ledger.at_path[path] else ():
@@ -136,11 +136,11 @@ class _Merge:
 
     def _add_issues(self) -> None:
         ledger, posts, links = self._ledger, defaultdict(list), defaultdict(list)
-        for link in map(masked_link_row, self._other.scan("linked_logs").collect().iter_rows(named=True)):
+        for link in masked(self._other.scan("linked_logs").collect().iter_rows(named=True)):
             links[link["issue"]].append(link)
         for post in self._rows("posts"):
             posts[post["issue_url"]].append(post)
-        for issue in map(masked, self._rows("issues")):
+        for issue in masked(self._rows("issues")):
             url = issue["url"]
             later, earlier = ledger.links[url], links[url]
             if url not in ledger.issues or _recency(issue, posts[url]) > _recency(

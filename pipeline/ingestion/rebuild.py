@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.errors import EtlError
 from pipeline.grammar.signatures import Rules
-from pipeline.ingestion.free_text import masked, masked_link_row
+from pipeline.ingestion.free_text import masked
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.reparsing import Reparsed, StoredSource, lines_in, reparse, stretches_in
 from pipeline.ingestion.salvage import LINES_LOST, incomplete, salvage
@@ -75,12 +75,12 @@ def _accept(reparsed: Reparsed, writer: Writer, ledger: Ledger, rebuilt: Rebuilt
 
 
 def _mask_issues(ledger: Ledger, rebuilt: Rebuilt) -> None:
-    for row in chain(ledger.issues.values(), *(by_path.values() for by_path in ledger.locations.values())):
-        if (safer := masked(row)) != row:
+    locations = (row for by_path in ledger.locations.values() for row in by_path.values())
+    rows = list(chain(ledger.issues.values(), locations, *ledger.links.values()))
+    for row, safer in zip(rows, masked(rows), strict=True):
+        if safer != row:
             row.update(safer)
-            rebuilt.masked_further.add(row["path"])
-    for row in chain(*ledger.links.values()):
-        row.update(masked_link_row(row))
+            rebuilt.masked_further.add(row.get("path") or row["issue"])
 
 
 def _read_rules(file: str | None) -> str | None:
