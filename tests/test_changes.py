@@ -64,8 +64,7 @@ def test_every_form_of_a_plan_gives_each_change_once(plans, form):
 
 def test_no_recorded_plan_differs_from_its_summary(plans):
     assert ask(plans, "select count(*) from runs where to_add > 0")[0][0] > 20
-    cut = ask(plans, "select parse_filename(path) from problems join sources using (source_id) where kind = 'cut_plan'")
-    assert cut == [("terraform-0.11.14-failed-apply.log.xz",)]  # With -auto-approve it prints only the summary.
+    assert ask(plans, "from problems where kind = 'cut_plan'") == []
 
 
 @pytest.mark.parametrize("release", ["terraform-0.11.14", "terraform-0.12.31", "terraform-1.5.7", "opentofu-1.11.5"])

@@ -168,6 +168,8 @@ def test_older_masking_is_said_wherever_text_leaves_the_store(etl, tmp_path):
         sources = old.scan("sources").collect()
         old.replace("sources", sources.with_columns(sources["parser_version"] * 0 + 3))
         old.commit()
+    manifest = store / "current" / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"parser_version": 3}))
 
     def warnings():
         etl("report", "-o", tmp_path / "report.html", store=store)

@@ -30,7 +30,8 @@ _UNSTAMPED = rf"^[ \t]*{UNSTAMPED}"
 _IN_STRING = rf"\\n(?:[ │]|\\t|\\u2502|(?:\\x1b|\\033)?\[[0-9;]*m)*(?:{CONSOLE}|Error: .*\\u2575)"
 _FLAT_BOX = "Error: .* │ +│ "
 _JSON = f"{json_records.OPENING}|{json_records.PRETTY_TEXT}"
-_ARGUMENT = r'^[ \t]*(?:[+~-] |[0-9]+: )?[^ ]+ +:?= "'  # Of a resource, in a plan or in code.
+# Of a resource: in a plan, in code, or below `Creating...` up to 0.11.
+_ARGUMENT = r'^[ \t]*(?:[+~-] |[0-9]+: )?[^ ]+(?: +:?= |: +"(?:[^"\\]|\\.)*" => )"'
 _ESCAPES = {r"\\": "\\", r"\"": '"', r"\r": "", r"\n": "\n", r"\t": "\t", r"\x1b": "\x1b", r"\033": "\x1b"}
 _ESCAPES |= {f"\\u{ord(sign):04x}": sign for sign in "╷│╵├─<>&"}
 
