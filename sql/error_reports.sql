@@ -20,7 +20,9 @@ select
     issue,                   -- The signature's issue: its latest mark's, else the canonical one in the tracker.
     fixed_in,                -- The first version with the fix: the mark's, else that issue's.
     known_by,                -- `mark` if the signature has one, else `tracker`.
-    issue_state              -- `open` or `closed`, if an export held that issue.
+    issue_state,             -- `open` or `closed`, if an export held that issue.
+    category,                -- As in `errors`.
+    names_no_cause           -- Whether the signature is generic, so that the tracker does not speak for it.
 from errors
 join internal.run_reports using (run_id)
 left join internal.error_verdicts as verdicts

@@ -21,8 +21,11 @@ select
     min(error_id) filter (is_main) as example_id,      -- One error, for `etl show` and `etl mark`.
     any_value(known_by) filter (is_main) as known_by,  -- `mark` or `tracker`.
     any_value(issue_state) filter (is_main) as issue_state,  -- `open` or `closed`, if an export held that issue.
-    any_value(main_program) as program,       -- Whose error it is, where that shows. `fixed_in` is a version of it.
-    any_value(resource_type) as resource_type  -- The type of the resources that it names.
+    case when count(distinct program) = 1 or count(known_by) > 0 then any_value(main_program) end
+        as program,                           -- Whose error it is. Null if several share it. `fixed_in` is a version of it.
+    any_value(resource_type) as resource_type,  -- The type of the resources that it names.
+    mode(category) as category,               -- As in `errors`.
+    bool_and(names_no_cause) as names_no_cause  -- If so, its reports may have nothing in common.
 from flagged
 group by signature
 order by reports desc, runs desc, signature;

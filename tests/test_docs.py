@@ -35,7 +35,7 @@ def test_the_reference_describes_todays_code(recorded):
 
 @pytest.mark.parametrize("name", ["README.md", "docs/triage.md", "docs/profiling.md", "docs/ci.md", "docs/changes.md"])
 def test_examples_print_what_the_page_shows(name, etl, recorded, tmp_path):
-    for folder in ("data/samples", "docs/examples", "tests/recorded", "tests/plans"):
+    for folder in ("data/samples", "docs/examples", "tests/recorded", "tests/plans", "tests/cases"):
         (tmp_path / folder).parent.mkdir(exist_ok=True)
         (tmp_path / folder).symlink_to(ROOT / folder)
 

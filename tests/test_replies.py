@@ -77,7 +77,7 @@ def test_an_error_has_the_call_that_it_quotes_and_no_other(tmp_path):
         log += error(summary, address=f"acme_disk.{name}").partition("\n\n")[2]
     findings = triaged(tmp_path, log)
     assert [one["call"] and one["call"]["line_no"] for one in findings["errors"]] == [3, None]
-    assert "behind it is EC2 CreateDisk at line 3, which got status 403 AccessDenied" in worded(findings)
+    assert "API call: EC2 CreateDisk at line 3, which got status 403 AccessDenied" in worded(findings)
 
 
 def test_a_stall_has_the_call_that_never_returned_and_the_poll_that_never_ended(tmp_path):

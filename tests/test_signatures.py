@@ -121,7 +121,7 @@ ERRORS = {
         error("Provider produced invalid plan", f'Provider "acme" planned an invalid value for {at}.tags{key}: no.', at)
         for at, key in [("acme_disk.a", '["Name"]'), ("module.m[0].acme_disk.b[1]", '["team"]')]
     ],
-    "creating S3 Disk …: PUT …: status …, request id …, QuotaExceeded | acme_disk": [
+    "creating S3 Disk …: PUT …: status …, request id …, QuotaExceeded | acme_disk | 409": [
         error(
             f"creating S3 Disk ({name}): PUT {url}: status 409, request id {id}, QuotaExceeded", address="acme_disk.a"
         )

@@ -113,7 +113,7 @@ def test_with_no_store_a_kill_and_a_plain_error_are_explained(etl, tmp_path):
     killed = etl("triage", SAMPLES / "terraform-0.13.7-provider-killed.log", cwd=tmp_path).stdout
     assert "died without a stack trace" in killed and "out of memory" in killed and "time_sleep.media" in killed
     failed = etl("triage", "-", cwd=tmp_path, input="Error: Invalid index\n\n  with acme_widget.a,\n").stdout
-    assert "failed: 1 error" in failed and "acme_widget.a: Invalid index" in failed
+    assert "failed: 1 error" in failed and "Resource: acme_widget.a" in failed
     assert list(tmp_path.iterdir()) == []
 
 
@@ -237,7 +237,7 @@ def test_a_mark_on_an_error_follows_it_through_growth_and_new_rules(etl, tmp_pat
     )
     assert signature.endswith("| acme_disk | .siZe") and example_id != error_id
     reply = worded(triaged(tmp_path, inconsistent("acme_disk.other", ".size"), store))
-    assert f"bug in the provider. It belongs in https://{ACME}/issues" in reply
+    assert f". It belongs in https://{ACME}/issues" in reply
     assert "fixed in 1.1.0. This version does not have the fix" in reply
     shown = etl("show", example_id, store=store).stdout
     assert "Tracked in https://example.com/issues/3" in shown and f"Signature: {signature}" in shown

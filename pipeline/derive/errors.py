@@ -6,21 +6,24 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from pipeline.derive.era import BOXED_ERRORS, EARLIEST, NET_RPC, Releases
+from pipeline.derive.hosts import test_at
 from pipeline.derive.pastes import without_repeats
 from pipeline.derive.walks.model import Visit, Walks
-from pipeline.grammar.addresses import Address, module_prefix, read_address
+from pipeline.grammar.addresses import RESOURCE, Address, module_prefix, read_address
 from pipeline.grammar.diagnostics import Message, leaves, read_record
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
 from pipeline.scan.messages import console
 from pipeline.scan.messages.console import INTERRUPT_ECHOES, DetailQuoted, Diagnostic, ErrorListed, ErrorShown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed
+from pipeline.scan.messages.hosts import TestStepFailed
 from pipeline.scan.messages.rpc import RequestFailed
 from pipeline.scan.messages.steps import ApplyFailed, EvalFailed
 
 _WRAPPERS = ("EvalSequence", "EvalOpFilter", "EvalIf")
 _VALIDATION = re.compile(r"Warnings: \[.*\]\. Errors: \[(.*)\]$", re.DOTALL)
 _FAILED_CONDITION = re.compile("^Invalid value for variable|(?:condition|assertion) failed$")
+_CHECKED = re.compile(rf"Check \d+/\d+ error: ({RESOURCE}): ")
 _GIST_CHARS = 24
 _RIVALS = 200  # The console lists errors in about the order of the log.
 
@@ -43,6 +46,8 @@ class Error:
 
     @property
     def resource_type(self) -> str | None:
+        if isinstance(self.event, RequestFailed):
+            return self.event.resource_type
         return self.subject and self.subject.resource_type
 
     @property
@@ -53,11 +58,13 @@ class Error:
 
 def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
     errors = _with_shown(run, walks, _eval_errors(run, walks) + _vertex_errors(run))
+    _add_logged_details(run, errors)
     if command == "test" or run.has(console.TestShown):  # The log has the failures that a test expects too.
         errors = [error for error in errors if error.shown or not _FAILED_CONDITION.search(error.summary)]
     errors = [error for error in errors if error.summary not in INTERRUPT_ECHOES]
     if not errors:  # With core's log off, the provider's own word is all there is.
         errors = [_provider_error(event) for event in run.of(RequestFailed) if event.summary]
+    errors += _failed_steps(run, errors)
     for error in errors:
         if error.visit is None and error.address:
             error.visit = walks.find(error.address.address, error.event.seq)
@@ -69,6 +76,31 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
 def _provider_error(event: RequestFailed) -> Error:
     message = read_record(event.summary or "", event.detail, event.attribute)
     return Error(event, None, message.summary, message.detail)
+
+
+def _add_logged_details(run: Run, errors: list[Error]) -> None:
+    """Core logs only an error's summary. Its detail is in the provider's record of it, just above."""
+    records: dict[tuple[str, str | None], deque[Error]] = defaultdict(deque)
+    for event in run.of(RequestFailed):
+        if event.summary and event.detail:
+            logged = _provider_error(event)
+            records[logged.summary, event.resource_type].append(logged)
+    for error in errors if records else ():
+        waiting = records.get((error.summary, error.resource_type)) or records.get((error.summary, None))
+        if waiting and waiting[0].event.seq < error.event.seq:
+            error.detail = error.detail or waiting[0].detail
+            waiting.popleft()
+
+
+def _failed_steps(run: Run, errors: list[Error]) -> list[Error]:
+    """A test's step also fails with no error from Terraform, as when a check finds another value."""
+    if not run.has(TestStepFailed):
+        return []
+    explained = {test_at(run, error.shown.seq) for error in errors if error.shown}
+    steps = (step for step in run.of(TestStepFailed) if test_at(run, step.seq) not in explained)
+    return [
+        Error(step, _address(named[1]) if (named := _CHECKED.search(step.text)) else None, step.text) for step in steps
+    ]
 
 
 def _address(name: str | None, path: str | None = None) -> Address | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.derive.crashes.blame import Verdict
@@ -12,6 +13,8 @@ from pipeline.derive.errors import Error
 from pipeline.derive.identity import Identity
 from pipeline.derive.plugins import Plugins
 from pipeline.grammar.binaries import Binary
+from pipeline.grammar.causes import read_cause
+from pipeline.grammar.error_fields import read_installed_provider
 from pipeline.grammar.error_signatures import ErrorRules
 
 _NAMED_PROVIDER = re.compile(r'\b[Pp]rovider\s+"(?:provider\[\\")?(?:[\w.-]+/)*([a-z][\w-]*)\\?"')
@@ -53,7 +56,22 @@ class Owners:
         return owner._replace(version=version and version.removeprefix("v"))
 
     def of_error(self, error: Error) -> Owner:
-        if self.rules.is_from_core(error.summary):
+        is_cores = read_cause(error.summary, error.detail).category in ("core_bug", "state_lock", "provisioner")
+        if is_cores or self.rules.is_from_core(error.summary):
             return Owner(self.identity.tool, self.identity.version)
         named = _NAMED_PROVIDER.search(f"{error.summary} {error.detail or ''}")
-        return self.of_plugin("provider", named[1] if named else error.subject and self.providers.of(error.subject))
+        name = named[1] if named else error.subject and self.providers.of(error.subject)
+        return self.of_plugin("provider", name or self._dead_providers.get(error))
+
+    @cached_property
+    def _dead_providers(self) -> dict[Error, str | None]:
+        """By the errors of the calls that each lost."""
+        deaths = (verdict.death for verdict in self.verdicts)
+        return {error: death.plugin for death in deaths if death.kind == "provider" for error in death.lost}
+
+    def signature_of(self, error: Error) -> str:
+        """With no resource type in it, the provider's name keeps two providers' errors apart."""
+        signature = self.rules.sign(error.summary, error.detail, error.resource_type)
+        installed = read_installed_provider(f"{error.summary} {error.detail or ''}")
+        plugin = None if error.resource_type else self.of_error(error).plugin or (installed and installed.name)
+        return f"{signature} | provider {plugin}" if plugin else signature

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from pipeline.derive.hosts import test_at
 from pipeline.runs.run import Run
 from pipeline.scan.messages import report
 from pipeline.scan.messages.console import Diagnostic
@@ -20,7 +21,7 @@ def without_repeats(run: Run, diagnostics: Iterable[D]) -> Iterator[D]:
     counted: Counter[object] = Counter()
     in_paste: Counter[object] = Counter()
     for one in diagnostics:
-        key = one.address, one.block, one.summary, (one.detail or "")[:_COMPARED_CHARS]
+        key = one.address, one.block, one.summary, (one.detail or "")[:_COMPARED_CHARS], test_at(run, one.seq)
         paste = bisect_right(paste_starts, one.seq)
         in_paste[paste, key] += 1
         if in_paste[paste, key] > counted[key]:

@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 
 from pipeline.grammar.addresses import RESOURCE, read_address
 
-_ID_PREFIX = re.compile(rf"(?:import \S+ result: \S+: )?({RESOURCE})(?: \((?:[a-z #\d]+|import id: [^)]*)\))?: ")
+# `storage.AccountsClient: ` looks like an address too, and is the API call that failed.
+_ID_PREFIX = re.compile(
+    rf"(?:import \S+ result: \S+: )?(?![a-z0-9]+\.[A-Z]\w*[a-z][A-Z])({RESOURCE})(?: \((?:[a-z #\d]+"
+    r"|import id: [^)]*)\))?: "
+)
+_SAYS_NOTHING = re.compile(r"^(?:Errors? (?:applying|running|refreshing|creating) (?:plan|state): *|[Ee]rror: +)+")
 _COUNT = re.compile(r"\d+ (?:errors?(?:\(s\))? occurred|problems):")
 _OLD_HEADLINE = re.compile(
     r"Errors? (?:applying|running|refreshing|asking|importing|validating|loading|creating|configuring|downloading)\b"
@@ -26,6 +31,7 @@ _UNESCAPED = {"n": "\n", "t": "\t"}
 # Core's own errors about a provider's answer name the resource in their text.
 _IN_PROSE = re.compile(
     r"(?:When (?:applying changes to|expanding the plan for)|(?:planned|produced|returned) an? [a-z -]{0,40}for"
+    r"|^Instance cannot be destroyed Resource"
     rf"|failed to read schema for|the provider still indicated an unknown value for) ({RESOURCE})"
 )
 # Details that come with one summary only, or that are their own.
@@ -52,21 +58,23 @@ class Message(NamedTuple):
 
 def leaves(first: str, below: Sequence[str]) -> list[Message]:
     """The innermost errors of a list. Text that is no list is one error."""
-    found, parent = [], None
+    found, parent, lead = [], None, ""
     items = [item[1] for line in below if (item := _ITEM.match(line.strip()))] if _COUNT.search(first) else []
     for text in [first, *items]:
         address = None
         while prefix := _ID_PREFIX.match(text):
             address, text = address or prefix[1], text[prefix.end() :]
-        if _COUNT.search(text):
-            parent = address or parent
+        if count := _COUNT.search(text):
+            # The words before a count say what failed, as in `Error locking state: 2 error(s) occurred:`.
+            own_lead = _SAYS_NOTHING.sub("", text[: count.start()])
+            parent, lead = address or parent, own_lead or ("" if address else lead)
         else:
             # Only the outer entry has the module, and only the inner one may have the index.
             if parent and address:
                 outer, inner = read_address(parent), read_address(address)
                 is_nested = outer.module and not inner.module and outer.block.endswith(f".{inner.block}")
                 address = f"{outer.module}.{address}" if is_nested else address
-            found.append(Message(address or parent, text.strip(), is_listed=bool(items)))
+            found.append(Message(address or parent, lead + text.strip(), is_listed=bool(items)))
     return found or [Message(parent, first)]
 
 
@@ -80,6 +88,17 @@ def each_error(message: Message, lines: Sequence[str]) -> list[Message]:
     """An old provider may give several errors as one, whose summary is then only `2 errors occurred:`."""
     items = leaves(message.summary, lines) if _COUNT.fullmatch(message.summary) else []
     return [message._replace(summary=item.summary, detail=None) for item in items if item.is_listed] or [message]
+
+
+def read_passed_on(first: str, below: Sequence[str]) -> list[Message]:
+    """What follows a host's own words. Crossplane joins a summary and its detail, and Pulumi may list several."""
+    if not first:
+        return read_entries(below)
+    text = re.sub(r"(?: +\[\]\}\])?['\"]?$|: provider=\S+$", "", " ".join([first, *below])).replace("''", "'")
+    title, _, detail = text.partition(": ")
+    if re.fullmatch(r"[A-Z][a-z]+(?: [a-z_]+){1,5}", title) and detail[:1].isupper():
+        return [_with_detail(Message(None, title), [detail])]
+    return [Message(None, text)]
 
 
 def read_entries(lines: Sequence[str]) -> list[Message]:
@@ -116,7 +135,7 @@ def read_diagnostic(headline: str, below: Sequence[str], is_boxed: bool = False)
         elif not _EXCERPT.match(line):
             prose.append(line)
         elif line.startswith(f"{message.config_line}:"):
-            message = message._replace(attribute=_attribute(line))
+            message = message._replace(attribute=_attribute(line), block=message.block or _block(line))
     return _with_detail(message, prose)
 
 

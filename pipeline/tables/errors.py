@@ -1,7 +1,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from pipeline.derive.hosts import HOSTS, host_of, test_at
 from pipeline.derive.story import Story
+from pipeline.grammar.causes import CATEGORIES, read_cause
 from pipeline.tables.schema import BOOLEAN, INTEGER, RUN_ID, SOURCE_ID, TEXT, Column, Row, Table
 
 ERRORS = Table(
@@ -21,7 +23,7 @@ ERRORS = Table(
         Column(
             "signature",
             TEXT,
-            "The masked summary, the resource type, and the attribute, call or error code. "
+            "The masked summary, the resource type or provider, and the attribute, the API's code or the reason. "
             "Null if it only echoes a crash that has a trace.",
         ),
         # Not named as in `vertices` and `panics`, so that queries which join those stay unambiguous.
@@ -34,6 +36,13 @@ ERRORS = Table(
         Column("config_file", TEXT, "The configuration's file that the diagnostic points at."),
         Column("config_line", INTEGER, "In that file."),
         Column("diagnostic_line", INTEGER, "Where the console shows it, which may be far below `line_no`."),
+        Column("config_block", TEXT, "The resource block that it points at, without module or key."),
+        Column("category", TEXT, "Null unless its text shows it.", CATEGORIES),
+        Column("api_code", TEXT, "The API's own name for the failure, else its status."),
+        Column("names_no_cause", BOOLEAN, "Whether its signature is generic, so that it is never known."),
+        Column("test_name", TEXT, "The acceptance test that it failed."),
+        Column("test_step", TEXT, "That test's step, such as `2/4`."),
+        Column("passed_on_by", TEXT, "What ran the provider, if not Terraform alone.", HOSTS),
     ),
 )
 
@@ -42,6 +51,8 @@ def errors(story: Story) -> Iterator[Row]:
     on_line: Counter[int] = Counter()
     for position, error in enumerate(story.errors, 1):
         line_no, owner = error.event.line_no, story.owners.of_error(error)
+        cause, test = read_cause(error.summary, error.detail), test_at(story.run, (error.shown or error.event).seq)
+        is_provider_bug = story.owners.rules.is_provider_bug(error.summary, error.detail)
         on_line[line_no] += 1
         yield {
             "position": position,
@@ -51,12 +62,19 @@ def errors(story: Story) -> Iterator[Row]:
             "summary": error.summary,
             "detail": error.detail,
             "error_id": story.run.id("e", line_no) + (f".{on_line[line_no]}" if on_line[line_no] > 1 else ""),
-            "signature": story.error_signatures.get(error),
+            "signature": story.owners.signature_of(error) if error in story.error_signatures else None,
             "failed_type": error.resource_type,
             "failed_program": owner.program,
             "failed_version": owner.version,
-            "is_provider_bug": story.owners.rules.is_provider_bug(error.summary, error.detail),
+            "is_provider_bug": is_provider_bug,
             "config_file": error.shown and error.shown.config_file,
             "config_line": error.shown and error.shown.config_line,
             "diagnostic_line": error.shown and error.shown.line_no,
+            "config_block": error.shown and error.shown.block,
+            "category": "provider_bug" if is_provider_bug else cause.category,
+            "api_code": cause.api_code,
+            "names_no_cause": story.owners.rules.is_generic(error.summary, error.detail),
+            "test_name": test.name,
+            "test_step": test.step,
+            "passed_on_by": host_of(story.run),
         }

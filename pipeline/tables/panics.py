@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from pipeline.derive.crashes.panics import Crash
+from pipeline.derive.hosts import HOSTS, host_of, test_that_crashed
 from pipeline.derive.story import Story
 from pipeline.grammar.stacks import module_version_in, package_of, top_frame
 from pipeline.tables.schema import BOOLEAN, INTEGER, RUN_ID, SOURCE_ID, TEXT, TEXT_LIST, TIMESTAMP, Column, Row, Table
@@ -44,6 +45,8 @@ PANICS = Table(
             "fault", TEXT, "The signature's frames down to the first outside shared libraries. Null if all are in them."
         ),
         Column("fault_depth", INTEGER, "Depth of that frame."),
+        Column("hosted_by", TEXT, "What ran the provider, if not Terraform alone.", HOSTS),
+        Column("failed_test", TEXT, "The acceptance test that was running, where `go test` names only one."),
     ),
 )
 
@@ -112,6 +115,8 @@ def panics(story: Story) -> Iterator[Row]:
             "vertex_id": vertex and story.vertex_id(vertex.visit),
             "linked_by": vertex and vertex.linked_by,
             "fault": signature.fault,
+            "hosted_by": host_of(story.run, crash.dump.frames),
+            "failed_test": test_that_crashed(story.run, crash.dump.anchor.seq),
             "fault_depth": signature.fault_depth,
         }
 

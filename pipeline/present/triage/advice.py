@@ -10,6 +10,7 @@ _USE_64_BIT = (
     "Install the 64-bit build (amd64 or arm64), then run `init` again so that the providers follow."
 )
 _REINSTALL = "delete `.terraform` and run `init` on the machine that runs the command"
+_VERSION_UNDER = {"pulumi": "The output of `pulumi about`.", "crossplane": "The output of `kubectl get providers`."}
 
 # By a failure's cause: what happened, and what to try.
 _CAUSES = {
@@ -110,6 +111,8 @@ def missing(findings: Record) -> list[str]:
     )
     stalled = {wait["run_id"] for wait in findings["waiting"] if wait["is_stalled"]}
     untraced = [run for run in runs if run["log_level"] != "TRACE"]
+    if host := next((finding["host"] for finding in (*crashes, *findings["errors"]) if finding["host"]), None):
+        return [_VERSION_UNDER[host]] if lacks_version and host in _VERSION_UNDER else []
     asks = {
         f"The output of {command}, run in the same folder so that it lists the providers.": lacks_version,
         "The whole stack trace, from the `panic:` line to its end.": any(

@@ -52,7 +52,7 @@ def change_reply(changes: Sequence[Change], is_cut: bool, of_run: Sequence[Piece
         for action, headings in _HEADINGS.items():
             chosen = [change for change in changes if change["action"] == action]
             yield from _section(headings[results == {"applied"}], chosen, of_run, names_action=False)
-    else:
+    elif results != {"failed"}:  # The errors name those already.
         for result, heading in _RESULTS.items():
             chosen = [change for change in changes if change["result"] == result]
             yield from _section(heading, chosen, of_run, names_action=True)

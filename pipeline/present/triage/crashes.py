@@ -23,6 +23,7 @@ def crashes(scope: Scope, homes: Homes, last_calls: Mapping[str, Record], panic_
     panics = scope.select(
         f"""select panic_id, run_id, panics.line_no, origin, panics.plugin, program, program_version, kind, message,
             top_frame, signature, vertex, count(*) over same as occurrences, operation, rpc, eval_node,
+            hosted_by as host, failed_test,
             {", ".join(_FOR_MATCHING)}
         from panics left join provider_failures using (panic_id, run_id)
         where {IN_RUNS} and panic_id = coalesce($panic, panic_id)

@@ -11,7 +11,7 @@ from pipeline.present.queries import ask
 from pipeline.present.triage import advice, calls
 from pipeline.present.triage.changes import changes_and_warnings
 from pipeline.present.triage.crashes import crashes, failures
-from pipeline.present.triage.history import histories, is_known, versioned
+from pipeline.present.triage.errors import errors
 from pipeline.present.triage.links import Homes
 from pipeline.present.triage.scope import IN_RUNS, Scope
 from pipeline.present.triage.waiting import waiting
@@ -39,29 +39,12 @@ def gather(
         "crashes": crashes(scope, homes, last_calls, only),
         "failures": [] if only else failures(scope, homes, last_calls),
         "in_flight": scope.select(f"select run_id, address, action from in_flight_at_crash where {IN_RUNS}"),
-        "errors": _errors(scope, homes, only),
+        "errors": errors(scope, homes, only),
         "waiting": waiting(scope),
         **changes_and_warnings(scope),
         "has_older_masking": store is not None and has_older_masking(store),
     }
     return findings | {"missing": advice.missing(findings), "has_findings": _has_findings(findings)}
-
-
-def _errors(scope: Scope, homes: Homes, only: str | None) -> list[Record]:
-    errors = scope.select(
-        f"""select run_id, line_no, address, summary, detail, error_id, signature, failed_type as resource_type,
-            failed_program as program, failed_version as program_version, is_provider_bug,
-            config_file, config_line, diagnostic_line, summary as reason
-        from errors where {IN_RUNS} order by source_id, line_no, position"""
-    )
-    errors = [error for error in errors if only and error["error_id"] == only] or errors
-    known = histories(scope, "error", {versioned(error) for error in errors if error["signature"]})
-    behind = calls.behind_errors(scope, errors) if errors else {}
-    for error in errors:
-        error["call"] = behind.get(error["error_id"])
-        error["tracker"] = homes.tracker(error["program"], error["run_id"]) if error["is_provider_bug"] else None
-        error["known"] = known.get(versioned(error))
-    return errors
 
 
 def _has_findings(findings: Record) -> bool:
@@ -71,7 +54,7 @@ def _has_findings(findings: Record) -> bool:
         or findings["failures"]
         or any(run["outcome"] == "crash" for run in findings["runs"])
         or any(wait["is_stalled"] for wait in findings["waiting"])
-        or any(error["is_provider_bug"] or is_known(error["known"]) for error in findings["errors"])
+        or any(error["is_provider_bug"] or error["is_known"] for error in findings["errors"])
     )
 
 

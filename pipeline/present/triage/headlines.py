@@ -8,7 +8,7 @@ from pipeline.present.document import Block, Heading, Paragraph, Piece, Quoted
 from pipeline.present.text import duration
 from pipeline.present.triage import outcomes
 from pipeline.present.triage.findings import gather
-from pipeline.present.triage.phrases import named, run_name
+from pipeline.present.triage.phrases import HOSTS, named, run_name
 from pipeline.store.lookup import Record
 
 _ORIGINS = {"core": "Core", "provider": "Provider", "provisioner": "Provisioner", None: "Terraform or a plugin"}
@@ -34,7 +34,13 @@ def opening(db: DuckDBPyConnection, run_id: str) -> list[Block]:
 def _during(row: Record, run: Record) -> list[Piece]:
     call: list[Piece] = [", in the call ", Quoted(row["rpc"])] if row["rpc"] else []
     operation = f", during {row['operation']}" if row["operation"] not in (None, "start") and not call else ""
-    return [f"At line {row['line_no']}, running ", run_name(run), *call, operation, "."]
+    if row.get("failed_test"):
+        running: list[Piece] = [", in the test ", Quoted(row["failed_test"])]
+    elif row.get("host"):
+        running = [f", under {HOSTS[row['host']]}"]
+    else:
+        running = [", running ", run_name(run)] if run["tool"] or run["command"] or run["unit"] else []
+    return [f"At line {row['line_no']}", *running, *call, operation, "."]
 
 
 def of_crash(crash: Record, run: Record) -> Iterator[Block]:
@@ -62,7 +68,6 @@ def of_kill(run: Record) -> Iterator[Block]:
 
 def without_death(findings: Record, run: Record) -> Iterator[Block]:
     """For a run in which nothing is seen to die."""
-    errors = outcomes.of_run(findings, "errors", run)
     stall = next((wait for wait in outcomes.of_run(findings, "waiting", run) if wait["is_stalled"]), None)
     title = outcomes.headline(findings, run)
     if run["outcome"] == "crash":
@@ -72,6 +77,3 @@ def without_death(findings: Record, run: Record) -> Iterator[Block]:
     yield Heading([title], level=1)
     if run["version"] or run["unit"]:
         yield Paragraph(["Running ", run_name(run), "."])
-    if bug := next((error for error in errors if error["is_provider_bug"]), None):
-        whose = named(bug["program"], bug["program_version"]) if bug["program"] else "a provider"
-        yield Paragraph(["The error reports a bug in ", whose, "."])

@@ -68,7 +68,7 @@ def _progress(run: Record, changes: Sequence[Change]) -> str | None:
     if not any(results) or None in results:
         return None
     if run["is_plan_cut"] or not (run["to_add"] is not None or "not_started" in results):
-        return f"{counted(results.count('applied'), 'change')} made"
+        return f"at least {counted(results.count('applied'), 'change')} made" if "applied" in results else None
     return f"{results.count('applied'):,} of {counted(len(results), 'change')} made"
 
 

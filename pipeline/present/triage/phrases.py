@@ -7,6 +7,7 @@ from pipeline.present.document import Items, Piece, Quoted
 from pipeline.store.lookup import Record
 
 TOOLS = {"terraform": "Terraform", "opentofu": "OpenTofu", None: "Terraform or OpenTofu"}
+HOSTS = {"pulumi": "Pulumi", "crossplane": "Crossplane", "go test": "go test"}
 TOLD = 3  # Of each kind of finding, in full.
 LISTED = 10
 LINE_CHARS = 200

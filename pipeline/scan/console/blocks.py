@@ -5,18 +5,23 @@ from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
 
 from pipeline.grammar import diagnostics, plans
+from pipeline.grammar.causes import read_cause
 from pipeline.grammar.diagnostics import Message
 from pipeline.scan import landmarks
 from pipeline.scan.console.lines import Block, Found, Line, Lines
 from pipeline.scan.envelopes import LEVEL
 from pipeline.scan.events import Event
-from pipeline.scan.messages import console, report
+from pipeline.scan.messages import console, hosts, report
 
 _MOST_READ = 400  # Lines of one diagnostic.
 _UNBOXED_LINES = {"Error": 12, "Warning": 40}  # Nothing closes these, and a reporter's own words may follow.
 _PANIC_LINES = 40
 _SIGNS = ("+", "-", "~", "!", "<=", ".", "# (")  # Of a diff and its notes. They may stand left of its comment.
 _HEREDOC = re.compile(r"<<[-~]?(EO[TF])(?: # .*)?$")
+_DOING = re.compile(
+    r"(?i:error:? |failed to |unable to |could not )?[A-Za-z]+ing |(?i:error|failed to|unable to) |googleapi"
+)
+_HOSTS_WORDS = re.compile(f"{hosts.CROSSPLANE_LEAD}|{hosts.PULUMI_LEAD}")
 _SOMETHING_ELSE = re.compile(
     r"[╷╵]|â•|Γò|Ôò|Error: |Warning: |panic: |goroutine \d|!!!!!|#+ |\],?$|\*\*[A-Z][^*]*\*\*:?$|[$❯] |--- |─{9}"
     rf"|Operation failed: |ERROR: Job failed|\[Pipeline\]|{landmarks.SUBJECT}|{LEVEL} "
@@ -107,13 +112,31 @@ def _diagnostic(lines: Lines, at: int) -> Block:
         if not (messages := diagnostics.read_list(headline, texts)):
             below = below[: _unboxed_length(texts, _UNBOXED_LINES[severity])]
             messages = diagnostics.each_error(diagnostics.read_diagnostic(headline, texts[: len(below)]), texts)
-    is_own = first.is_boxed or any(line.is_proof for line in (first, *below))
+    is_own = first.is_boxed or any(line.is_proof for line in (first, *below)) or any(map(_is_from_a_cloud, messages))
     kind = console.ErrorShown if severity == "Error" else console.WarningShown
     is_spaced = bool(below) and not below[0].text
     events = [found(kind, message, is_own, headline, is_spaced) for message in messages]
     if is_whole:  # But for a function's panic, whose trace it holds.
         return Block(below, [first, *(line for line in below if line.kind is not console.TraceLine)], events)
     return _open_ended(first, below, events)
+
+
+def _is_from_a_cloud(message: Message) -> bool:
+    """Providers say what they were doing, and then what the API answered."""
+    return bool(_DOING.match(message.summary) and read_cause(message.summary, message.detail).api_code)
+
+
+def _passed_on(lines: Lines, at: int) -> Block:
+    """YAML folds a long message into lines that are indented further, and Pulumi lists its errors so."""
+    first = lines[at]
+    indent = first.indent + 2 * first.text.startswith("- ")
+    nested = takewhile(lambda line: line.indent > indent or line.text.startswith("* "), lines.below(at))
+    below = list(islice(nested, _UNBOXED_LINES["Warning"]))
+    messages = diagnostics.read_passed_on(_HOSTS_WORDS.split(first.text)[-1], [line.text for line in below])
+    is_own = not first.text.endswith("occurred:") or "urn:pulumi" in first.text or any(map(_is_from_a_cloud, messages))
+    host = Found(hosts.HostNamed, {"is_pulumi": first.text.startswith("error:")}, is_proof=False)
+    errors = [found(console.ErrorShown, message, is_own) for message in messages]
+    return Block(below, [first, *below], [host, *errors] if is_own else errors)
 
 
 def _unboxed_length(texts: Sequence[str], most: int) -> int:
@@ -232,6 +255,7 @@ def _panic(lines: Lines, at: int) -> Block:
 READERS: dict[type[Event], Callable[[Lines, int], Block]] = {
     console.Headline: _diagnostic,
     console.WarningsListed: _listed_warnings,
+    hosts.ErrorPassedOn: _passed_on,
     console.ListEntry: _headless_list,
     console.TellingDetail: _headless_detail,
     console.HeredocOpened: _heredoc,

@@ -6,6 +6,7 @@ from pipeline.grammar.addresses import RESOURCE
 from pipeline.grammar.diagnostics import TELLING_DETAILS
 from pipeline.scan.events import Event
 from pipeline.scan.landmarks import OWN_SUMMARIES, PROVISIONER
+from pipeline.scan.messages import hosts
 from pipeline.scan.messages.banner import Cancelled, Interrupted, Opening
 from pipeline.scan.messages.plugins import ProviderFound
 from pipeline.scan.messages.report import FailureTold, Killed
@@ -216,7 +217,14 @@ _V = "acme_widget.a"
 _TYPED = r"(?:module\.[\w-]+\.)*(?:data\.)?[a-z][a-z0-9]+_[a-z0-9_]+\.[\w-]+(?:\.\d+|\[\d+\])?"
 # Errors that no other program words this way.
 _OWN_ERRORS = (
-    rf"{OWN_SUMMARIES}"
+    rf"{OWN_SUMMARIES}|Cycle: \S+\.\S"
+    r"|(?:Unsupported|Missing required) (?:argument|attribute|block type)$|Failed to download module$"
+    r"|Module not installed"
+    r"|Invalid (?:provider configuration|function argument|value for (?:input )?variable)$|Instance cannot be destroyed"
+    r"|No value for required variable|Cannot import non-existent|Resource already managed"
+    r"|Error (?:locking|loading) state"
+    r"|.*(?:configuring Terraform \w+ Provider|timeout while waiting for state to become|(?:local"
+    r"|remote)-exec provisioner)"
     r"|.*(?:ailed to instantiate provider|terraform-provider-\S+: [a-z]|\w\.tf(?:vars|state)?[:,]"
     r"|registry\.(?:terraform\.io|opentofu\.org)/[\w-]+/|\.terraform[/\\]|with Terraform needs to be imported)"
     rf"|{_TYPED}(?: \([a-z #\d]+\))?: |Error (?:applying|running) plan:"
@@ -419,6 +427,7 @@ SHAPES = (
         {"Success! 1 passed, 0 failed.": (False,), "Failure! 0 passed, 1 failed, 2 skipped.": (True,)},
     ),
     Shape(Validated, r"\s*Success! The configuration is valid", {"Success! The configuration is valid.": ()}),
+    *hosts.SHAPES,
     Shape(
         TellingDetail,
         f".*?(?:{'|'.join(TELLING_DETAILS)})",

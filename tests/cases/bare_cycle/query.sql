@@ -1,0 +1,1 @@
+select category, signature from errors

@@ -1,0 +1,1 @@
+select summary, detail, category, passed_on_by from errors

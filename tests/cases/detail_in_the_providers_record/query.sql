@@ -1,0 +1,1 @@
+select address, summary, detail, category from errors

@@ -1,0 +1,1 @@
+select summary, category, api_code from errors order by position

@@ -1,0 +1,1 @@
+select program, hosted_by from panics

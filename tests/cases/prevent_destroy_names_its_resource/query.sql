@@ -1,0 +1,1 @@
+select address, config_file, config_line, category from errors

@@ -1,0 +1,1 @@
+select summary, category, signature from errors
