@@ -3,14 +3,15 @@
 import re
 from collections import defaultdict, deque
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from pipeline.derive.era import BOXED_ERRORS, EARLIEST, NET_RPC, Releases
 from pipeline.derive.hosts import test_at
 from pipeline.derive.pastes import without_repeats
 from pipeline.derive.walks.model import Visit, Walks
 from pipeline.grammar.addresses import RESOURCE, Address, module_prefix, read_address
-from pipeline.grammar.diagnostics import Message, leaves, read_record
+from pipeline.grammar.causes import read_cause
+from pipeline.grammar.diagnostics import Message, leaves, named_in_prose, read_record
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
 from pipeline.scan.messages import console
@@ -24,6 +25,9 @@ _WRAPPERS = ("EvalSequence", "EvalOpFilter", "EvalIf")
 _VALIDATION = re.compile(r"Warnings: \[.*\]\. Errors: \[(.*)\]$", re.DOTALL)
 _FAILED_CONDITION = re.compile("^Invalid value for variable|(?:condition|assertion) failed$")
 _CHECKED = re.compile(rf"Check \d+/\d+ error: ({RESOURCE}): ")
+_OF_A_RESOURCE = ("provisioner", "quota", "permission", "conflict", "not_found", "timeout", "service")
+_AFTER_A_STEP = re.compile(r"\s*(?:--- |=== |FAIL|Step \d)|\S")
+_STEP_LINES = 15
 _GIST_CHARS = 24
 _RIVALS = 200  # The console lists errors in about the order of the log.
 
@@ -66,10 +70,12 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
         errors = [_provider_error(event) for event in run.of(RequestFailed) if event.summary]
     errors += _failed_steps(run, errors)
     for error in errors:
+        error.address = error.address or (None if error.shown else _address(named_in_prose(error.summary)))
         if error.visit is None and error.address:
             error.visit = walks.find(error.address.address, error.event.seq)
         if error.visit:
             error.address = error.address or error.visit.address
+    _tie_to_the_only_resource(errors, walks)
     return sorted(errors, key=lambda error: error.event.seq)
 
 
@@ -92,15 +98,32 @@ def _add_logged_details(run: Run, errors: list[Error]) -> None:
             waiting.popleft()
 
 
+def _tie_to_the_only_resource(errors: list[Error], walks: Walks) -> None:
+    """Up to 0.14 an API's error may name no resource. If only one such error and one resource are left, they match."""
+    unnamed = [error for error in errors if not error.subject]
+    if len(unnamed) != 1 or not (error := unnamed[0]).shown or error.shown.config_file:
+        return
+    named = {other.visit for other in errors}
+    failed = [one for one in walks.visits if one.is_resource and (one.has_failed or one.lacks_end) and one not in named]
+    if len(failed) == 1 and failed[0].start.seq < error.event.seq:
+        cause = read_cause(error.summary, error.detail)
+        if failed[0].has_failed or (cause.category in _OF_A_RESOURCE and " state" not in error.summary[:40]):
+            error.visit, error.address = failed[0], failed[0].address
+
+
 def _failed_steps(run: Run, errors: list[Error]) -> list[Error]:
     """A test's step also fails with no error from Terraform, as when a check finds another value."""
     if not run.has(TestStepFailed):
         return []
     explained = {test_at(run, error.shown.seq) for error in errors if error.shown}
     steps = (step for step in run.of(TestStepFailed) if test_at(run, step.seq) not in explained)
-    return [
-        Error(step, _address(named[1]) if (named := _CHECKED.search(step.text)) else None, step.text) for step in steps
-    ]
+    return [_step_error(step, run.continuation(step)) for step in steps]
+
+
+def _step_error(step: TestStepFailed, below: list[str]) -> Error:
+    own = takewhile(lambda line: not _AFTER_A_STEP.match(line), below[:_STEP_LINES])
+    named = _CHECKED.search(step.text)
+    return Error(step, _address(named[1]) if named else None, step.text, " ".join(" ".join(own).split()) or None)
 
 
 def _address(name: str | None, path: str | None = None) -> Address | None:

@@ -25,9 +25,9 @@ def test_at(run: Run, seq: int) -> FailedTest:
     names, steps = run.of(GoTestNamed), run.of(TestStepFailed)
     named = names[at - 1] if (at := bisect_right(names, seq, key=SEQ)) else None
     step = steps[at - 1] if (at := bisect_right(steps, seq, key=SEQ)) else None
-    return FailedTest(
-        named.name if named else None, step.step if step and not (named and named.seq > step.seq) else None
-    )
+    if step is None or (named and named.seq > step.seq):
+        return FailedTest(named.name if named else None)
+    return FailedTest(step.name or (named.name if named else None), step.step)
 
 
 def test_that_crashed(run: Run, seq: int) -> str | None:

@@ -16,6 +16,7 @@ from pipeline.grammar.binaries import Binary
 from pipeline.grammar.causes import read_cause
 from pipeline.grammar.error_fields import read_installed_provider
 from pipeline.grammar.error_signatures import ErrorRules
+from pipeline.scan.messages.hosts import TestStepFailed
 
 _NAMED_PROVIDER = re.compile(r'\b[Pp]rovider\s+"(?:provider\[\\")?(?:[\w.-]+/)*([a-z][\w-]*)\\?"')
 
@@ -75,3 +76,8 @@ class Owners:
         installed = read_installed_provider(f"{error.summary} {error.detail or ''}")
         plugin = None if error.resource_type else self.of_error(error).plugin or (installed and installed.name)
         return f"{signature} | provider {plugin}" if plugin else signature
+
+    def names_no_cause(self, error: Error) -> bool:
+        """A test's step that names no resource fails in the same words in every provider."""
+        is_any_tests = isinstance(error.event, TestStepFailed) and not error.address
+        return is_any_tests or self.rules.is_generic(error.summary, error.detail)

@@ -16,7 +16,7 @@ class ApiError(NamedTuple):
     denied_action: str | None
 
 
-_NAME = r"[A-Z][A-Za-z0-9]+(?:\.[A-Za-z][A-Za-z0-9]*)*"
+_NAME = r"[A-Z][A-Za-z0-9]+(?:[.-][A-Za-z][A-Za-z0-9]*)*"
 _STATUS_WORDS = (
     "Bad Request|Unauthorized|Payment Required|Forbidden|Not Found|Method Not Allowed|Conflict|Gone|Precondition Failed"
     "|Unprocessable|Too Many Requests|Internal Server Error|Not Implemented|Bad Gateway|Service "
@@ -43,7 +43,7 @@ _CODES = (
     rf"(?:Request|Host)ID: [^\s,]*, ({_NAME}):",
     r"\b(AADSTS\d+)\b",
     rf"with error: ({_NAME}):",
-    rf"(?i:\b(?:error ?)?code)\\?\"? ?[=:] ?\\?\"?({_NAME}|[A-Z]+(?:_[A-Z]+)+)\b(?! desc = (?:transport|connection"
+    rf"(?i:\b(?:error ?)?code)\\?\"? ?[=:] ?\\?\"*({_NAME}|[A-Z]+(?:_[A-Z]+)+)\b(?! desc = (?:transport|connection"
     r"|error read))",
     r'"reason": "([A-Z]+(?:_[A-Z]+)+)"',
     r"googleapi: Error \d+: .*, ([a-z][A-Za-z]+)(?: More details|\.?$)",

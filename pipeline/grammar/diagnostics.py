@@ -19,10 +19,11 @@ _OLD_HEADLINE = re.compile(
     r"|.*\d error\(s|\d+ error"
 )
 _ITEM = re.compile(r"[*-] (.*)")
+_ITEM_LINES = 4
 _WITH = re.compile(r"with (.+),$")
 _ON = re.compile(r"on (.*?) line (\d{1,9})\b")
 _BLOCK = re.compile(r'(resource|data) "([^"]+)" "([^"]+)"')
-_EXCERPT = re.compile(r"\d+:(?: |$)|[├│|]|\(source code not available")
+_EXCERPT = re.compile(r'\d+:(?: |$)|[├│|]|\(source code not available|(?:"[\w-]+" )?"[\w-]+"(?::|:? \{)$')
 _ARGUMENT = re.compile(r"(?:\d+:)? *([a-z_][\w-]*) *(?:=(?!=)|\{)")
 _FOLDED = re.compile(r"\s*\(and (one|\d+) more similar (?:warning|error)s? elsewhere\)")
 _COMPACT_COUNT = re.compile(r"\(and (?P<more>\d+) more\)$|\((?P<all>\d+) occurr?ences of this warning\)")
@@ -59,8 +60,8 @@ class Message(NamedTuple):
 def leaves(first: str, below: Sequence[str]) -> list[Message]:
     """The innermost errors of a list. Text that is no list is one error."""
     found, parent, lead = [], None, ""
-    items = [item[1] for line in below if (item := _ITEM.match(line.strip()))] if _COUNT.search(first) else []
-    for text in [first, *items]:
+    items = _items(below) if _COUNT.search(first) else []
+    for text, detail in [(first, None), *items]:
         address = None
         while prefix := _ID_PREFIX.match(text):
             address, text = address or prefix[1], text[prefix.end() :]
@@ -74,8 +75,19 @@ def leaves(first: str, below: Sequence[str]) -> list[Message]:
                 outer, inner = read_address(parent), read_address(address)
                 is_nested = outer.module and not inner.module and outer.block.endswith(f".{inner.block}")
                 address = f"{outer.module}.{address}" if is_nested else address
-            found.append(Message(address or parent, lead + text.strip(), is_listed=bool(items)))
+            found.append(Message(address or parent, lead + text.strip(), detail, is_listed=bool(items)))
     return found or [Message(parent, first)]
+
+
+def _items(lines: Sequence[str]) -> list[tuple[str, str | None]]:
+    """Each entry of a list, with the lines right below it, such as AWS's `status code: 403`."""
+    stripped = [line.strip() for line in lines]
+    found = []
+    for at, line in enumerate(stripped):
+        if item := _ITEM.match(line):
+            below = takewhile(lambda text: text and not _ITEM.match(text), stripped[at + 1 : at + 1 + _ITEM_LINES])
+            found.append((item[1], " ".join(below) or None))
+    return found
 
 
 def read_list(headline: str, below: Sequence[str]) -> list[Message]:
@@ -87,7 +99,7 @@ def read_list(headline: str, below: Sequence[str]) -> list[Message]:
 def each_error(message: Message, lines: Sequence[str]) -> list[Message]:
     """An old provider may give several errors as one, whose summary is then only `2 errors occurred:`."""
     items = leaves(message.summary, lines) if _COUNT.fullmatch(message.summary) else []
-    return [message._replace(summary=item.summary, detail=None) for item in items if item.is_listed] or [message]
+    return [message._replace(summary=item.summary, detail=item.detail) for item in items if item.is_listed] or [message]
 
 
 def read_passed_on(first: str, below: Sequence[str]) -> list[Message]:
@@ -110,6 +122,18 @@ def read_detail(line: str, below: Sequence[str]) -> Message:
     """An error of which `line` has one of the TELLING_DETAILS."""
     start, summary = next((at.start(), s) for detail, s in TELLING_DETAILS.items() if (at := re.search(detail, line)))
     return read_diagnostic(summary or line[start:], [line[start:], *below] if summary else below)
+
+
+def read_without_headline(lines: Sequence[str]) -> Message | None:
+    """A box whose top was not pasted. Its first paragraph stands in for the summary."""
+    message = read_diagnostic("", lines, is_boxed=True)
+    summary, _, detail = (message.detail or "").partition("\n\n")
+    return message._replace(summary=summary, detail=detail or None) if summary else None
+
+
+def named_in_prose(text: str) -> str | None:
+    named = _IN_PROSE.search(text)
+    return named and named[1]
 
 
 def is_place(line: str) -> bool:

@@ -31,6 +31,7 @@ class ErrorRules:
             named.append(str(cause.api.status))
         # One code, such as AccessDenied or ValidationException, stands for many causes. An attribute does not.
         reason = self._masked(cause.api.denied_action or cause.reason)[:_REASON_CHARS].strip(" :.,…")
+        reason = reason if any(map(str.isalpha, reason)) else ""
         is_told = particular not in (None, cause.api.code) or reason[: _REASON_CHARS // 2] in label
         return " | ".join([label, *named] if is_told else [label, *named, reason])
 

@@ -30,7 +30,8 @@ _LIBRARY = re.compile(r"hashicorp/(?:terraform|hcl|hil|go-cty)\b|zclconf/go-cty|
 # Programs that are built from Terraform's packages, or run beside it.
 _FOREIGN = re.compile(
     r"github\.com/(?:gruntwork-io/(terragrunt|terratest)|(?:hashicorp|mitchellh)/(packer|terraform-ls|vault|nomad|consul)[/.]"
-    r"(?!api|sdk|helper/)|(pulumi|crossplane|upbound|infracost|runatlantis|terraform-linters|terraform-docs)/)"
+    r"(?!api|sdk|helper/)|(pulumi|crossplane|upbound|infracost|runatlantis|terraform-linters|terraform-docs)/"
+    r"|[\w-]+/(terraformer|driftctl|terracognita|tfsec|terrascan)/)"
 )
 
 
@@ -65,7 +66,7 @@ def foreign_program(frames: Sequence[Frame]) -> str | None:
     """Another program, if the stack runs in one. Its frames lie below any of Terraform's that it calls."""
     for frame in reversed(frames):
         if foreign := _FOREIGN.match(frame.function):
-            return foreign[1] or foreign[2] or foreign[3]
+            return foreign[1] or foreign[2] or foreign[3] or foreign[4]
         if _CORE_AT_WORK.match(frame.function) or _PLUGIN_SERVER.search(frame.function):
             return None
     return None

@@ -73,7 +73,7 @@ def errors(story: Story) -> Iterator[Row]:
             "config_block": error.shown and error.shown.block,
             "category": "provider_bug" if is_provider_bug else cause.category,
             "api_code": cause.api_code,
-            "names_no_cause": story.owners.rules.is_generic(error.summary, error.detail),
+            "names_no_cause": story.owners.names_no_cause(error),
             "test_name": test.name,
             "test_step": test.step,
             "passed_on_by": host_of(story.run),

@@ -8,6 +8,7 @@ from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Q
 from pipeline.present.text import shortened
 from pipeline.present.triage.changes import Change, Drift, ShownWarning
 from pipeline.present.triage.phrases import LINE_CHARS, LISTED, at_most, place
+from pipeline.store.lookup import Record
 
 # By action: the heading in a plan, and once it is applied.
 _HEADINGS = {
@@ -45,10 +46,10 @@ _LEAST_GROUP = 4
 _NAMED = 5  # Attributes of one change.
 
 
-def change_reply(changes: Sequence[Change], is_cut: bool, of_run: Sequence[Piece]) -> Iterator[Block]:
+def change_reply(changes: Sequence[Change], run: Record, of_run: Sequence[Piece]) -> Iterator[Block]:
     """Of one run: by action or, if it stopped part of the way, by what became of each."""
     results = {change["result"] for change in changes}
-    if results in ({None}, {"applied"}):
+    if results == {None} or run["outcome"] == "success":
         for action, headings in _HEADINGS.items():
             chosen = [change for change in changes if change["action"] == action]
             yield from _section(headings[results == {"applied"}], chosen, of_run, names_action=False)
@@ -56,7 +57,7 @@ def change_reply(changes: Sequence[Change], is_cut: bool, of_run: Sequence[Piece
         for result, heading in _RESULTS.items():
             chosen = [change for change in changes if change["result"] == result]
             yield from _section(heading, chosen, of_run, names_action=True)
-    if is_cut and changes:
+    if run["is_plan_cut"] and changes:
         yield Paragraph(["The plan's summary counts other changes than these, so some of its lines are missing."])
 
 

@@ -87,8 +87,9 @@ def _top_frames(panic: Record, stack: Sequence[Record], run: Record, home: str |
 def failures(scope: Scope, homes: Homes, last_calls: Mapping[str, Record]) -> list[Record]:
     rows = scope.select(
         f"""select failure_id, run_id, line_no, plugin, plugin_version, cause, exit_error, operation, rpc, evidence,
-            coalesce(program, 'terraform-provider-' || plugin) as program  -- An older store has none.
-        from provider_failures join (select failure_id, program from internal.deaths) using (failure_id)
+            coalesce(program, 'terraform-provider-' || plugin) as program,  -- An older store has none.
+            deaths.kind
+        from provider_failures join (select failure_id, program, kind from internal.deaths) as deaths using (failure_id)
         where {IN_RUNS} and panic_id is null order by line_no"""
     )
     resources = _resources(scope, "failure_id") if rows else {}

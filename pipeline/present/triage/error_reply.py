@@ -112,6 +112,7 @@ def _whose(error: Record) -> list[Piece]:
     program: list[Piece] = [named(error["program"], error["program_version"])] if error["program"] else []
     host = [f", under {HOSTS[error['host']]}"] if error["host"] in ("pulumi", "crossplane") else []
     if error["owner"] in _OWNERS:
+        program = [] if error["owner"] == "configuration" else program  # Core checks that, whoever's the resource is.
         return [_OWNERS[error["owner"]], *([", as reported by ", *program] if program else []), *host]
     if error["owner"] is None:
         return [*(program or (["a provider"] if host else [])), *host]
@@ -128,5 +129,5 @@ def _error_item(error: Record, repeats: int) -> list[Piece]:
     more = f", and {repeats:,} more like it" if repeats else ""
     test: list[Piece] = [", in ", Quoted(error["test_name"])] if error["test_name"] else []
     call: list[Piece] = ["; from ", *api_call(error["call"])] if error["call"] else []
-    text = Quoted(_without_middle("".join(without_boilerplate(error["reason"])), 2 * LINE_CHARS))
+    text = Quoted(_without_middle(error["reason"], 2 * LINE_CHARS))
     return [*where, ": " * bool(where), text, f" (line {error['line_no']}", *test, more, *call, ")"]

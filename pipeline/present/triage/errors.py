@@ -4,7 +4,7 @@ import re
 from typing import TypedDict
 
 from pipeline.grammar import error_fields
-from pipeline.grammar.causes import Cause, read_cause
+from pipeline.grammar.causes import Cause, read_cause, without_boilerplate
 from pipeline.present.queries import ask
 from pipeline.present.triage import calls
 from pipeline.present.triage.history import histories, is_known, versioned
@@ -66,7 +66,8 @@ def _fields(error: ErrorRow, tool: str | None) -> Record:
     cause, text = read_cause(summary, detail), " ".join(f"{summary} {detail or ''}".split())
     changed = error_fields.read_changed_attribute(text[:3000]) if error["is_provider_bug"] else None
     lock, installed = error_fields.read_lock(text), error_fields.read_installed_provider(text)
-    reason = summary if cause.reason in summary else f"{summary}: {cause.reason}"
+    title = " ".join(without_boilerplate(summary))
+    reason = title if cause.reason in title else f"{title}: {cause.reason}"
     command = "tofu" if tool == "opentofu" else "terraform"
     return {
         "reason": cause.reason if cause.category == "provisioner" else reason,

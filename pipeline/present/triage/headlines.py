@@ -52,7 +52,9 @@ def of_crash(crash: Record, run: Record) -> Iterator[Block]:
 
 def of_failure(failure: Record, run: Record) -> Iterator[Block]:
     plugin = failure["plugin"]
-    name: list[Piece] = ["Provider ", named(plugin, failure["plugin_version"])] if plugin else ["A provider"]
+    name: list[Piece] = (
+        [f"{_ORIGINS[failure['kind']]} ", named(plugin, failure["plugin_version"])] if plugin else ["A provider"]
+    )
     yield Heading(
         [*name, " did not start" if failure["operation"] == "start" else " died without a stack trace"], level=1
     )

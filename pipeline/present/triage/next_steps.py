@@ -24,12 +24,12 @@ _STEPS = {
     r"does not have a package available for your current platform": (
         "Choose a release of the provider that is built for this platform."
     ),
+    r"^Backend configuration changed|Backend type changed": (
+        "Run `{0} init -migrate-state` to move the state, or `{0} init -reconfigure` to leave it where it is."
+    ),
     r"^Inconsistent dependency lock file": "Run `{} init`, with `-upgrade` if the constraints have changed.",
     r"^(?:Required plugins are not installed|Module not installed|Module source has changed|Could not load plugin"
     r"|Backend initialization required|Missing required provider)": "Run `{} init`.",
-    r"^Backend configuration changed": (
-        "Run `{0} init -migrate-state` to move the state, or `{0} init -reconfigure` to leave it where it is."
-    ),
     r"^Saved plan is stale": "Make a new plan, since the state has changed after this one was made.",
     r"^Cycle: ": "Remove one of the references or `depends_on` between these. `{} graph -draw-cycles "
     "-type=plan` draws them.",

@@ -15,7 +15,7 @@ _ENDINGS = {
     "crash": ("crashed", "crashed"),
     "error": ("failed", "failed"),
     "interrupted": ("was interrupted", "interrupted"),
-    "unknown": ("has no end in the log", "with no end in the log"),
+    "unknown": ("does not show how it ended", "with no outcome in the log"),
     "success": ("succeeded", "succeeded"),
 }
 _DO_THE_WORK = ("plan", "apply", "destroy", "import", "refresh", "test")

@@ -28,16 +28,18 @@ def named(name: str, version: str | None) -> Quoted:
 
 
 def run_name(run: Record) -> Quoted:
-    words = [TOOLS[run["tool"]], run["version"], run["command"], run["unit"] and f"in {run['unit']}"]
-    return Quoted(" ".join(filter(None, words)))
+    words = [run["tool"] and TOOLS[run["tool"]], run["version"], run["command"], run["unit"] and f"in {run['unit']}"]
+    return Quoted(" ".join(filter(None, words)) or "a run")
 
 
 def of_runs(runs: Sequence[Record], only: Record | None) -> dict[str, list[Piece]]:
     """By run: the words that say which one a finding is of. The `only` one that the reply is about needs none."""
-    named: dict[str, list[Piece]] = {}
-    for run in runs:
-        named[run["run_id"]] = [] if run is only else [", in ", run_name(run), f" from line {run['first_line']}"]
-    return named
+    return {run["run_id"]: [] if run is only else _in_run(run) for run in runs}
+
+
+def _in_run(run: Record) -> list[Piece]:
+    unit: list[Piece] = [" of ", Quoted(run["unit"])] if run["unit"] else []
+    return [", in the ", Quoted(run["command"]) if run["command"] else "run", *unit, f" from line {run['first_line']}"]
 
 
 def place(file: str | None, line: int | None, address: str | None) -> list[Piece]:

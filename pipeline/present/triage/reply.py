@@ -68,7 +68,7 @@ def document(findings: Record) -> Iterator[Block]:
     for run in main_runs[:LISTED]:
         told = {address for address, _, run_id in in_flight if run_id == run["run_id"]}
         changes = [change for change in outcomes.of_run(findings, "changes", run) if change["address"] not in told]
-        yield from change_reply(changes, run["is_plan_cut"], of_run[run["run_id"]])
+        yield from change_reply(changes, run, of_run[run["run_id"]])
         yield from drift_reply(outcomes.of_run(findings, "drifts", run), of_run[run["run_id"]])
     yield from warning_reply(findings["warnings"])
     if findings["missing"]:

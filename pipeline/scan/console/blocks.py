@@ -24,7 +24,7 @@ _DOING = re.compile(
 _HOSTS_WORDS = re.compile(f"{hosts.CROSSPLANE_LEAD}|{hosts.PULUMI_LEAD}")
 _SOMETHING_ELSE = re.compile(
     r"[╷╵]|â•|Γò|Ôò|Error: |Warning: |panic: |goroutine \d|!!!!!|#+ |\],?$|\*\*[A-Z][^*]*\*\*:?$|[$❯] |--- |─{9}"
-    rf"|Operation failed: |ERROR: Job failed|\[Pipeline\]|{landmarks.SUBJECT}|{LEVEL} "
+    rf"|Operation failed: |ERROR: Job failed|\{{.(?:level|time|ts).:|\[Pipeline\]|{landmarks.SUBJECT}|{LEVEL} "
 )
 _PARTS_OF_AN_ERROR = (console.ErrorPlace, console.ListEntry, console.TellingDetail, console.HeredocOpened)
 # These fit any text, and so they end no block. Nor does a block with no marked end take them for its own.
@@ -166,6 +166,22 @@ def _headless_detail(lines: Lines, at: int) -> Block:
     return _open_ended(lines[at], below, [found(console.DetailQuoted, message, is_own=True)])
 
 
+def _headless_box(lines: Lines, at: int) -> Block:
+    """It may as well be a warning's, so it counts only if its words are those of a known kind of error."""
+    first = lines[at]
+    below = _box(lines, at)[0] if first.is_boxed and diagnostics.is_place(first.text) else []
+    message = diagnostics.read_without_headline([line.text for line in (first, *below)])
+    if not (message and read_cause(message.summary, message.detail).category):
+        return Block([], [])
+    return _open_ended(first, below, [found(console.DetailQuoted, message, is_own=True)])
+
+
+def _powershells_quote(lines: Lines, at: int) -> Block:
+    """Above a command's stderr PowerShell quotes the command as `+ terraform plan`, underlined. That starts no run."""
+    below = islice(lines.below(at), 2) if lines[at].text.startswith("+ ") else ()
+    return Block([], [lines[at]] if any(line.text.startswith("+ ~~~") for line in below) else [])
+
+
 def _heredoc(lines: Lines, at: int) -> Block:
     """A plan indents a value's lines further than its name. `Outputs:` does not, and a web page drops all indents."""
     first, below = lines[at], list[Line]()
@@ -257,6 +273,8 @@ READERS: dict[type[Event], Callable[[Lines, int], Block]] = {
     console.WarningsListed: _listed_warnings,
     hosts.ErrorPassedOn: _passed_on,
     console.ListEntry: _headless_list,
+    console.ErrorPlace: _headless_box,
+    report.CommandTyped: _powershells_quote,
     console.TellingDetail: _headless_detail,
     console.HeredocOpened: _heredoc,
     console.DiffOpened: _diff,

@@ -226,7 +226,7 @@ _OWN_ERRORS = (
     r"|.*(?:configuring Terraform \w+ Provider|timeout while waiting for state to become|(?:local"
     r"|remote)-exec provisioner)"
     r"|.*(?:ailed to instantiate provider|terraform-provider-\S+: [a-z]|\w\.tf(?:vars|state)?[:,]"
-    r"|registry\.(?:terraform\.io|opentofu\.org)/[\w-]+/|\.terraform[/\\]|with Terraform needs to be imported)"
+    r"|registry\.(?:terraform\.io|opentofu\.org)/[\w-]+/|\.terraform[/\\]|needs to be imported into the State)"
     rf"|{_TYPED}(?: \([a-z #\d]+\))?: |Error (?:applying|running) plan:"
 )
 
@@ -290,6 +290,7 @@ SHAPES = (
         is_fallback=True,
     ),
     Shape(Headline, rf"\s*Error: (?:{_OWN_ERRORS})", {"Error: Plugin did not respond": ()}),
+    Shape(Headline, r"\s*Failed to load (?:backend|root config module): ", {"Failed to load backend: No.": ()}),
     Shape(
         Headline,
         r"\s*(?:(?:Error|Warning):  ? ?\S"  # Go's testify pads its own `Error:` to a column.
@@ -340,6 +341,7 @@ SHAPES = (
         ListEntry,
         rf"\s*\* (?:{_TYPED}|provider\.[\w.-]+)(?: \([a-z #\d]+\))?: (?:{_TYPED}: )?"
         r"(?:[Ee]rror [^:]+: |\d+ error|unexpected EOF|connection is shut|diffs didn't match|fork/exec "
+        r"|.*(?:StatusCode=|googleapi: |Exception: )"
         r"|Unrecognized remote|plugin exited before|timeout while waiting)",
         {f"* {_V}: unexpected EOF": (), "* provider.acme: 1 error(s) occurred:": ()},
     ),

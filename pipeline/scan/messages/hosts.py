@@ -12,7 +12,8 @@ class GoTestNamed(Event):
 
 
 class TestStepFailed(Event):
-    step: str
+    name: str | None  # Go 1.14 puts it before each line.
+    step: str | None
     text: str
 
 
@@ -30,7 +31,8 @@ CROSSPLANE_LEAD = (
     r"|failed to (?:create|observe|update|delete) the resource: \[\{\d |[Mm]essage: +'?(?:apply|destroy) failed: "
 )
 PULUMI_LEAD = (
-    r"error: +(?:sdk-v2/provider2\.go:\d+: sdk\.helper_schema: |(?:\w+ing urn:pulumi:\S+: )?\d+ errors? occurred:)"
+    r"error: +(?:Preview failed: (?:diffing urn:pulumi:\S+: )?"
+    r"|sdk-v2/provider2\.go:\d+: sdk\.helper_schema: |(?:\w+ing urn:pulumi:\S+: )?\d+ errors? occurred:)"
 )
 
 SHAPES = (
@@ -42,8 +44,14 @@ SHAPES = (
     ),
     Shape(
         TestStepFailed,
-        r"\s*(?:\w+\.go:\d+: )?Step (?P<step>\d+(?:/\d+)?) error(?: running \w+)?: (?P<text>.+)",
-        {"Step 2/4 error: Check failed: no rack": ("2/4", "Check failed: no rack")},
+        r"\s*(?:(?P<name>Test\S+): )?(?:\w+\.go:\d+: )?Step (?P<step>\d+(?:/\d+)?) error(?: running \w+)?: "
+        r"(?P<text>.+)",
+        {"Step 2/4 error: Check failed: no rack": (None, "2/4", "Check failed: no rack")},
+    ),
+    Shape(
+        TestStepFailed,
+        r"\s*(?P<text>ImportStateVerify attributes not equivalent.*)",
+        {"ImportStateVerify attributes not equivalent.": ("ImportStateVerify attributes not equivalent.",)},
     ),
     Shape(
         HostNamed,

@@ -1,0 +1,1 @@
+select address, config_line, category, signature from errors

@@ -1,0 +1,1 @@
+select address, summary, api_code, category from errors

@@ -1,0 +1,1 @@
+select address, detail, category from errors

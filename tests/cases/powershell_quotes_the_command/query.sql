@@ -1,0 +1,1 @@
+select command, outcome, errors from run_overview
