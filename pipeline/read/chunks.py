@@ -22,7 +22,7 @@ def bounded_by_lines(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[byte
         waiting = [block]
         del block  # So that the parser can free it.
         while waiting:
-            if waiting[-1].count(b"\n") > most_lines:
+            if len(waiting[-1]) > most_lines and waiting[-1].count(b"\n") > most_lines:
                 waiting += reversed(_halves(waiting.pop()))
             else:
                 yield waiting.pop()

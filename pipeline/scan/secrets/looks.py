@@ -60,12 +60,13 @@ def may_be_made_up(texts: pl.Series) -> pl.Series:
     rows = texts.str.contains(CUE).arg_true()
     words = pl.DataFrame({"row": rows, "word": texts.gather(rows).str.extract_all(_WORD)}).explode("word")
     distinct = words["word"].unique()
-    made_up = [word for word in distinct.filter(distinct.str.contains(CUE)) if _is_made_up(word)]
+    made_up = [word for word in distinct.filter(distinct.str.contains(CUE)) if is_made_up(word)]
     found = words.filter(pl.col("word").is_in(made_up))["row"]
     return pl.repeat(False, len(texts), eager=True).scatter(found, True)
 
 
-def _is_made_up(word: str) -> bool:
+@remembered
+def is_made_up(word: str) -> bool:
     return is_password(word) or any(map(is_generated, re.findall(r"[\w+/-]+", word) + re.findall(r"[\w-]+", word)))
 
 

@@ -14,16 +14,13 @@ from pipeline.scan.secrets.text import BLOCK_LINES, MASK, Rule, Span, Text
 from pipeline.scan.secrets.values import SIGNED_BY_AWS
 
 _ENTITIES = r"(?:&|u0026)(?:amp;)*(?:quot;|apos;|gt;|#)"  # No cue looks behind these, so every rule is tried.
-_OF_WORDS, _OF_NAMES = (*tokens.RULES, *commands.RULES), (*patterns.RULES, named.RULE, *stores.RULES)
-_RULES = (*_OF_WORDS, *_OF_NAMES, generated.RULE)
-
-
-def _cue(rules: Sequence[Rule], *more: str) -> str:
-    return "|".join([*(rule.cue for rule in rules if rule.cue), *more])
-
-
-# A line with neither pattern, less its time and level, has no secret. As one pattern they take twice as long.
-SIEVES = (_cue(_OF_NAMES, _ENTITIES), _cue(_OF_WORDS, looks.CUE))
+_RULES = (*tokens.RULES, *commands.RULES, *patterns.RULES, *stores.RULES, named.RULE, generated.RULE)
+_CUES = (
+    "|".join([*(rule.cue for rule in _RULES if rule.cue and rule is not named.RULE), _ENTITIES]),
+    named.CUE,
+)
+# A line that has none of these, less its time and level, has no secret. As one pattern they take twice as long.
+SIEVES = (*_CUES, looks.CUE)
 # Every request to AWS has two credentials, in a dump's headers or in fields that the provider has masked itself.
 # With the ids of requests, they are most of the lines with a cue. Keeping them from the rules cuts the time
 # for such dumps to a third.
@@ -46,7 +43,7 @@ def mask_line(line: str) -> str:
 def may_hold_a_secret(texts: pl.Series) -> pl.Series:
     """Whether any rule would be tried on each text."""
     texts = texts.str.replace_all(_PUBLIC, "")
-    return texts.str.contains(SIEVES[0]) | texts.str.contains(_cue(_OF_WORDS)) | looks.may_be_made_up(texts)
+    return texts.str.contains(_CUES[0]) | texts.str.contains(_CUES[1]) | looks.may_be_made_up(texts)
 
 
 def masked_lines(lines: pl.DataFrame, among: pl.Series) -> dict[int, str]:

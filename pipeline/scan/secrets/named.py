@@ -175,4 +175,5 @@ _CUES = (
     r"(?:secret|token|key)(?:_id)?(?:  |\\*['\x22],? \\*['\x22])",
     rf"(?:[ \x22]-|(?:name|key|\x22type){_SIGN}{_GAP})[\w./:-]*(?:{SECRET_WORDS}|[_-](?:key|auth|sas))",
 )
-RULE = Rule(f"(?i-u:{'|'.join(_CUES)})", _find)
+CUE = f"(?i-u:{'|'.join(_CUES)})"
+RULE = Rule(CUE, _find)

@@ -1,6 +1,11 @@
 """Secrets that their issuers mark, so that they are known anywhere. The list covers gitleaks' default rules."""
 
+import re
+from collections.abc import Iterator
+
+from pipeline.scan.secrets import looks
 from pipeline.scan.secrets.patterns import rule
+from pipeline.scan.secrets.text import Rule, Span, Text
 
 # Each is followed by at least 16 generated characters.
 _PREFIXES = "|".join(
@@ -32,21 +37,32 @@ _FORMS = (
 )
 # So do these, which need not look generated. Each has its cue.
 _FORMS_WITH_CUES = {
-    "A[KSB]IA|ACCA": r"(?:A[KSB]IA|ACCA)[A-Z0-9]{16}(?![A-Z0-9])",  # AWS
+    "A[KSB]IA|ACCA": r"A(?:[KSB]IA|CCA)(?<![A-Z0-9]....)[A-Z0-9]{16}(?![A-Z0-9])",  # AWS
     "AIza": r"AIza[\w-]{35}",  # Google
-    "eyJ": r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # A JWT
+    "eyJ": r"eyJ(?<![\w-]...)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # A JWT
     "LS0tLS1CRUdJTi": r"LS0tLS1CRUdJTiB(?:SU0EgUFJJ|QUklW|FQyBQUklW|PUEVOU1NI)[\w+/=]+",  # A private key, encoded
-    r"\.atlasv1\.": r"[A-Za-z0-9]{0,20}+\.atlasv1\.[\w-]{20,}",  # HCP Terraform
-    r"(?:^|[^A-Za-z0-9./_])s\.[A-Za-z0-9]": r"(?<![./_])s\.(?=[A-Za-z]{0,23}\d)[A-Za-z0-9]{24}(?![\w(])",  # Vault
+    r"\.atlasv1\.": r"(?<![A-Za-z0-9])[A-Za-z0-9]{0,20}+\.atlasv1\.[\w-]{20,}",  # HCP Terraform
+    r"(?:^|[^A-Za-z0-9./_])s\.[A-Za-z0-9]": r"s\.(?<![\w./]..)(?=[A-Za-z]{0,23}\d)[A-Za-z0-9]{24}(?![\w(])",  # Vault
     "Q~": r"[\w~.]{3}\dQ~[\w~.-]{31,34}",  # Microsoft Entra
     "A3-": r"A3-[A-Z0-9]{6}-[A-Z0-9-]{29,30}",  # 1Password
     r"\$(?:2[aby]|[156y]|apr1|argon2i?d?)\$": r"\$\w{1,8}\$[\w./$=,+]{20,}",  # A password's hash
 }
 _NO_WORDS = r"(?![a-z]{1,15}(?:[_.-][a-z]{1,15})*+(?![\w+/]))"  # As in `npm_config_registry`.
 
+_FORM = rf"(?<![A-Za-z0-9])(?:{'|'.join(_FORMS)})"
+_LONG_WORD = re.compile(r"[\w+/=.|%-]{24,}+")
+
+
+def _by_form(text: Text) -> Iterator[Span]:
+    """Only in words that may be generated: at every place of a large body, this would take a tenth of an ingest."""
+    for word in _LONG_WORD.finditer(text.value):
+        if looks.is_made_up(word[0]):
+            yield from (text.span(*found.span()) for found in re.compile(_FORM).finditer(text.value, *word.span()))
+
+
 RULES = (
     rule(_PREFIXES, rf"(?<![A-Za-z0-9])(?P<secret>(?:{_PREFIXES}){_NO_WORDS}[\w+/=.~-]{{11,}}[\w=-])"),
-    rule(None, rf"(?<![A-Za-z0-9])(?P<secret>{'|'.join(_FORMS)})"),
-    rule("|".join(_FORMS_WITH_CUES), rf"(?<![A-Za-z0-9])(?P<secret>{'|'.join(_FORMS_WITH_CUES.values())})"),
+    Rule(None, _by_form),
+    *(rule(cue, rf"(?P<secret>{form})") for cue, form in _FORMS_WITH_CUES.items()),
     rule(r"hooks\.slack", r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w+/]+)"),
 )
