@@ -21,6 +21,7 @@ _NAMES_AFTER = {
     "repos": 2,
     **dict.fromkeys(("o", "contents", "refs", "ref", "data", "metadata", "kv"), _THE_REST),
 }
+_VERBS = {"create", "get", "list", "edit", "update", "delete"}  # Some APIs end a path with one: `/clusters/create`.
 _INSTANCE_METADATA = "169.254.169.254"  # Where cloud SDKs look for credentials, and time out off the cloud.
 _NO_SERVICE = {"api", "www", "app", "rest"}
 _AZURE_DATA_PLANE = re.compile(
@@ -132,6 +133,8 @@ def _without_names(parts: list[str]) -> list[str]:
         if index < 4 and "*" not in template and _VERSION.fullmatch(part):
             template.append(part)
             names_due = 0
+        elif part in _VERBS and index == len(parts) - 1:
+            template.append(part)
         elif names_due or not _WORD.fullmatch(part):
             template.append("*")
             names_due = max(names_due - 1, 0)

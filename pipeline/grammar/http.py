@@ -27,6 +27,7 @@ _THROTTLES = {
 }
 THROTTLE_OR_QUOTA = "LimitExceededException"
 
+_NOT_READY = re.compile(r"Busy|Concurren|Conflict|Dependency|InUse|NoSuch|NotEmpty|NotFound|NotReady|Progress|State")
 _READ = re.compile(r"GET |HEAD |Describe|Get|List|Head")
 _STATUS_CHECK = re.compile(
     r"GetChange$|GET .*/(?:async)?operation(?:s|results|statuses|status)/\*(?:/read)?$|POST .*/operations/\*/wait$",
@@ -51,6 +52,11 @@ def is_throttle(status: int | None, error_code: str | None, names_rate_limit: bo
 def is_transient(status: int | None) -> bool:
     """Whether clients retry it by themselves. None is a lost connection."""
     return status is None or status == 408 or (status >= 500 and status != 501)
+
+
+def is_not_ready(status: int | None, error_code: str | None) -> bool:
+    """Whether a refusal says that something is missing or in the way, which a client can wait for."""
+    return status in (404, 409, 410, 412, 423) or _NOT_READY.search(error_code or "") is not None
 
 
 @remembered

@@ -8,18 +8,22 @@ from pipeline.runs.clocks import on_one_clock
 from pipeline.scan.columns import only
 from pipeline.scan.events import PLACE, Event
 from pipeline.scan.messages.rpc import RequestMentioned
+from pipeline.scan.traffic.dumps import with_other_dumps
 from pipeline.scan.traffic.formats import FORMATS
-from pipeline.scan.traffic.model import Kind, Traffic
+from pipeline.scan.traffic.model import Kind, Traffic, UnknownRequest
 
+_NO_LINES = pl.DataFrame(schema={"kind": str, "format": str, "status": str, "is_unknown": bool})
 _ORIGIN = "^https?://[^/]*"
 _LONGEST_RELAY = 600_000_000  # A plugin's time that is further from core's is on another clock.
 
 
 def gather(chunks: Sequence[pl.DataFrame], spans: pl.DataFrame) -> dict[type[Event], pl.DataFrame]:
     """Each chunk has the columns that its lines give. A line with a `kind` opens a record."""
-    if not any("kind" in lines.columns and lines.height for lines in chunks):
+    if not any({"kind", "http_version", "is_unknown"}.intersection(lines.columns) and lines.height for lines in chunks):
         return {}
-    records = _records(on_one_clock(pl.concat(chunks, how="diagonal", rechunk=True).drop("message_row"), spans))
+    lines = on_one_clock(pl.concat([*chunks, _NO_LINES], how="diagonal", rechunk=True).drop("message_row"), spans)
+    unknown = lines.filter("is_unknown").unique(["run", "process"], keep="first", maintain_order=True)
+    records = _records(with_other_dumps(lines.filter(pl.col("is_unknown").is_null())))
     wanted = {*Traffic.schema, *RequestMentioned.schema, "url", "speaker", "plugin_time"}
     records = records.with_columns(pl.lit(None, pl.String).alias(name) for name in wanted - set(records.columns))
     mentions = records.drop_nulls(["request_id", "rpc"]).unique(
@@ -27,7 +31,7 @@ def gather(chunks: Sequence[pl.DataFrame], spans: pl.DataFrame) -> dict[type[Eve
     )
     is_empty_verdict = (pl.col("kind") == Kind.VERDICT.value) & pl.col("error_code").is_null()
     traffic = _tidied(records.filter(~pl.col("kind").is_in([Kind.END.value, Kind.MENTION.value]) & ~is_empty_verdict))
-    found: dict[type[Event], pl.DataFrame] = {Traffic: traffic, RequestMentioned: mentions}
+    found: dict[type[Event], pl.DataFrame] = {Traffic: traffic, RequestMentioned: mentions, UnknownRequest: unknown}
     return {kind: rows.select("run", *PLACE, *kind.schema) for kind, rows in found.items() if rows.height}
 
 

@@ -33,7 +33,7 @@ API_CALLS = Table(
             "paired_by",
             TEXT,
             "What gave it its response. `order` is a guess among calls of one operation, and `response` means that "
-            "the request is not in the log.",
+            "the request has no record of its own.",
             ("id", "url", "operation", "alone", "duration", "name", "retry", "elimination", "order", "response"),
         ),
         Column(

@@ -8,6 +8,8 @@ from pipeline.grammar.endpoints import aws_service, read_endpoint
 from pipeline.grammar.http import THROTTLE_OR_QUOTA, is_throttle, is_transient, unstarred
 from pipeline.scan.traffic.model import Kind, Traffic
 
+_LOSSES = (Kind.LOST, Kind.GIVEN_UP, Kind.RETRY)
+
 
 @dataclass(eq=False, slots=True)
 class Answer:
@@ -67,6 +69,7 @@ class Attempt:
     previous: "Attempt | None" = None  # The attempt that this one retries.
     backoff_ms: float | None = None
     was_held: bool = False  # By the client's own rate limiter.
+    was_queued: bool = False  # Behind another request's sleep, for a time that is unknown.
     answer: Answer | None = None
     paired_by: str | None = None
     outcome: str = "unanswered"
@@ -117,7 +120,7 @@ class Attempt:
 
     @property
     def duration_ms(self) -> float | None:
-        if self.answer is None or self.paired_by is None:
+        if self.answer is None or self.paired_by is None or self.was_queued:
             return None
         took_ms = self.answer.took_ms
         return milliseconds(self.started_at, self.answer.record.at) if took_ms is None else took_ms
@@ -125,5 +128,5 @@ class Attempt:
     def end(self, answer: Answer, paired_by: str | None) -> None:
         self.answer, self.paired_by, self.status, self.error_code = answer, paired_by, answer.status, answer.error_code
         self.is_throttled = answer.has_failed and answer.is_throttle
-        is_lost = answer.status is None and not self.is_throttled and answer.record.kind in (Kind.LOST, Kind.RETRY)
+        is_lost = answer.status is None and not self.is_throttled and answer.record.kind in _LOSSES
         self.outcome = "lost" if is_lost else "answered"

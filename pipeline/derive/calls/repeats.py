@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pipeline.derive.calls.attempts import Attempt
+from pipeline.derive.calls.pauses import Pauses
 from pipeline.derive.walks.model import milliseconds
-from pipeline.grammar.http import THROTTLE_OR_QUOTA, is_read, is_status_check
+from pipeline.grammar.http import THROTTLE_OR_QUOTA, is_not_ready, is_read, is_status_check
 
 _LONGEST_SLEEP_MS = 360_000  # The AWS provider backs off for up to five minutes, and waiters sleep for up to three.
 _SHORTEST_POLL_MS = 190  # The SDK's waiters begin with 200.
@@ -71,10 +72,14 @@ class _Series:
     polls: list[Attempt]
     last: Attempt  # The latest attempt, which may be a retry.
     gaps_ms: list[float] = field(default_factory=list)
+    announced: list[int] = field(default_factory=list)  # Which of the gaps the SDK announced.
 
 
-def mark_polls(attempts: Sequence[Attempt]) -> None:
-    """Numbers the polls among one walk's attempts, and gives each the sleep before it."""
+def mark_polls(attempts: Sequence[Attempt], pauses: Pauses) -> None:
+    """Numbers the polls among one walk's attempts, and gives each the sleep before it.
+
+    A provider's own loop also repeats calls that were denied or invalid. Those are retries, and not polls.
+    """
     going: dict[object, _Series] = {}
     ended: list[_Series] = []
     latest: dict[str, Attempt] = {}  # In each RPC.
@@ -88,32 +93,64 @@ def mark_polls(attempts: Sequence[Attempt]) -> None:
         if attempt.status in (201, 202) and attempt.answer and attempt.answer.record.location:
             locations.add(attempt.answer.record.location)
         series = going.get(subject := attempt.subject)
-        if not (is_read(operation) or is_status_check(operation)):
+        is_change = not (is_read(operation) or is_status_check(operation))
+        if is_change:
             written[attempt.service, attempt.path] = attempt.record.seq
-            # An RPC that is refused a change, and asks again, waits for what stands in the way.
-            if not (request.request_id and (_is_refused(attempt) or (series and _is_refused(series.last)))):
+            # A provider that is refused a change may ask again. Only an RPC's id or an announced sleep shows that.
+            is_refused = _is_refused(attempt) or (series and _is_refused(series.last))
+            if not (is_refused and (request.request_id or pauses.has_sleeps(attempt))):
                 continue
         if series and attempt.previous:
             series.last = attempt
-        elif series and (gap_ms := _sleep_before(attempt, before or series.last, series, written)) is not None:
-            series.polls.append(attempt)
-            series.gaps_ms.append(gap_ms)
-            series.last = attempt
-        else:
+            continue
+        gap_ms = announced_ms = pauses.take_sleep(series.last, attempt) if series else None
+        if series and gap_ms is None:
+            # Each command of an acceptance test reads everything again. Tests overlap, so an RPC's id outweighs that.
+            is_new_command = pauses.has_step_between(series.last, attempt) and not is_status_check(operation)
+            is_apart = not request.request_id and (is_change or is_new_command)
+            gap_ms = None if is_apart else _sleep_before(attempt, before or series.last, series, written)
+        if series is None or gap_ms is None:
             going[subject] = _Series([attempt], attempt)
             if series:
                 ended.append(series)
+            continue
+        if (announced_ms or request.request_id) and _is_rejected(series.last):
+            _try_again(attempt, series.last, gap_ms)
+        else:
+            if announced_ms:
+                series.announced.append(len(series.gaps_ms))
+            series.polls.append(attempt)
+            series.gaps_ms.append(gap_ms)
+        series.last = attempt
     for series in (*ended, *going.values()):
         if _is_waiting(series, written, locations):
-            for number, (poll, gap_ms) in enumerate(zip(series.polls, (None, *series.gaps_ms), strict=True), 1):
-                poll.poll_no, poll.poll_ms = number, gap_ms
+            _number(series.polls, series.gaps_ms)
+        elif series.announced:
+            first, last = series.announced[0], series.announced[-1]
+            _number(series.polls[first : last + 2], series.gaps_ms[first : last + 1])
     for attempt in attempts:
         if attempt.previous:
             attempt.poll_no = attempt.previous.poll_no
 
 
+def _number(polls: Sequence[Attempt], gaps_ms: Sequence[float]) -> None:
+    for number, (poll, gap_ms) in enumerate(zip(polls, (None, *gaps_ms), strict=True), 1):
+        poll.poll_no, poll.poll_ms = number, gap_ms
+
+
+def _try_again(attempt: Attempt, previous: Attempt, sleep_ms: float) -> None:
+    attempt.previous, attempt.backoff_ms, previous.is_retried = previous, sleep_ms, True
+    if attempt.request.attempt is None and previous.number is not None:
+        attempt.number = previous.number + 1
+
+
 def _is_refused(attempt: Attempt) -> bool:
     return attempt.answer is not None and attempt.answer.has_failed and not attempt.answer.invites_retry
+
+
+def _is_rejected(attempt: Attempt) -> bool:
+    """Whether it was refused for what it asks, or for who asks it."""
+    return _is_refused(attempt) and not is_not_ready(attempt.status, attempt.error_code)
 
 
 def _sleep_before(

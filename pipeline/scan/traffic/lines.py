@@ -21,11 +21,14 @@ _PREAMBLE = rf"^(?:[a-z][\w.-]*: )?(?:{PLUGIN_ENVELOPE})?"  # A logger's name ma
 _PLUGIN_TIME = r":? timestamp=\"?\d{4}-[\d:.TZ+-]+\"?$"
 
 _IN_BODIES = (*ERRORS_IN_BODIES, *NAMES_IN_BODIES)
+_MARGIN = r"^\s*(?:[<>] )?"  # Some clients mark a dump's direction.
 _IN_DUMPS = (
-    rf"^\s*{METHOD} (?P<url>/\S*|https?://\S+)(?: HTTP/[\d.]+)?$",
-    r"^\s*(?:HTTP/[\d.]+|RESPONSE Status:|status code:) (?P<status>\d{3})",
-    r"^\s*Host: (?P<host>\S+)",
-    r"^\s*Retry-After: (?P<retry_after>\d+)",
+    rf"{_MARGIN}{METHOD} (?P<url>/\S*|https?://\S+) (?P<http_version>HTTP/[\d.]+)(?:$|\\r|: )",
+    rf"{_MARGIN}(?P<http_version>HTTP/[\d.]+) (?P<status>\d\d\d)",
+    rf"^\s*{METHOD} (?P<url>https?://\S+)$",
+    r"^\s*(?:RESPONSE Status:|status code:) (?P<status>\d\d\d)",
+    rf"{_MARGIN}Host: (?P<host>[^\s\\]+)",
+    rf"{_MARGIN}Retry-After: (?P<retry_after>\d+)",
     r"^\s*(?:Azure-Asyncoperation|Operation-Location|Location): (?P<location>\S+)",
     r"^\s*X-(?:Amzn-Errortype|Ms-Error-Code): (?P<error_code>\S+)",
     r"^Request ID: (?P<exchange_id>\S+)",
@@ -54,25 +57,46 @@ _ANYWHERE = "|".join(wording.pattern[2:] for _, wording in _WORDINGS if wording.
 _OPENERS = _bare(f"{_PREAMBLE}(?:{_ANCHORED})"), _bare(_ANYWHERE)
 _DUMP_LINE = _bare(*_IN_DUMPS)
 _BODY_LINE = _bare(*_IN_BODIES)
+_LIKE_A_REQUEST = _bare(rf"""\b{METHOD}\b[\w ="',:]*(?:https?://|[ ="]/\w)""", r"http\.Request\{")
+_DIAGNOSTIC = "^Response contains [a-z]+ diagnostic"  # It may quote a dump, which is no further call.
 
 
 def read_traffic(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
     """The messages that matter: their `message_row` and `process`, and as text whichever fields they give."""
     message = pl.col("message")
-    rows = records["message_row"].filter(records["level"].ne_missing("TRACE")).unique().sort()
+    is_wait = messages["message"].str.contains(" before next try", literal=True)  # All that is read at TRACE.
+    is_wanted = records["level"].ne_missing("TRACE") | is_wait.gather(records["message_row"])
+    rows = records["message_row"].filter(is_wanted).unique().sort()
     said = messages.select("message", "is_core", "is_console")[rows].with_columns(message_row=rows)
     said = said.with_columns(
         is_dump_line=message.str.contains(_DUMP_LINE) & ~pl.col("is_core"),
         is_opener=pl.any_horizontal(message.str.contains(opener) for opener in _OPENERS),
         has_id=message.str.contains("tf_req_id=", literal=True),
-    ).with_columns(is_opener=pl.col("is_opener") & ~pl.col("is_dump_line") & ~pl.col("is_console"))
+        is_quoting=pl.col("is_console") | message.str.contains(_DIAGNOSTIC),
+    ).with_columns(is_opener=pl.col("is_opener") & ~pl.col("is_dump_line") & ~pl.col("is_quoting"))
     is_record = pl.col("is_opener") | (pl.col("has_id") & ~pl.col("is_console"))
     others = said.filter(~is_record & ~pl.col("is_core"))
     others = others.with_columns(is_tail=pl.col("is_console") & message.str.contains(_spelled(_PLUGIN_TIME)))
     others = others.filter(pl.col("is_dump_line") | pl.col("is_tail") | message.str.contains(_BODY_LINE))
-    readings = [*_records(said.filter(is_record)), *_dump_lines(others)]
+    readings = [*_records(said.filter(is_record)), *_dump_lines(others), _introducers(records, messages, said)]
+    unknown = said.filter(~pl.any_horizontal("is_opener", "is_dump_line", "is_core", "is_quoting"))
+    if (unknown := unknown.filter(message.str.contains(_LIKE_A_REQUEST))).height:
+        readings.append(unknown.select("message_row", is_unknown=True))
     found = pl.concat([rows.clear().to_frame(), *readings], how="diagonal", rechunk=True)
     return found.with_columns(messages["process"].gather(found["message_row"]))
+
+
+def _introducers(records: pl.DataFrame, messages: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
+    """The last line with an envelope above each dump that has none, as only that line says who wrote the dump.
+
+    The chunk's last such line is among them, for a dump that the next chunk starts with.
+    """
+    rows = records["message_row"]
+    starts = said.filter("is_dump_line", "is_console").filter(pl.col("message").str.contains("HTTP/", literal=True))
+    heads = rows.set(messages["is_console"].gather(rows), None).forward_fill()
+    above = pl.concat([heads.filter(rows.is_in(starts["message_row"].implode())), heads.tail(1)]).drop_nulls().unique()
+    above = above.filter(~above.is_in(said.filter("is_opener")["message_row"].implode()))
+    return pl.DataFrame([above, ~messages["message"].gather(above).str.contains(_DIAGNOSTIC).alias("introduces")])
 
 
 def _records(said: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -106,13 +130,15 @@ def _dump_lines(said: pl.DataFrame) -> Iterator[pl.DataFrame]:
     said = said.select("message_row", "message", "dump_line", "plugin_time", "is_tail")
     said = _with_groups(_with_groups(said, "dump_line", *_IN_DUMPS), "message", *_IN_BODIES)
     # The last line of a record whose body has raw line breaks, where its fields resume.
-    has_fields = pl.col("is_tail") & pl.col("message").str.contains(_spelled(f'(?:^ *|"){_NEXT_FIELD}'))
+    has_fields = pl.col("is_tail") & pl.col("message").str.contains(_spelled(f'(?:^ *|[":]){_NEXT_FIELD}'))
     yield said.filter(~has_fields).drop("message", "dump_line", "is_tail")
     if (tails := said.filter(has_fields)).height:
         keys: dict[str, dict[str, None]] = {}
         for name, key in (*RPC_FIELDS.items(), *(pair for _, wording in _WORDINGS for pair in wording.fields.items())):
             keys.setdefault(name, {})[key] = None
         fields = _after_body(tails["message"].str.replace("^ +", '" '))
+        # Where the dump is the message and not a field, all fields follow a colon.
+        fields = fields.fill_null(tails["message"].str.extract(_spelled(f":({_NEXT_FIELD}.*)")))
         read = fields.to_frame("fields").select(**_fields({name: "|".join(own) for name, own in keys.items()}))
         yield _filled(read, tails).drop("message", "dump_line")
 

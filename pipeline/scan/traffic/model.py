@@ -11,12 +11,16 @@ class Kind(StrEnum):
     REQUEST = auto()
     RESPONSE = auto()
     LOST = auto()  # The request failed with no response.
+    GIVEN_UP = auto()  # The client stops trying. The last attempt is lost, unless its response is logged.
+    EXCHANGE = auto()  # A request and its response in one record.
     VERDICT = auto()  # Gives the error code of a response that is already logged.
     START = auto()  # A retrying client begins a call, which may also be dumped.
     RETRY = auto()  # An attempt failed, and another follows the sleep. Neither need be dumped.
     SLEEP = auto()  # The response just above will be retried after this long.
     RESEND = auto()  # The next request with this key is a retry.
     HELD = auto()  # The client's own rate limiter delayed the next request to this URL.
+    WAIT = auto()  # The plugin SDK sleeps, and then repeats some call.
+    STEP = auto()  # An acceptance test begins another step, or another Terraform command.
     END = auto()  # Closes a dump.
     MENTION = auto()  # Any other record that carries an RPC's id.
 
@@ -49,6 +53,10 @@ class Traffic(Event):
     invocation_id: str | None  # Of a request and its retries.
     request_id: str | None  # Of the RPC.
     backend_id: str | None  # Of the backend's operation.
+
+
+class UnknownRequest(Event):
+    """A process's first line that looks like an HTTP request, and that no format reads."""
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 from pipeline.scan.traffic.formats.aws import AWS_DUMPS, AWS_FIELDS
 from pipeline.scan.traffic.formats.azure import AZAPI, AZUREAD, AZURERM
-from pipeline.scan.traffic.formats.transports import RETRYABLEHTTP, SDK_DUMPS, SDK_FIELDS
+from pipeline.scan.traffic.formats.clients import DATABRICKS, OPENSTACK
+from pipeline.scan.traffic.formats.transports import HTTP_DUMPS, RETRYABLEHTTP, SDK_DUMPS, SDK_FIELDS
 
-FORMATS = {
-    form.name: form for form in (AWS_FIELDS, AWS_DUMPS, SDK_DUMPS, SDK_FIELDS, AZURERM, AZUREAD, AZAPI, RETRYABLEHTTP)
-}
+# A record is read by the first wording that fits it, so the loosest come last.
+_PARTICULAR = (AWS_FIELDS, AWS_DUMPS, SDK_DUMPS, SDK_FIELDS, AZURERM, AZUREAD, AZAPI, RETRYABLEHTTP, OPENSTACK)
+FORMATS = {form.name: form for form in (*_PARTICULAR, HTTP_DUMPS, DATABRICKS)}

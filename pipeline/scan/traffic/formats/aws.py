@@ -42,6 +42,7 @@ AWS_FIELDS = Format(
             r"(?:\w+ID: \S*, )*(?:api error )?(?P<error_code>[\w.]+):",
             _AWS_CALL,
         ),
+        Wording(Kind.GIVEN_UP, "max retry attempts exhausted|request failed with unretryable error", _AWS_CALL),
     ],
     {
         """

@@ -4,7 +4,8 @@ METHOD = "(?P<method>GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|LIST|LOCK|UNLOCK|MER
 _QUOTE = r'\\*"'  # A body's quotation marks are escaped once more in a field.
 ERRORS_IN_BODIES = (
     r"<Code>(?P<error_code>[\w.*-]+)<",
-    rf'"(?:__type|[Cc]ode|errorCode|reason){_QUOTE}: ?{_QUOTE}(?:[\w.]+#)?(?P<error_code>[A-Za-z][\w.*-]*){_QUOTE}',
+    rf'"(?:__type|[Cc]ode|errorCode|error_code|reason){_QUOTE}: ?{_QUOTE}'
+    rf"(?:[\w.]+#)?(?P<error_code>[A-Za-z][\w.*-]*){_QUOTE}",
     rf'"status{_QUOTE}: ?{_QUOTE}(?P<error_code>[A-Z_]+){_QUOTE}',
     "(?P<names_rate_limit>Rate exceeded|rate limit|abuse detection)",
 )

@@ -3,6 +3,7 @@
 from pipeline.scan.traffic.formats.common import ERRORS_IN_BODIES, METHOD, NAMES_IN_BODIES, SPAN
 from pipeline.scan.traffic.model import Format, Kind, Wording
 
+_KLOG = r"I\d+ [^\]]*\] "
 SDK_DUMPS = Format(
     "sdk_dumps",
     (),
@@ -18,11 +19,18 @@ SDK_DUMPS = Format(
             rf"(?P<names_rate_limit>Abuse detection mechanism triggered|Rate limit \d+ reached), "
             rf"sleeping for (?P<sleep>{SPAN})",
         ),
-        # Kubernetes' client.
+        Wording(Kind.WAIT, f"Waiting (?P<sleep>{SPAN}) before next try"),
+        Wording(Kind.STEP, r"Starting TestStep:|Starting \w+ provider instance|Test: Executing step "),
+        # Kubernetes' client, before and from 0.33.
         Wording(
             Kind.HELD,
-            rf"I\d{{4}} [^\]]*\] (?:Waited for|Throttling request took) (?P<sleep>{SPAN})"
-            rf".*, request: {METHOD}:(?P<url>\S+)",
+            rf"{_KLOG}(?:Waited for|Throttling request took) (?P<sleep>{SPAN})",
+            searches=[rf", request: {METHOD}:(?P<url>\S+)"],
+        ),
+        Wording(
+            Kind.HELD,
+            f'{_KLOG}"Waited before sending request"',
+            searches=[f' delay="(?P<sleep>{SPAN})', f' verb="{METHOD}', ' URL="(?P<url>[^"]+)'],
         ),
     ],
     {
@@ -50,6 +58,42 @@ SDK_DUMPS = Format(
         4.3 [DEBUG] Acme API Response Details:
             HTTP/1.1 200 OK
         """: [("GET /version", None, None, 1, 100, 1500), ("GET /version", 200, None, 2, 200, 4000)],
+    },
+)
+
+# Any other dump. These wordings are for one that starts in the middle of a line; `dumps.py` finds the rest.
+HTTP_DUMPS = Format(
+    "http_dumps",
+    (),
+    "alone",
+    [
+        Wording(
+            Kind.REQUEST,
+            r".* HTTP/[\d.]+(?:$|\\[rn]|: )",
+            searches=[rf"{METHOD} (?P<url>\S+) HTTP/", r'\\nHost: (?P<host>[^\s\\"]+)'],
+        ),
+        Wording(Kind.RESPONSE, r".*HTTP/[\d.]+ (?P<status>\d\d\d)\b", searches=ERRORS_IN_BODIES),
+    ],
+    {
+        """
+        0.0 [INFO] >>>>> REQUEST:
+            PUT /v1/things/a HTTP/1.1
+            Host: acme.example
+        0.3 [INFO] <<<<< RESULT:
+            HTTP/1.1 503 got timeout
+            {"code": "Busy"}
+        1.3 [DEBUG] sending: PUT /v1/things/a HTTP/1.1
+            Host: acme.example
+        1.5 [DEBUG] got: HTTP/2.0 200 OK
+        2.0 [DEBUG] ---- out ----
+            > GET /v1/things HTTP/1.1
+        2.1 [DEBUG] ---- in ----
+            < HTTP/1.1 404 Not Found
+        """: [
+            ("PUT /v1/things/*", 503, "Busy", 1, 300, None),
+            ("PUT /v1/things/*", 200, None, 2, 200, 1000),
+            ("GET /v1/things", 404, None, 1, 100, None),
+        ]
     },
 )
 

@@ -1,0 +1,52 @@
+"""Finds the HTTP dumps that no known wording introduces, by their request line or status line.
+
+    2025-03-04T10:00:02.000Z [INFO] provider.terraform-provider-acme: >>>>> REQUEST:
+    GET /v1/things/a HTTP/1.1
+
+The second line becomes a record of its own, written by the process of the first.
+"""
+
+import polars as pl
+
+from pipeline.scan.columns import only
+from pipeline.scan.traffic.formats.transports import HTTP_DUMPS
+from pipeline.scan.traffic.model import Kind
+
+_WITH_A_DUMP = [kind.value for kind in (Kind.REQUEST, Kind.RESPONSE, Kind.EXCHANGE, Kind.VERDICT)]
+_FURTHEST = 10  # Lines from a record's envelope to its dump. Text further down is the console's.
+
+
+def with_other_dumps(lines: pl.DataFrame) -> pl.DataFrame:
+    """Gives those lines a `kind`. Leaves out the rows that only say who wrote them, where `introduces` is set."""
+    index, kind, process, introduces = pl.col("index"), pl.col("kind"), pl.col("process"), pl.col("introduces")
+    if "http_version" not in lines.columns:
+        return lines.filter(introduces.is_null())
+    is_bare = process.is_null()
+    is_head = introduces.is_not_null() | (kind != Kind.MENTION.value)
+    # A bare line continues the last envelope above it. A relayed line may continue its process's last record.
+    above = (
+        pl.when(is_bare)
+        .then(only(is_head, index).forward_fill().over("run"))
+        .otherwise(only(kind.is_not_null(), index).forward_fill().over("run", "process"))
+    )
+    starts = lines.with_row_index().with_columns(above=above).filter(pl.col("http_version").is_not_null())
+    heads = lines.select("kind", "format", "process", "at", "is_precise", "seq", "introduces")[starts["above"]]
+    starts = starts.hstack(heads.select(pl.all().name.prefix("head_")))
+
+    is_first = pl.col("above").is_first_distinct()
+    follows_wording = pl.col("head_kind").is_in(_WITH_A_DUMP).fill_null(False)
+    is_introduced = pl.col("head_introduces").fill_null(True) & (pl.col("seq") - pl.col("head_seq") <= _FURTHEST)
+    is_in_record = (pl.col("head_format") != HTTP_DUMPS.name) & (is_first | pl.col("at").eq_missing(pl.col("head_at")))
+    is_new = pl.when(is_bare).then(is_first & is_introduced & ~follows_wording)
+    found = starts.filter(is_new.otherwise(~(follows_wording & is_in_record))).select(
+        index,
+        pl.coalesce(process, "head_process"),
+        pl.coalesce("is_precise", "head_is_precise"),
+        kind=pl.when(pl.col("status").is_null())
+        .then(pl.lit(Kind.REQUEST.value))
+        .otherwise(pl.lit(Kind.RESPONSE.value)),
+        format=pl.lit(HTTP_DUMPS.name),
+    )
+    if found.height:
+        lines = lines.with_columns(lines[new.name].clone().scatter(found["index"], new) for new in found.drop("index"))
+    return lines.filter(introduces.is_null())
