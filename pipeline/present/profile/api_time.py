@@ -1,11 +1,36 @@
-"""Gathers what a run's API calls cost, and whether it was throttled."""
+"""Gathers what a run's API calls cost, how they failed, and whether it was throttled."""
+
+from typing import TypedDict
 
 from pipeline.present.profile.runs import Run
+from pipeline.present.queries import ask
 from pipeline.store.lookup import Record
 
+REPEATED = 3  # A call that fails so many times in a row keeps failing.
 _LISTED = 8
 _MATERIAL = 0.1  # Of the work, as for one walk in internal.provider_time.
 _CALLS = "from api_calls where run_id = $run and plugin is distinct from 'backend'"
+
+
+class ApiFailure(TypedDict):
+    plugin: str
+    service: str | None
+    operation: str | None
+    status_code: int | None
+    error_code: str | None
+    failures: int
+    in_a_row: int
+    lasted_ms: float | None
+    has_recovered: bool
+    line_no: int
+
+
+class UnreadTraffic(TypedDict):
+    line_no: int
+
+
+def unread_traffic(run: Run) -> UnreadTraffic | None:
+    return next(iter(ask(run.db, "unread_traffic", UnreadTraffic, run=run.run_id)), None)
 
 
 def api_time(run: Run, main_walk_id: str | None) -> Record | None:
@@ -24,8 +49,15 @@ def api_time(run: Run, main_walk_id: str | None) -> Record | None:
         f"""select service, operation, outcome, is_throttled, poll_no, line_no {_CALLS}
         order by outcome = 'unanswered' desc, line_no desc limit 1"""
     )
-    throttling = _throttling(run, walks, main_walk_id)
-    return {**counts, **inside, **times, "throttling": throttling, "operations": operations, "last_call": last}
+    return {
+        **counts,
+        **inside,
+        **times,
+        "throttling": _throttling(run, walks, main_walk_id),
+        "operations": operations,
+        "last_call": last,
+        "failures": ask(run.db, "api_failures", ApiFailure, run=run.run_id, repeated=REPEATED, listed=_LISTED),
+    }
 
 
 def _throttling(run: Run, walks: list[Record], main_walk_id: str | None) -> Record | None:

@@ -16,6 +16,10 @@ def operation_name(call: Record) -> str:
     return " ".join(filter(None, (call["service"], call["operation"]))) or "API call"
 
 
+def failure_name(call: Record) -> str:
+    return " ".join(str(part) for part in (call["status_code"], call["error_code"]) if part) or "no response"
+
+
 def logged(name: str | None) -> Piece:
     """A long name loses its middle, since an address ends in what tells it from its neighbours."""
     if name and len(name) > _NAME_CHARS:

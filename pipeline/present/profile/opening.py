@@ -1,14 +1,17 @@
 """The sentences that a profile opens with: how long the run took, where most of that went, and why."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pipeline.present.document import Block, Paragraph, Piece, Quoted, joined
 from pipeline.present.phases import phase, phase_name
-from pipeline.present.profile.names import operation_name
+from pipeline.present.profile.api_time import REPEATED
+from pipeline.present.profile.names import failure_name, operation_name
 from pipeline.present.text import counted, duration, lower_bound
 from pipeline.store.lookup import Record
 
 _NAMED = 3
+_DENIAL = re.compile("Denied|Unauthorized|Forbidden")  # AWS may send these with a 400.
 _SO_FAR = " ({} so far)"
 _LEAST_SHARE = 0.1  # Of the run. What held back a shorter walk is beside the point.
 
@@ -24,6 +27,11 @@ def opening(timings: Record) -> Iterator[Block]:
         yield Paragraph(["Where the log ends, the run is ", *waiting, ".", *_last_call(api and api["last_call"])])
     if api and api["throttling"]:
         yield Paragraph(_throttled(api["throttling"]))
+    for failure in api["failures"][:_NAMED] if api else ():
+        # Without a length, as in Databricks' logs, it may well have mattered.
+        is_long = failure["lasted_ms"] is None or failure["lasted_ms"] > _LEAST_SHARE * (run["duration_ms"] or 0)
+        if failure["in_a_row"] >= REPEATED and is_long:
+            yield Paragraph(_kept_failing(failure, run["resolution_ms"]))
     if (
         walk
         and walk["bottleneck"]
@@ -87,6 +95,18 @@ def _throttled(throttling: Record) -> list[Piece]:
         f"{throttling['share']:.0%} of their work{part} for ",
         Quoted(operation_name(worst)),
         f" ({refused})." if worst["throttled"] else ".",
+    ]
+
+
+def _kept_failing(failure: Record, resolution_ms: float) -> list[Piece]:
+    is_denied = failure["status_code"] in (401, 403) or _DENIAL.search(failure["error_code"] or "")
+    length = f" over {duration(failure['lasted_ms'], resolution_ms)}" if failure["lasted_ms"] else ""
+    return [
+        "The API call ",
+        Quoted(operation_name(failure)),
+        f" {'was denied' if is_denied else 'failed'} {failure['in_a_row']:,} times in a row{length}, with ",
+        Quoted(failure_name(failure)),
+        f" (from line {failure['line_no']})" + (", and then succeeded." if failure["has_recovered"] else "."),
     ]
 
 

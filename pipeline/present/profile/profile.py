@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pipeline.present.document import Block, Grid, Heading, Items, Paragraph, Quoted, Verbatim, joined
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.advice import worded
-from pipeline.present.profile.names import logged, operation_name, title
+from pipeline.present.profile.names import failure_name, logged, operation_name, title
 from pipeline.present.profile.opening import length_of, opening, run_length
 from pipeline.present.text import aligned, counted, duration, lower_bound
 from pipeline.store.lookup import Record
@@ -62,6 +62,11 @@ def _limits(timings: Record) -> Iterator[Block]:
         notes.append("Without graph edges there is no critical path. A log with TF_LOG=TRACE has them, and waits too.")
     elif not has_path and walk:
         notes.append("There is no critical path: the log lacks this walk's edges, or the ends of its visits.")
+    if unread := timings["unread_traffic"]:
+        notes.append(
+            f"A provider seems to log HTTP requests in a form that is not read (line {unread['line_no']}), "
+            "so its API calls are not counted."
+        )
     if notes:
         yield Paragraph([" ".join(notes)])
 
@@ -149,6 +154,13 @@ def _api(api: Record) -> Iterator[Block]:
         for one in api["operations"][:_ROWS]
     ]
     yield Grid(("operation", "attempts", "throttled", "API", "back-off", "polling"), rows, right=range(1, 6))
+    failures = [
+        (logged(operation_name(one)), logged(failure_name(one)), f"{one['failures']:,}")
+        for one in api["failures"][:_ROWS]
+    ]
+    if failures:
+        yield Heading(["Failed API attempts"])
+        yield Grid(("operation", "failed with", "attempts"), failures, right=(2,))
 
 
 def _resources(walk: Record) -> Iterator[Block]:

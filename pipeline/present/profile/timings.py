@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pipeline.present.profile.api_time import api_time
+from pipeline.present.profile.api_time import api_time, unread_traffic
 from pipeline.present.profile.runs import Run
 from pipeline.present.profile.savings import best_savings
 from pipeline.store.lookup import Record
@@ -45,6 +45,7 @@ def gather(run: Run) -> Record:
             from rpcs where run_id = $run and duration_ms is not null
             group by all order by total_ms desc, plugin, rpc, resource_type limit {_LISTED}"""
         ),
+        "unread_traffic": unread_traffic(run),
     }
 
 
