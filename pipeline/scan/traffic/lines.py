@@ -6,6 +6,7 @@ searched, for an error code and a name.
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 import polars as pl
 
@@ -47,6 +48,7 @@ def _bare(*patterns: str) -> str:
     return _spelled(re.sub(r"\(\?P<\w+>", "(?:", "|".join(patterns)))
 
 
+@cache
 def _spelled(pattern: str) -> str:
     return portable(pattern).polars
 
@@ -175,11 +177,13 @@ def _with_groups(rows: pl.DataFrame, column: str, *patterns: str) -> pl.DataFram
     """Adds the named groups of each pattern. Of several values for one name, the first counts."""
     texts = rows[column]
     for pattern in patterns if texts.null_count() < len(texts) else ():
-        if "(?P<" in pattern and (hits := texts.str.contains(spelled := _spelled(pattern)).arg_true()).len():
-            groups = texts.gather(hits).str.extract_groups(spelled).struct.unnest()
-            rows = _filled(rows, pl.DataFrame([texts.clear(len(texts)).alias(g.name).scatter(hits, g) for g in groups]))
+        if "(?P<" in pattern and (fits := texts.str.contains(spelled := _spelled(pattern))).any():
+            # Finding groups is slower than matching, so only the texts that match are given to it.
+            fitting = only(pl.lit(fits), pl.lit(texts))
+            rows = _filled(rows, pl.select(fitting.str.extract_groups(spelled).struct.unnest()))
     return rows
 
 
 def _filled(rows: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(rows[new.name].fill_null(new) if new.name in rows.columns else new for new in more)
+    known = set(rows.columns)
+    return rows.with_columns(pl.col(new.name).fill_null(new) if new.name in known else new for new in more)
