@@ -1,5 +1,7 @@
 """Calls that are dumped in no known format, sleeps that a client announces, and calls that keep failing."""
 
+import json
+
 import pytest
 from support import ask, said, stored, write_logs
 from traffic import core, relayed, stamp
@@ -160,6 +162,11 @@ def test_where_a_chunk_is_cut_changes_no_dumps_provider(tmp_path, monkeypatch):
     pipeline.ingest(write_logs(tmp_path / "logs", {"a.log": text}), store=tmp_path / "store", jobs=1)
     found = ask(tmp_path / "store", "select plugin, duration_ms from api_calls order by line_no")
     assert found == [("p" + "x" * (n % 7), 100) for n in range(300)]
+
+
+def test_the_profile_says_that_a_providers_requests_are_not_read(store):
+    assert "log HTTP requests in a form that is not read (line 3)" in profile(store, "unread")
+    assert json.loads(profile(store, "two providers", "--format", "json"))["unread_traffic"] is None
 
 
 def test_an_announced_sleep_goes_to_the_call_that_it_separates(store):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 
+from pipeline.derive.calls.api_calls import unread_traffic
 from pipeline.derive.story import Story
 from pipeline.runs.run import Run, between
 from pipeline.scan.events import SEQ, Event, TornLine, Undecodable
@@ -28,6 +29,7 @@ def find_problems(story: Story) -> dict[str, list[int]]:
         "foreign_trace": [dump.anchor.line_no for dump, _ in story.crashes.foreign],
         "cut_plan": [event.line_no for event in run.of(Planned)[:1] if story.changes.is_cut],
         "interleaved_runs": [event.line_no for event in commands[1:]],
+        "unread_traffic": unread_traffic(run, story.api_calls),
     }
 
 

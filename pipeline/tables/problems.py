@@ -13,6 +13,7 @@ _DETAILS = {
     "foreign_trace": "a traceback that is not Terraform's",
     "cut_plan": "the changes that are shown do not add up to the plan's summary",
     "interleaved_runs": "a second command began within this run, so concurrent runs may be mixed",
+    "unread_traffic": "a provider seems to log HTTP requests in a form that is not read",
 }
 _MOST_OF_A_KIND = 100
 
