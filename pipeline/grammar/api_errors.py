@@ -33,7 +33,7 @@ _CALLS = (
 _STATUSES = (
     r"(?i)(?:status[ _]?(?:code)?|http(?:/[\d.]+)?(?: (?:error|code|status|response))?|response(?: code)?"
     r"|googleapi: error"
-    r"|returned|responded with|but got|error code)\"?:? ?[=:]? ?[\"(\[]?([45]\d\d)\b",
+    r"|api error|returned|responded with|but got|error code)\"?:? ?[=:]? ?[\"(\[]?([45]\d\d)\b",
     rf"\b([45]\d\d):? \(?(?:{_STATUS_WORDS})",
     r"\b(?:GET|PUT|POST|PATCH|DELETE) \S+: ([45]\d\d)\b",
     r"\]\[([45]\d\d)\] ",  # As go-swagger's clients write it.

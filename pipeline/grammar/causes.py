@@ -11,7 +11,8 @@ _CHARS_READ = 3000
 # Terraform's own errors, by how their summary begins.
 _BY_SUMMARY = {
     "provider_bug": r"Provider (?:produced|returned) |Value Conversion Error|.*diffs didn't match during apply",
-    "provisioner": r"(?:(?:local|remote)-exec|file) provisioner error|Error running command"
+    "provisioner": r"timeout(?: - last error|$)|interrupted - last error|ssh: "  # Of its connection.
+    r"|(?:(?:local|remote)-exec|file) provisioner error|Error running command"
     r"|error executing \"/tmp/terraform",
     "state_lock": r"(?:Error locking .*)?Error (?:acquiring|releasing) the state lock|Error locking "
     r"|Failed to unlock state",
@@ -30,7 +31,7 @@ _BY_SUMMARY = {
     r"|combination|Attribute"
     r"|Configuration|quoted|single-|multi-|escape|depends_on|variable|backend|required_providers"
     r"|conditional|object key)"
-    r"|Reference to |Call to unknown|Error in function call|Duplicate |Inconsistent conditional"
+    r"|Reference to |Call to unknown|Error in function call|No configuration files|Duplicate |Inconsistent conditional"
     r"|Incorrect attribute value"
     r"|No value for required variable|Output refers to sensitive|Instance cannot be destroyed|Variables not allowed"
     r"|Provider configuration not present|Argument or block definition|Unclosed "

@@ -105,7 +105,7 @@ def each_error(message: Message, lines: Sequence[str]) -> list[Message]:
 def read_passed_on(first: str, below: Sequence[str]) -> list[Message]:
     """What follows a host's own words. Crossplane joins a summary and its detail, and Pulumi may list several."""
     if not first:
-        return read_entries(below)
+        return read_entries([re.sub(r"\w+ing urn:pulumi:\S+: ", "", line) for line in below])
     text = re.sub(r"(?: +\[\]\}\])?['\"]?$|: provider=\S+$", "", " ".join([first, *below])).replace("''", "'")
     title, _, detail = text.partition(": ")
     if re.fullmatch(r"[A-Z][a-z]+(?: [a-z_]+){1,5}", title) and detail[:1].isupper():

@@ -174,7 +174,8 @@ class VisitPairing:
                 del self._expanding[key]
 
     def _end(self, visit: Visit, event: Event, timed_by: str, has_failed: bool = False) -> None:
-        visit.end, visit.timed_by, visit.is_done, visit.has_failed = event, timed_by, True, has_failed
+        visit.end, visit.timed_by, visit.is_done = event, timed_by, True
+        visit.has_failed |= has_failed
         self._step_out(visit)
 
     def _expanded(self, event: graph.VertexEvent) -> None:
@@ -220,6 +221,10 @@ class VisitPairing:
             is_import = event.change == "NoOp" and event.address in self._imported
             visit.action = "import" if is_import else _action(event.change)
 
+    def _tainted(self, event: Step) -> None:
+        if visit := self._stepping(event.address):
+            visit.has_failed = True
+
     def _import_targeted(self, event: Step) -> None:
         self._imported.add(event.address)
 
@@ -259,6 +264,7 @@ _HANDLERS: dict[type[Event], Callable[[VisitPairing, Any], object]] = {
     **dict.fromkeys((steps.NotRefreshed, steps.Diffing), VisitPairing._step),
     steps.Applying: VisitPairing._applying,
     steps.LeftAlone: VisitPairing._left_alone,
+    steps.Tainted: VisitPairing._tainted,
     steps.ChangePlanned: VisitPairing._change_planned,
     steps.ImportTargeted: VisitPairing._import_targeted,
     steps.ImportSkipped: VisitPairing._import_skipped,

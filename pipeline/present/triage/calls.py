@@ -81,7 +81,7 @@ def never_ended(scope: Scope) -> Mapping[str, list[Record]]:
         left join vertices on vertices.vertex_id = calls.vertex_id
         where coalesce(rpcs.status <> 'ok', true) and coalesce(vertices.status <> 'ok', true) and (
             calls.outcome = 'unanswered'
-            or (is_poll and is_last and (
+            or ((is_poll or (attempt > 1 and status_code >= 400)) and is_last and (
                 rpcs.status = 'unfinished' or vertices.status = 'unfinished'
                 or (calls.line_no > coalesce(last_other_line, 0)
                     and calls.started_at + {_LONGEST_POLL_GAP} > runs.ended_at)

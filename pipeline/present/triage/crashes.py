@@ -15,7 +15,7 @@ _FRAMES_BELOW_OWN = 2
 _DEEPEST = 200  # A stack overflow may print tens of thousands.
 _IN_PANICS = "panic_id in (select unnest($ids))"
 _FOR_MATCHING = ("message_class", "fingerprint", "own_depth", "fault")
-_BEFORE_SPLIT = re.compile(r"0\.\d\.")  # Until 0.10 providers were built from core's repository, at core's version.
+BEFORE_SPLIT = re.compile(r"0\.\d\.")  # Until 0.10 providers were built from core's repository, at core's version.
 
 
 def crashes(scope: Scope, homes: Homes, last_calls: Mapping[str, Record], panic_id: str | None) -> list[Record]:
@@ -68,7 +68,7 @@ def _top_frames(panic: Record, stack: Sequence[Record], run: Record, home: str |
     """Those on top, and from the program's own frame a little further."""
     is_bundled = panic["origin"] != "core" and (
         any("/terraform/builtin/provi" in frame["function"] for frame in stack)
-        or (home is None and _BEFORE_SPLIT.match(run["version"] or ""))
+        or (home is None and BEFORE_SPLIT.match(run["version"] or ""))
     )
     versions = {panic["program"] or "": panic["program_version"]} | (
         {"terraform": run["version"]} if is_bundled else {}

@@ -7,6 +7,7 @@ from pipeline.present.masking_notice import NOTICE
 from pipeline.present.text import shortened
 from pipeline.present.triage import headlines, outcomes
 from pipeline.present.triage.change_reply import change_reply, drift_reply, warning_reply
+from pipeline.present.triage.crashes import BEFORE_SPLIT
 from pipeline.present.triage.error_reply import error_reply
 from pipeline.present.triage.history import is_known
 from pipeline.present.triage.phrases import (
@@ -95,6 +96,8 @@ def _crash(crash: Record, run: Record) -> Iterator[Block]:
     if crash["advice"]:
         yield Paragraph([crash["advice"]])
     yield Paragraph(_destination(crash))
+    if crash["origin"] == "provider" and BEFORE_SPLIT.match(run["version"] or ""):
+        yield Paragraph(["Up to 0.9 the official providers were built into core. Each has its own repository today."])
     yield from _last_call(crash["last_call"])
 
     yield Heading(["Message and top frames"])

@@ -133,7 +133,11 @@ def _passed_on(lines: Lines, at: int) -> Block:
     nested = takewhile(lambda line: line.indent > indent or line.text.startswith("* "), lines.below(at))
     below = list(islice(nested, _UNBOXED_LINES["Warning"]))
     messages = diagnostics.read_passed_on(_HOSTS_WORDS.split(first.text)[-1], [line.text for line in below])
-    is_own = not first.text.endswith("occurred:") or "urn:pulumi" in first.text or any(map(_is_from_a_cloud, messages))
+    is_own = (
+        not first.text.endswith("occurred:")
+        or any("urn:pulumi" in line.text for line in (first, *below))
+        or any(map(_is_from_a_cloud, messages))
+    )
     host = Found(hosts.HostNamed, {"is_pulumi": first.text.startswith("error:")}, is_proof=False)
     errors = [found(console.ErrorShown, message, is_own) for message in messages]
     return Block(below, [first, *below], [host, *errors] if is_own else errors)

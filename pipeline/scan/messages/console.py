@@ -219,7 +219,7 @@ _TYPED = r"(?:module\.[\w-]+\.)*(?:data\.)?[a-z][a-z0-9]+_[a-z0-9_]+\.[\w-]+(?:\
 _OWN_ERRORS = (
     rf"{OWN_SUMMARIES}|Cycle: \S+\.\S"
     r"|(?:Unsupported|Missing required) (?:argument|attribute|block type)$|Failed to download module$"
-    r"|Module not installed"
+    r"|Module not installed|timeout - last error|Kubernetes cluster unreachable|No configuration files"
     r"|Invalid (?:provider configuration|function argument|value for (?:input )?variable)$|Instance cannot be destroyed"
     r"|No value for required variable|Cannot import non-existent|Resource already managed"
     r"|Error (?:locking|loading) state"
@@ -345,6 +345,7 @@ SHAPES = (
         r"|Unrecognized remote|plugin exited before|timeout while waiting)",
         {f"* {_V}: unexpected EOF": (), "* provider.acme: 1 error(s) occurred:": ()},
     ),
+    Shape(ListEntry, r"\s*\* Cycle: \S+\.\S", {f"* Cycle: {_V}, acme_widget.b": ()}),
     Shape(ListEntry, r"\s*\d+ error\(s\) occurred:", {"2 error(s) occurred:": ()}, is_proof=False),
     Shape(
         ErrorPlace,

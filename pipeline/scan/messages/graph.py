@@ -213,7 +213,7 @@ SHAPES = (
         ProviderLinked,
         # Only where the type's prefix could mislead: google-beta serves google_* resources.
         rf'ProviderTransformer: "(?P<vertex>{_QUOTED})" \(\S+ needs '
-        r"\S*provider(?:\.|\[\S+/)(?P<provider>\w+-[a-z0-9-]+)",
+        r"\S*provider(?:\.|\[\S+/)(?P<provider>\w+-[a-z0-9-]+)(?:$|[^/a-z0-9-])",
         {f'ProviderTransformer: "{_V}" (*t.Node) needs provider["example.com/x/acme-beta"]': (_V, "acme-beta")},
     ),
 )

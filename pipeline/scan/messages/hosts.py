@@ -32,7 +32,8 @@ CROSSPLANE_LEAD = (
 )
 PULUMI_LEAD = (
     r"error: +(?:Preview failed: (?:diffing urn:pulumi:\S+: )?"
-    r"|sdk-v2/provider2\.go:\d+: sdk\.helper_schema: |(?:\w+ing urn:pulumi:\S+: )?\d+ errors? occurred:)"
+    r"|sdk-v2/provider2\.go:\d+: sdk\.helper_schema: |(?:\w+ing urn:pulumi:\S+: "
+    r"|Plan apply failed: )?\d+ errors? occurred:)"
 )
 
 SHAPES = (

@@ -91,6 +91,10 @@ class LeftAlone(Step):
     """Its diff is empty."""
 
 
+class Tainted(Step):
+    """Its creation failed. From 0.14 to 1.0 no other line says so."""
+
+
 class ApplyFailed(Step):
     error: str
 
@@ -177,6 +181,11 @@ SHAPES = (
                 "x",
             )
         },
+    ),
+    Shape(
+        Tainted,
+        rf"(?:EvalM|m)aybeTainted: (?P<address>{_SUBJECT}) encountered an error during creation",
+        {f"maybeTainted: {_V} encountered an error during creation, so it is now marked as tainted": (_V,)},
     ),
     Shape(
         ImportTargeted,

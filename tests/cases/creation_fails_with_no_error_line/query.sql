@@ -1,0 +1,1 @@
+select address, action, result from changes

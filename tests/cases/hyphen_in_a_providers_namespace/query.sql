@@ -1,0 +1,1 @@
+select address, failed_program from errors
