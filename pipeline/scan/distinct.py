@@ -1,10 +1,8 @@
 """A log says the same things over and over, so what depends on a message alone is worked out once for each."""
 
-from collections.abc import Callable
-from functools import reduce
-from operator import or_
-
 import polars as pl
+
+from pipeline.scan.columns import matching
 
 
 class Messages:
@@ -28,14 +26,11 @@ class Messages:
         self.has_head = pl.concat([self.has_head, has_head.filter(is_first)], rechunk=True)
         return rows.alias("message_row")
 
-    def sift(self, *sieves: str) -> None:
-        """Looks for each of these patterns in one pass, after which `passing` has few messages left to test."""
-        self._has_cue = reduce(or_, map(self.texts.str.contains, sieves))
-
-    def passing(self, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
-        """Whether each message passes a test that only those with a sieve's pattern can pass."""
-        rows = self._has_cue.extend_constant(True, len(self.texts) - len(self._has_cue)).arg_true()
-        return pl.repeat(False, len(self.texts), eager=True).scatter(rows.filter(test(self.texts.gather(rows))), True)
+    def sift(self, *cues: str) -> None:
+        """Looks for all these patterns in one pass, after which `containing` has few messages left to test."""
+        self._has_cue = self.texts.str.contains("|".join(f"(?:{cue})" for cue in cues))
 
     def containing(self, cue: str) -> pl.Series:
-        return self.passing(lambda texts: texts.str.contains(cue))
+        """Whether each message has a pattern that was sifted for."""
+        unsifted = len(self.texts) - len(self._has_cue)
+        return matching(self.texts, cue, among=self._has_cue.extend_constant(True, unsifted))

@@ -7,7 +7,7 @@ The prefix gives `stamp` and `unit`, the head `at` and `level`, and the relay `p
 Masking, matching and the clocks are all given this reading, and none of them looks for these parts again.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import polars as pl
@@ -50,15 +50,12 @@ class LineReader:
     def __init__(self) -> None:
         self.prefixes, self._units = Prefixes(), Units()
 
-    def read(self, lines: pl.DataFrame, sieves: Sequence[str], **flags: Test) -> Reading:
-        """`lines` has `source`, `line_no` and `text`.
-
-        Each flag is a column: whether a line passes that test. Only lines that have one of the `sieves` are tested.
-        """
+    def read(self, lines: pl.DataFrame, flags: Mapping[str, Test]) -> Reading:
+        """`lines` has `source`, `line_no` and `text`. Each flag is a column: whether a line passes that test."""
         messages = Messages()
         lines = _cut(lines, messages)
-        messages.sift("|".join([sieves[0], wrappers.INNER_MARKUP_CUE, _PADDED, unfolding.INNER_LEVEL]), *sieves[1:])
-        found = {name: messages.passing(test) for name, test in flags.items()} | {"is_odd": _is_odd(messages)}
+        messages.sift(wrappers.INNER_MARKUP_CUE, _PADDED, unfolding.INNER_LEVEL)
+        found = {name: test(messages.texts) for name, test in flags.items()} | {"is_odd": _is_odd(messages)}
         messages.texts = messages.texts.scatter(found["is_odd"].arg_true(), None)  # Those are read anew.
         return self._read(lines.hstack(pl.DataFrame(found)[lines["message_row"]]), messages)
 

@@ -1,6 +1,5 @@
 """The first pass: all that can be done to a line without knowing its run."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +19,6 @@ from pipeline.scan.reading import LineReader, Reading, Test
 from pipeline.scan.traffic.lines import read_traffic
 
 Chunk = Sequence[bytes]  # Whole lines, one block for each source.
-_SIEVES = (f"{secrets.SIEVES[0]}|{re.escape(secrets.MASK)}|\ufffd", *secrets.SIEVES[1:])
 _FLAGS: dict[str, Test] = {
     "may_be_secret": secrets.may_hold_a_secret,
     "has_mask": lambda texts: texts.str.contains(secrets.MASK, literal=True),
@@ -50,7 +48,7 @@ class Scanner:
     def scan(self, blocks: Chunk, is_last: bool = True) -> Scan | None:
         """Unless the chunk is the last, its closing lines wait for the next. None if all of them do."""
         lines = _numbered(blocks, self._kept, self._kept_from)
-        records, messages = self._masked(self._reader.read(lines, _SIEVES, **_FLAGS))
+        records, messages = self._masked(self._reader.read(lines, _FLAGS))
         if self._kept_from < self._first_line:
             records = records.slice(records["line_no"].search_sorted(self._first_line))
         records, messages = folding.fold(Reading(records, messages), self._reader)

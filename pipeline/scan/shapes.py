@@ -97,12 +97,9 @@ class Reading(NamedTuple):
 
 def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Iterator[Reading]:
     """A message has the first shape that fits it, the frequent ones going first."""
-    # Joined with others, a counted wildcard outgrows the regex engine's cache, which on long lines is ten times slower.
-    patterns = [shape.bare_regex.polars for shape in shapes]
-    is_candidate = matching(messages, "|".join(pattern for pattern in patterns if ".{0," not in pattern), among)
-    for pattern in patterns:
-        if ".{0," in pattern:
-            is_candidate |= matching(messages, pattern, among)
+    # Joined with others, a counted wildcard outgrows the regex engine's cache. Python checks the count afterwards.
+    patterns = (re.sub(r"\.\{[01],\d+\}", ".*", shape.bare_regex.polars) for shape in shapes)
+    is_candidate = matching(messages, "|".join(patterns), among)
     unread = messages.to_frame("message").with_row_index().filter(is_candidate)
     for shape in shapes:
         if shape.is_frequent and unread.height and (fits := unread["message"].str.contains(shape.regex.polars)).any():

@@ -13,8 +13,8 @@ its writer put below it (`reader`), and again behind each layer of escapes (`esc
 A rule only points at spans of the original lines, so no rule depends on another's work, or on where a chunk was cut.
 """
 
-from pipeline.scan.secrets.masking import SIEVES, mask_line, masked_lines, may_hold_a_secret
+from pipeline.scan.secrets.masking import mask_line, masked_lines, may_hold_a_secret
 from pipeline.scan.secrets.text import BLOCK_LINES, MASK
 from pipeline.scan.secrets.user_names import without_user_names
 
-__all__ = ["BLOCK_LINES", "MASK", "SIEVES", "mask_line", "masked_lines", "may_hold_a_secret", "without_user_names"]
+__all__ = ["BLOCK_LINES", "MASK", "mask_line", "masked_lines", "may_hold_a_secret", "without_user_names"]
