@@ -87,7 +87,8 @@ def compare(
     """What got slower or faster from `run` to `later` or, with one run, in it against the median of its series.
 
     `same` names the labels that must be equal in the series. With `fail_over`, such as "25%", `["gate"]["is_over"]`
-    says whether the command would exit with 3.
+    says whether the command would exit with 3. For `latest` or a kept log with several plans or applies,
+    `["recording"]` has the verdict on each, and the rest is about the one that matters most.
     """
     from pipeline.present.profile.differences import gather, share_of
     from pipeline.present.results import plain

@@ -62,6 +62,8 @@ def compare(
 ) -> None:
     """Rank what got slower or faster from one run to another, or in one run against its earlier ones.
 
+    `latest` or a kept log stands for all the plans and applies of its recording, each against its own series.
+
     Example: etl compare latest --same stack --fail-over 25%
     """
     from pipeline.present.profile.comparison import document

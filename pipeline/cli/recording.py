@@ -1,24 +1,20 @@
-"""`etl record`: runs a command, stores its run, and ends as the command did."""
+"""`etl record`: runs a command, stores its runs, and ends as the command did."""
 
 from __future__ import annotations
 
 import os
 import shlex
-import signal
-import sys
+import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from pipeline.cli.common import LabelOption, StoreOption, described, labels_of, program, warn_of_divergence
-from pipeline.errors import EtlError
-from pipeline.ingestion.options import Options
-from pipeline.present.text import inert
+from pipeline.cli.common import LabelOption, StoreOption, labels_of, program
 
 if TYPE_CHECKING:
+    from pipeline.cli.record_storing import Job, Storer
     from pipeline.recording.recording import Recording
 
 # As a shell has them.
@@ -34,107 +30,97 @@ def record(
         float, typer.Option(min=0, metavar="SECONDS", help="Wait this long for a store that another writer has locked.")
     ] = 15,
     store: StoreOption = None,
+    keep_log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the masked log to this file, as the run goes.")
+    ] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print nothing of our own, unless storing fails.")] = False,
 ) -> None:
     """Run a command as usual, and store its TRACE log and console. The exit code is the command's.
 
     Example: etl record --label env=prod -- terraform apply
     """
-    options = Options(notify=_note, labels=labels_of(label), lock_wait_s=wait)
+    from pipeline.cli.record_storing import Job, Storer, note
+    from pipeline.recording.arguments import folder_of, is_tool
+    from pipeline.recording.labels import known_labels
     from pipeline.recording.recording import Recording
-    from pipeline.recording.signals import die_of
+    from pipeline.recording.signals import become, die_of
 
+    labels, kept = labels_of(label), _writable(keep_log) if keep_log else None
     try:
-        recording = Recording(command)
+        recording = Recording(command, known_labels(folder_of(command)) | labels)
+        folder, name = str(recording.logs.folder), _source_name(command)
+        job = Job(folder, name, is_tool(command), kept, str(store) if store else None, labels, wait, quiet)
+        storer = Storer(job, recording.logs)
     except Exception as error:
-        _note(f"This run is not recorded: {error}")
-        _become(command)
+        note(f"This run is not recorded: {error}")
+        try:
+            become(command)
+        except OSError as failure:
+            _cannot_start(command, failure)
     try:
         code = recording.run()
     except OSError as error:
-        recording.log.delete()
+        storer.stop()
+        recording.logs.delete()
         _cannot_start(command, error)
 
-    if _is_dealt_with(recording, store, options):
-        recording.log.delete()
-    else:
-        recording.log.keep()
-        flags = [word for pair in label or [] for word in ("--label", pair)] + _store_flag(store)
-        again = shlex.join([program(), "ingest", str(recording.log.path), *flags])
-        _note(f"The log is kept at {recording.log.path}, and its secrets are NOT masked. Store it, then delete it:")
-        _note(f"  {again}")
+    _store(recording, storer, job)
     die_of(-code)
     raise typer.Exit(code if code >= 0 else _KILLED - code)
 
 
-def _note(text: str) -> None:
-    with suppress(OSError):  # The terminal may be gone.
-        os.write(sys.stderr.fileno(), os.fsencode(inert(f"etl: {text}") + "\n"))
-
-
-def _store_flag(store: Path | None) -> list[str]:
-    return ["--store", str(store)] if store else []
-
-
-def _become(command: Sequence[str]) -> NoReturn:
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
-        signal.signal(number, signal.SIG_DFL)
+def _writable(file: Path) -> str:
+    """Refuses before the command has done anything, rather than lose its log afterwards."""
+    path = file.resolve()
+    if path.exists() and not path.is_file():
+        raise typer.BadParameter(f"{file} is not a regular file.", param_hint="--keep-log")
+    if path == Path(os.environ.get("TF_LOG_PATH", "")).resolve():
+        raise typer.BadParameter(f"{file} is also TF_LOG_PATH, which is not masked.", param_hint="--keep-log")
     try:
-        os.execvp(command[0], list(command))
+        path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        _cannot_start(command, error)
+        raise typer.BadParameter(f"{file} cannot be written: {error.strerror}.", param_hint="--keep-log") from error
+    if not os.access(path.parent, os.W_OK):
+        raise typer.BadParameter(f"{path.parent} cannot be written to.", param_hint="--keep-log")
+    return str(path)
+
+
+def _source_name(command: Sequence[str]) -> str:
+    """Such as `<etl record: terraform apply, 2026-01-02 03:04:05 UTC, pid 7>`. Other arguments may be secrets."""
+    from pipeline.recording.arguments import is_tool, program_of, subcommand_of
+
+    words = " ".join(filter(None, [program_of(command), subcommand_of(command) if is_tool(command) else None]))
+    return f"<etl record: {words}, {time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime())} UTC, pid {os.getpid()}>"
 
 
 def _cannot_start(command: Sequence[str], error: OSError) -> NoReturn:
-    _note(f"{command[0]} cannot be run: {error.strerror}")
+    from pipeline.cli.record_storing import note
+
+    note(f"{command[0]} cannot be run: {error.strerror}")
     raise typer.Exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE)
 
 
-def _is_dealt_with(recording: Recording, store: Path | None, options: Options) -> bool:
-    """Stores the log in another process, so that not even a crash or a lack of memory there changes our exit code."""
-    import multiprocessing
+def _store(recording: Recording, storer: Storer, job: Job) -> None:
+    """If that fails or is interrupted, a masked log is left to be ingested later."""
+    from pipeline.cli.record_storing import FAILED, MASK, ONLY_MASKED, STORE, note
 
-    from pipeline.recording.console import PAUSE_S
-
+    logs = recording.logs
     if failure := recording.log.failure:
-        _note(f"The log is not complete: {failure}")
-    storing = multiprocessing.get_context("fork").Process(target=_store, args=(recording.log.path, store, options))
-    try:
-        storing.start()
-    except OSError as error:
-        _note(f"The run is not stored: {error}")
-        return False
-    while storing.exitcode is None:
-        if recording.signals.taken():
-            storing.kill()  # The store keeps its last commit.
-        storing.join(PAUSE_S)
-    if storing.exitcode < 0:
-        _note("Storing the run was interrupted.")
-    return storing.exitcode == 0
-
-
-def _store(log: Path, path: Path | None, options: Options) -> None:
-    from pipeline.ingestion.ingest import ingest_paths
-    from pipeline.store.snapshots import Store
-
-    try:
-        if not log.stat().st_size:
-            _note("Nothing is stored: the command wrote no log.")
-            return
-        store = Store.at(path)
-        summary = ingest_paths([log], store, options)
-        warn_of_divergence(store, _note)
-        if summary.failed:
-            raise EtlError(summary.failed[0][1])
-    except Exception as error:
-        _note(f"The run is not stored: {described(error) or repr(error)}")
-        sys.exit(1)
-    if summary.skipped:
-        _note(f"Nothing is stored: {summary.skipped[0][1]}")
+        note(f"The log is not complete: {failure}")
+    result = storer.carry_out(STORE, recording.signals)
+    if result not in (0, ONLY_MASKED, FAILED):
+        note("Storing the run was interrupted. Its log is being masked; interrupt again to drop it.")
+        result = storer.carry_out(MASK, recording.signals)
+    if result in (0, None):
+        logs.delete()
         return
-    try:
-        from pipeline.present.recorded import verdicts
-
-        for line in verdicts(store.connect(), log, lambda *words: shlex.join([program(), *words, *_store_flag(path)])):
-            _note(line)
-    except Exception as error:
-        _note(f"The run is stored, but cannot be described: {described(error) or repr(error)}")
+    if result != ONLY_MASKED:
+        logs.keep_only(logs.all())
+        left = str(logs.folder)
+        note(f"The log is kept at {left}, and its secrets are NOT masked. Store it, then delete it:")
+    else:
+        left = str(logs.masked) if logs.masked.exists() else str(job.keep_log)
+        logs.keep_only([logs.masked]) if logs.masked.exists() else logs.delete()
+        note(f"The log is kept at {left}, with its secrets masked. To store it:")
+    flags = [word for key, value in job.labels.items() for word in ("--label", f"{key}={value}")]
+    note(f"  {shlex.join([program(), 'ingest', left, *flags, *job.store_flag])}")

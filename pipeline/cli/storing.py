@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +31,7 @@ from pipeline.present.text import counted, one_line
 from pipeline.read.limits import UNPACK_FLOOR_MB, UNPACK_RATIO, Limits
 
 _LISTED = 10
+_HOURS = {"h": 1, "d": 24, "w": 7 * 24}
 # Each with what has rows whenever it has, and is quicker to ask.
 _WORTH_TRYING = {
     "run_overview": "runs",
@@ -177,27 +180,47 @@ def forget(
         bool, typer.Option("--purge", help="Also delete all older snapshots now. This may break open readers.")
     ] = False,
     store: StoreOption = None,
+    older_than: Annotated[
+        str | None,
+        typer.Option(
+            metavar="AGE",
+            help="Forget the logs whose runs all began longer ago than this, such as 90d, 12w or 36h. "
+            "Undated ones, marked ones, and issues with their linked logs stay.",
+        ),
+    ] = None,
 ) -> None:
     """Remove sources with all their rows. With --purge alone, only delete the older snapshots.
 
     Example: etl forget logs/leaky.log --purge
     """
-    if source is None and not purge:
-        raise typer.BadParameter("name a SOURCE, or give --purge.")
+    if source is None and older_than is None and not purge:
+        raise typer.BadParameter("name a SOURCE, or give --older-than or --purge.")
+    if source is not None and older_than is not None:
+        raise typer.BadParameter("it goes through the whole store, so name no SOURCE.", param_hint="--older-than")
+    cutoff = None if older_than is None else _time_ago(older_than)
     from pipeline.store import forgetting
 
-    forgotten = forgetting.forget(open_store(store, says_divergence=False), source, purge, warn, program())
+    forgotten = forgetting.forget(open_store(store, says_divergence=False), cutoff or source, purge, warn, program())
     if source is not None and not (forgotten.sources or forgotten.issues):
         say(one_line(f"{source} was already forgotten."))
-    for gone in forgotten.sources:
+    for gone in forgotten.sources[: _LISTED if cutoff else None]:
         marks = f" and {counted(gone['marks'], 'mark')} on it" if gone["marks"] else ""
         say(one_line(f"Forgot {gone['source_id']} ({gone['path']}){marks}."))
+    if cutoff:
+        say(f"Forgot {counted(len(forgotten.sources), 'log')} from before {cutoff:%Y-%m-%d %H:%M} UTC.")
     if forgotten.issues:
         say(f"Forgot {counted(forgotten.issues, 'issue')}.")
     if purge:
         say("Purged the older snapshots. That may break open readers, such as notebooks: they must connect again.")
-    else:
+    elif forgotten.sources or not cutoff:
         say(f"Older snapshots keep the rows for the grace period. `{program()} forget --purge` deletes them now.")
+
+
+def _time_ago(age: str) -> datetime:
+    """In UTC. There is no `m`, which could mean minutes or months."""
+    if not (match := re.fullmatch(r"([0-9]{1,5})([hdw])", age)):
+        raise typer.BadParameter(f"{age!r} is not an age such as 90d, 12w or 36h.", param_hint="--older-than")
+    return datetime.now(UTC).replace(tzinfo=None) - timedelta(hours=int(match[1]) * _HOURS[match[2]])
 
 
 def rebuild(

@@ -6,10 +6,33 @@ from pipeline.grammar.durations import go_duration_ms
 from pipeline.runs.run import Run
 from pipeline.scan.envelopes import LEVELS
 from pipeline.scan.messages.banner import Banner, HomeDetected
-from pipeline.scan.messages.console import ProgressContinued, ProgressEnded, ProgressStarted, StreamOpened
+from pipeline.scan.messages.console import (
+    LAST_WORDS,
+    ErrorShown,
+    Planned,
+    ProgressContinued,
+    ProgressEnded,
+    ProgressStarted,
+    StreamOpened,
+)
+
+_STEP_US = 1_000_000  # Of the coarsest clock that a log has.
 
 
 def with_known_length(run: Run) -> Run:
+    """The same run, lasting for as long as the recorder saw it run, or else as its own times show.
+
+    Terraform logs nothing as it waits for a lock or is killed. A script may go on after a run has had its say, though.
+    """
+    span, invocation, alive_at = run.span, run.segment.invocation, run.segment.recorded.alive_at
+    if invocation and alive_at and span.first_at and span.last_at and run.has(Banner, StreamOpened):
+        is_one_clock = (invocation.started.at or 0) - _STEP_US <= span.first_at <= alive_at + _STEP_US
+        if is_one_clock and (invocation.started.is_tool or not run.has(*LAST_WORDS, Planned, ErrorShown)):
+            return run.lasting_until(max(alive_at, span.last_at))
+    return _with_logged_length(run)
+
+
+def _with_logged_length(run: Run) -> Run:
     """The same run, with no end if its times do not span its work.
 
     The few log lines that a crash prints on the console do not, nor does one line of a wrapper's. Nor do the stamps of

@@ -14,6 +14,7 @@ from pipeline.derive.crashes.panics import Crash, Crashes, read_crashes
 from pipeline.derive.crashes.providers import Providers
 from pipeline.derive.era import Era, read_era
 from pipeline.derive.errors import Error, read_errors
+from pipeline.derive.exits import read_exit, with_exit
 from pipeline.derive.identity import Identity, read_identity
 from pipeline.derive.length import with_known_length
 from pipeline.derive.outcome import completed, has_crashed, outcome_of
@@ -40,6 +41,7 @@ class Story:
     repeats: list[range]  # Records left out because they repeat others.
     identity: Identity
     outcome: str
+    exit_code: int | None
     era: Era
     plugins: Plugins
     walks: Walks
@@ -136,6 +138,7 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
         outcome = "crash"
     else:
         outcome = outcome_of(run, identity.command, plugins, has_failed=bool(errors or crashes.crashes or verdicts))
+    outcome, exit_code = with_exit(run, outcome, read_exit(run))
     endings = replace(endings, has_succeeded=True) if outcome == "success" else endings
     timings = {visit: timing_of(visit, endings) for visit in walks.visits}
     waits = read_waits(run, walks, endings, identity.parallelism)
@@ -145,6 +148,7 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
         repeats=repeats,
         identity=identity,
         outcome=outcome,
+        exit_code=exit_code,
         era=era,
         plugins=plugins,
         walks=walks,

@@ -20,7 +20,7 @@ from pipeline.read.inputs import Input
 PIECE_CHUNKS = 3
 _CHUNK_SHARE = 0.75  # A piece also holds its next chunk, and the run that the last one left open.
 _ABOVE_BYTES = 400
-_PLAIN_LOG = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d[ T]")
+_PLAIN_LOG = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d[ T](?!.* etl record: )")  # A recording's runs share its notes.
 _BANNER = re.compile(rb"[-/\d T:.+Z]+ \[INFO\] +(?:Terraform|OpenTofu) version: (?:.*\n){1,9}?.*\] +CLI args: .*\n")
 # A built-in plugin's banner starts no run, and a preamble starts it earlier.
 _MISLEADING = re.compile(rb'"internal-plugin"|temp file log sink|currently unreliable')
@@ -86,7 +86,7 @@ def cut(item: Input, setup: Setup, earlier: list[Earlier]) -> CutFile | None:
     """Hashes the file and finds where to cut it, in one pass. `earlier` has what it may have grown from."""
     try:
         with item.open() as file, ThreadPoolExecutor(1) as thread:
-            if not _PLAIN_LOG.match(file.read(16)):
+            if not _PLAIN_LOG.match(file.read(64)):
                 return None
             survey = _Survey(PIECE_CHUNKS * setup.chunk_bytes, thread)
             ids = Content(Location(item.label), file, item.size).identify([one.size for one in earlier], survey.feed)

@@ -20,7 +20,7 @@ from pipeline.scan.secrets import without_user_names
 from pipeline.scan.wrappers import without_colours
 from pipeline.settings import SIGNATURE_RULES, chunk_bytes
 from pipeline.store import catalog
-from pipeline.tables.sources import ISSUES, LOCATIONS, POSTS, SOURCES
+from pipeline.tables.sources import ISSUES, LABELS, LOCATIONS, POSTS, SOURCES
 
 
 def _inputs(path: str) -> list[Input]:
@@ -56,6 +56,13 @@ def frames_of(reports: Sequence[BatchReport]) -> dict[str, pl.DataFrame]:
         parts[part.table].append(part.read())
     statuses = {source_id: status for report in reports for source_id, status in report.parsed.statuses.items()}
     logs = [find for report in reports for find in report.finds if statuses[find.source_id].name == "ingested"]
+    parts[LABELS.name].append(
+        LABELS.frame(
+            {"source_id": source_id, "key": key, "value": value}
+            for source_id, status in statuses.items()
+            for key, value in status.labels.items()
+        )
+    )
     return {table: pl.concat(pieces) for table, pieces in parts.items()} | _origins(logs)
 
 

@@ -9,7 +9,7 @@ from pipeline.github.urls import named_by
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.pools import open_pool
 from pipeline.ingestion.summary import Summary
-from pipeline.read.inputs import list_inputs
+from pipeline.read.inputs import Input, list_inputs
 from pipeline.read.links import is_url
 from pipeline.settings import chunk_bytes
 from pipeline.store.manifest import MANIFEST
@@ -47,6 +47,19 @@ def ingest_paths(paths: Iterable[str | os.PathLike[str]], store: Store, options:
     summary.skipped.sort()
     summary.failed = sorted(summary.failed + listing.missing)
     return summary
+
+
+def ingest_as(name: str, file: Path, store: Store, options: Options) -> Summary:
+    """Stores a temporary file under a name that will still mean something when the file is gone."""
+    from pipeline.ingestion.coordinator import Coordinator
+    from pipeline.store.writer import writing
+
+    with (
+        file.open("rb") as opened,
+        open_pool(1, None) as pool,
+        writing(store, options.notify, wait_s=options.lock_wait_s) as writer,
+    ):
+        return Coordinator(writer, pool, options, [Input(name, file=opened)]).run()
 
 
 def _is_store(name: str) -> bool:

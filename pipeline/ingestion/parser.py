@@ -20,6 +20,7 @@ from pipeline.read.content import NotTextError
 from pipeline.read.limits import RefusedError
 from pipeline.runs.assembly import AssembledChunk, Assembler
 from pipeline.scan.messages.banner import OtherProgram
+from pipeline.scan.messages.recorder import Labelled
 from pipeline.scan.scanner import Chunk, scanned
 from pipeline.scan.secrets import MASK, mask_line
 from pipeline.settings import PARSER_VERSION
@@ -43,8 +44,18 @@ class SourceStatus:
     reason: str | None = NOT_A_LOG
     counts: Counter[str] = field(default_factory=Counter)  # Of lines, masked secrets, runs, crashes and problems.
     stands_alone: bool = False  # Whether whatever follows a banner after it can be parsed apart.
+    label_values: dict[str, set[str]] = field(default_factory=dict)  # By key, from the notes of `etl record`.
+    recorded_at: int | None = None  # When the first recording in it began.
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Where recordings were joined into one file, a label that they disagree on is true of none of the whole."""
+        return {key: min(values) for key, values in self.label_values.items() if len(values) == 1}
 
     def note(self, story: Story) -> None:
+        self.recorded_at = self.recorded_at or story.run.segment.recorded.began_at
+        for label in story.run.of(Labelled):
+            self.label_values.setdefault(label.key, set()).add(label.value)
         if story.is_terraform and story.run.segment.first_line is not None:
             self.name, self.reason = "ingested", None
         elif self.reason == NOT_A_LOG:

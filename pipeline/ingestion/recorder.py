@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+import polars as pl
+
 from pipeline.ingestion import exports
 from pipeline.ingestion.batches import BatchReport, Find
+from pipeline.ingestion.growth import Earlier
 from pipeline.ingestion.parser import SourceStatus
 from pipeline.ingestion.summary import Summary
 from pipeline.read.inputs import Input
@@ -81,8 +84,13 @@ class Recorder:
         status = fresh.name if fresh else ledger.sources[source_id]["status"]
         if find.issue and not self._accept_issue(find, find.issue, status):
             return
+        grew_from = list(find.grew_from)
         if fresh and not ledger.is_settled(source_id):
             self._put(find, fresh)
+            grew_from += self._earlier_states(find, fresh.recorded_at) if fresh.recorded_at else []
+            # A label that the user gave to an earlier state of the file stays.
+            given = {key for earlier in grew_from for key in ledger.labels[earlier.source_id]}
+            ledger.label(source_id, {key: value for key, value in fresh.labels.items() if key not in given})
         else:
             self._count_known(source_id, path)
         if self._position(find) < self._first_seen.get(source_id, (-1, 0)):
@@ -90,7 +98,7 @@ class Recorder:
         for old in ledger.at_path[path] - {source_id}:
             if ledger.sources[old]["status"] == "failed":
                 ledger.displace(old, [path], successor=source_id)
-        for earlier in find.grew_from:
+        for earlier in grew_from:
             if earlier.source_id in ledger.at_path[earlier.path]:
                 was_ingested = ledger.sources[earlier.source_id]["status"] == "ingested"
                 if status == "ingested" or not was_ingested:
@@ -98,6 +106,16 @@ class Recorder:
                     self.summary.replaced += was_ingested
         ledger.place(source_id, find.location)
         ledger.label(source_id, self._labels)
+
+    def _earlier_states(self, find: Find, recorded_at: int) -> list[Earlier]:
+        """While invocations run side by side a kept log grows in the middle, so its old bytes are not its start."""
+        path = find.location.path
+        if not (others := list(self.ledger.at_path[path])):
+            return []
+        is_same = pl.col("source_id").is_in(others) & (pl.col("recorded_at").dt.epoch("us") == recorded_at)
+        same = self._writer.scan("runs").filter(is_same).select("source_id").unique().collect().to_series()
+        states = (Earlier(source_id, path, self.ledger.sources[source_id]["bytes"]) for source_id in same)
+        return [earlier for earlier in states if earlier.size < (find.size or 0)]
 
     def _accept_issue(self, find: Find, issue: Issue, status: str) -> bool:
         """Returns whether its text is to be recorded as a source."""

@@ -1,44 +1,58 @@
 """What `etl record` says about the runs that it has stored."""
 
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.present.document import Block, Heading, Paragraph, as_text
+from pipeline.present.document import Block, Heading, Paragraph, Piece, as_text
+from pipeline.present.profile import timings
 from pipeline.present.profile.opening import opening
 from pipeline.present.profile.runs import Run
-from pipeline.present.profile.timings import gather
-from pipeline.present.text import one_line
-from pipeline.present.triage import headlines
-from pipeline.store.lookup import Record, select
-
-_RUNS = """select run_id, runs.command, runs.unit, runs.outcome, duration_ms, first_error
-    from runs join run_overview using (run_id)
-    where runs.source_id in (select source_id from locations where path = $path)
-    order by first_line"""
-_OUTCOMES = {"success": "succeeded", "error": "failed", "crash": "crashed", "interrupted": "was interrupted"}
+from pipeline.present.queries import ask
+from pipeline.present.triage import findings, headlines
+from pipeline.present.triage.outcomes import run_line, that_matter
+from pipeline.store.lookup import Record
 
 
-def verdicts(db: DuckDBPyConnection, log: Path, command_line: Callable[..., str]) -> Iterator[str]:
-    """A line for each run, and more on the one that matters most: a crash, else a failure, else the longest."""
-    runs = select(db, _RUNS, {"path": str(log)})
-    if not runs:
+class StoredRun(TypedDict):
+    run_id: str
+    command: str | None
+    exit_code: int | None
+    duration_ms: float | None
+
+
+def footer(db: DuckDBPyConnection, path: str, command_line: Callable[..., str]) -> Iterator[str]:
+    """A line for each run that matters, the worst first. If there is only one, also what crashed or took the time."""
+    stored = {run["run_id"]: run for run in ask(db, "runs_at_path", StoredRun, path=path)}
+    if not stored:
         yield "The log is stored, and holds no run."
         return
-    main = max(runs, key=lambda run: (run["outcome"] == "crash", run["outcome"] == "error", run["duration_ms"] or 0))
+    found = findings.gather(db, list(stored), None)
+    runs = that_matter(found)
     for run in runs:
-        what = " in ".join(filter(None, [run["command"] or "the command", run["unit"]]))
-        yield one_line(f"Stored run {run['run_id']}: {what} {_OUTCOMES.get(run['outcome'], 'ended')}.")
-        if run is main:
-            blocks = (block for block in _details(db, run) if isinstance(block, Heading | Paragraph))
-            yield from (as_text([Paragraph(block.pieces)]) for block in blocks)
-    yield f"More: {command_line('show' if main['outcome'] in ('crash', 'error') else 'profile', main['run_id'])}"
+        pieces = _line(found, run, stored[run["run_id"]]["exit_code"])
+        yield as_text([Paragraph([f"Stored run {run['run_id']}: ", *pieces])]).strip()
+    if len(runs) == 1:
+        blocks = (block for block in _details(db, runs[0]) if isinstance(block, Heading | Paragraph))
+        yield from (as_text([Paragraph(block.pieces)]) for block in blocks)
+    if runs[0]["outcome"] in ("crash", "error"):
+        yield f"More: {command_line('show', runs[0]['run_id'])}"
+    else:
+        longest = max(runs, key=lambda run: stored[run["run_id"]]["duration_ms"] or 0)
+        yield f"More: {command_line('profile', longest['run_id'])}"
+
+
+def _line(found: Record, run: Record, exit_code: int | None) -> list[Piece]:
+    """Triage's line, which names a run with no unit by a line number. Here its command says more."""
+    unit, *rest = run_line(found, run)
+    if rest[0] != ": ":  # It goes straight on with `: failed` or `: crashed`.
+        rest[0] = f": {run['command'] or 'the run'}{str(rest[0]).removeprefix(':')}"
+    code = [f" (exit code {exit_code})"] if exit_code and run["outcome"] != "success" and exit_code != 1 else []
+    return [unit, *rest, *code] if run["unit"] else [str(rest[0]).removeprefix(": "), *rest[1:], *code]
 
 
 def _details(db: DuckDBPyConnection, run: Record) -> Iterable[Block]:
     if run["outcome"] == "crash":
         return headlines.opening(db, run["run_id"])
-    if run["outcome"] == "error" and run["first_error"]:
-        return [Paragraph([f"Error: {run['first_error']}"])]
-    return opening(gather(Run(db, run["run_id"])))
+    return [] if run["outcome"] == "error" else opening(timings.gather(Run(db, run["run_id"])))

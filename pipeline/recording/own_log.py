@@ -2,14 +2,12 @@
 
 import os
 import re
-import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from pipeline.recording.console import STDERR, write_all
-from pipeline.recording.private_log import PrivateLog
 
+SETTINGS = ("TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER", "TF_LOG_PATH")
 _RANKS = {"TRACE": 0, "DEBUG": 1, "INFO": 2, "WARN": 3, "ERROR": 4, "OFF": 5, "": 5}
 _LEVEL = "(?P<level>TRACE|DEBUG|INFO|WARN|ERROR)"
 _TEXT_RECORD = re.compile(rf"\d{{4}}\S+(?: [\d:]+)? \[{_LEVEL}\] +(?P<provider>(?:unmanaged\.)?provider[.:])?".encode())
@@ -29,12 +27,11 @@ def _core_level(environment: Mapping[str, str]) -> str:
 
 
 class OwnLog:
-    def __init__(self, environment: Mapping[str, str], private: PrivateLog) -> None:
+    def __init__(self, environment: Mapping[str, str]) -> None:
         provider_level = (environment.get("TF_LOG_PROVIDER") or environment.get("TF_LOG", "")).upper()
         # Any other word means TRACE.
         self._core, self._provider = (_RANKS.get(level, 0) for level in (_core_level(environment), provider_level))
         self._is_on = min(self._core, self._provider) < _RANKS["OFF"]
-        self._private, self._lock = private, threading.Lock()
         self._unfinished, self._is_wanted = b"", True
         self._output = STDERR
         if path := environment.get("TF_LOG_PATH"):
@@ -43,13 +40,14 @@ class OwnLog:
             except OSError as error:  # Terraform too says so, and logs to stderr.
                 write_all(STDERR, os.fsencode(f"Error opening log file: {error}\n"))
 
-    def catch_up(self, is_last: bool = False) -> None:
-        with self._lock, suppress(OSError):
-            while self._is_on and (logged := self._private.logged()):
-                whole, end, self._unfinished = (self._unfinished + logged).rpartition(b"\n")
-                write_all(self._output, b"".join(line for line in (whole + end).splitlines(True) if self._wants(line)))
-            if is_last and self._wants(self._unfinished):
-                write_all(self._output, self._unfinished)
+    def add(self, logged: bytes) -> None:
+        if self._is_on:
+            whole, end, self._unfinished = (self._unfinished + logged).rpartition(b"\n")
+            write_all(self._output, b"".join(line for line in (whole + end).splitlines(True) if self._wants(line)))
+
+    def finish(self) -> None:
+        if self._wants(self._unfinished):
+            write_all(self._output, self._unfinished)
 
     def _wants(self, line: bytes) -> bool:
         """A line with no level shares the fate of the record above it."""

@@ -1,34 +1,17 @@
-"""The unmasked file that the command logs to, and that we add its console lines to."""
+"""The unmasked file that a command logs to, and that we add its console lines to."""
 
 import os
-import re
-import shutil
-import subprocess
-import sys
-import tempfile
 import threading
 from collections import deque
-from contextlib import suppress
 from pathlib import Path
 
-# Deletes the folder when we are gone, even by SIGKILL, unless we have written to it to keep the log.
-_SWEEPER = "import shutil, sys; sys.stdin.read() or shutil.rmtree(sys.argv[1], ignore_errors=True)"
 _READ_BYTES = 1 << 20
 
 
 class PrivateLog:
-    def __init__(self, program: str) -> None:
-        folder = tempfile.mkdtemp(prefix="etl-record-")  # Only its owner can enter it.
-        self._sweeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _SWEEPER, folder],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        self.path = Path(folder).resolve() / (re.sub(r"[^\w-]", "", Path(program).name)[:40] + ".log")
-        self._file = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         self._lock = threading.Lock()
         self._console: deque[range] = deque()  # Where our own lines are, past what has been read.
         self._read_to = 0
@@ -55,10 +38,11 @@ class PrivateLog:
             self._read_to += len(logged)
             return logged
 
-    def keep(self) -> None:
-        assert self._sweeper.stdin is not None
-        with suppress(OSError):
-            self._sweeper.stdin.write(b"keep")
+    def end_line(self) -> None:
+        """A command that is killed may leave half a line."""
+        if os.pread(self._file, 1, max(self.size - 1, 0)) != b"\n":
+            self.add(b"\n")
 
-    def delete(self) -> None:
-        shutil.rmtree(self.path.parent, ignore_errors=True)
+    @property
+    def size(self) -> int:
+        return os.fstat(self._file).st_size

@@ -1,78 +1,49 @@
-"""Runs the command to its end, whatever happens to our part of the work."""
+"""Runs the command that `etl record` was given, with a log for itself and one for each of its calls of the tool."""
 
 import os
-import signal
-import subprocess
-import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Mapping, Sequence
 
-from pipeline.recording.console import PAUSE_S, Channel, channels
-from pipeline.recording.own_log import OwnLog, traced
+from pipeline.recording import notes
+from pipeline.recording.arguments import is_tool, program_of
+from pipeline.recording.console import PAUSE_S
+from pipeline.recording.invocation import Invocation
+from pipeline.recording.private_folder import PrivateFolder, has_ended
 from pipeline.recording.private_log import PrivateLog
-from pipeline.recording.signals import Signals
+from pipeline.recording.shims import with_shims
 
 
 class Recording:
     """All that can fail is set up here, before the command starts."""
 
-    def __init__(self, command: Sequence[str]) -> None:
-        self._command = command
-        self._channels = channels()
-        self.signals = Signals()
-        self.log = PrivateLog(command[0])
-        self._own_log = OwnLog(os.environ, self.log)
-        self._ended = threading.Event()
-        # A reader that stalls holds up only its own thread, and never a signal.
-        self._threads = [_started(self._follow_log), *(_started(self._relay, channel) for channel in self._channels)]
+    def __init__(self, command: Sequence[str], labels: Mapping[str, str]) -> None:
+        self.logs = PrivateFolder()
+        self.log = PrivateLog(self.logs.of_command)
+        self.log.add(notes.began(labels) + notes.started(program_of(command), is_tool(command)))
+        self._is_tool = is_tool(command)
+        self._command, environment = with_shims(command, os.environ, self.logs.folder)
+        self._calls_seen, self._size_at_call = 0, -1
+        self._invocation = Invocation(self.log, environment, keeps_console=self._keeps_console)
+        self.signals = self._invocation.signals
 
     def run(self) -> int:
         """The command's exit code, or minus the signal that killed it. OSError means that it could not be started."""
-        self.signals.catch()
-        signal.signal(signal.SIGWINCH, self._fit)
-        process = subprocess.Popen(
-            self._command,
-            env=traced(os.environ, self.log.path),
-            stdout=self._channels[0].commands_end,
-            stderr=self._channels[-1].commands_end,
-            close_fds=False,  # As for `-var-file=<(...)`. Our own files are not inherited.
-        )
-        for channel in self._channels:
-            os.close(channel.commands_end)
-        while process.returncode is None:
-            self.signals.pass_on(process)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(PAUSE_S)
-        self.signals.taken()  # They were meant for the command.
-        self._ended.set()
-        for thread in self._threads:
-            thread.join()
-        self._own_log.catch_up(is_last=True)
+        process = self._invocation.start(self._command)
+        exit_note = self._invocation.wait(process)
+        # A shell dies of a signal at once, while the Terraform that it called is still stopping.
+        while self.signals.has_reached_group and not all(map(has_ended, self.logs.calls())):
+            if self.signals.taken():
+                break
+            time.sleep(PAUSE_S)
+        # A script's exit code may be that of any of its calls, which have their own.
+        self._invocation.finish(exit_note if self._is_tool or not self.logs.calls() else b"")
         return process.returncode
 
-    def _fit(self, *_: object) -> None:
-        for channel in self._channels:
-            channel.fit()
+    def _keeps_console(self) -> bool:
+        """A script or Terragrunt repeats what its calls print, which would give each run twice.
 
-    def _follow_log(self) -> None:
-        while not self._ended.wait(PAUSE_S):
-            self._own_log.catch_up()
-
-    def _relay(self, channel: Channel) -> None:
-        line = bytearray()  # A prompt is shown at once, and logged when its line is whole.
-        for data in channel.written(self._ended.is_set):
-            whole, end, rest = data.rpartition(b"\n")
-            if end:
-                self.log.add(bytes(line) + whole + end)
-                line.clear()
-            line += rest
-            self._own_log.catch_up()  # It may go to the same terminal.
-            channel.show(data)
-        if line:
-            self.log.add(bytes(line) + b"\n")
-
-
-def _started(work: Callable[..., None], *arguments: object) -> threading.Thread:
-    thread = threading.Thread(target=work, args=arguments, daemon=True)
-    thread.start()
-    return thread
+        So its console is left out from the start of a call, until some invocation logs to the command's own file.
+        """
+        if not self._is_tool and (calls := len(self.logs.calls())) > self._calls_seen:
+            self._calls_seen, self._size_at_call = calls, self.log.size
+        return self.log.size != self._size_at_call

@@ -10,7 +10,9 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _SETTLING_S = 0.1  # `timeout` signals us and then the group, which counts as once.
@@ -30,6 +32,7 @@ class Signals:
         # One that we were told to ignore, as by `nohup`, stays ignored for the command too.
         self._numbers = [number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN]
         self._received: list[int] = []
+        self.has_reached_group = False
         script = [sys.executable, "-I", "-S", "-c", _WITNESS, *(str(int(number)) for number in self._numbers)]
         pipe = subprocess.PIPE
         self._witness = subprocess.Popen(script, bufsize=0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
@@ -46,6 +49,7 @@ class Signals:
             return
         time.sleep(_SETTLING_S)
         received, witnessed = self.taken(), self._witnessed()
+        self.has_reached_group |= bool(witnessed)
         with suppress(OSError):  # It has ended, or is another user's.
             is_in_our_group = os.getpgid(command.pid) == os.getpgrp()
             for number in received - witnessed if is_in_our_group else received:
@@ -63,6 +67,13 @@ class Signals:
         """Those that have come since the last call."""
         received, self._received = self._received, []
         return set(received)
+
+
+def become(command: Sequence[str]) -> NoReturn:
+    """Runs the command in our place, unrecorded."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
+        signal.signal(number, signal.SIG_DFL)
+    os.execvp(command[0], list(command))
 
 
 def die_of(number: int) -> None:

@@ -20,6 +20,7 @@ from pipeline.scan.messages import KINDS
 from pipeline.scan.messages.banner import Interrupted
 from pipeline.scan.messages.console import ErrorShown, TraceLine
 from pipeline.scan.messages.graph import PathVisitStarted, TreeExited, Waiting
+from pipeline.scan.messages.recorder import NOTES
 from pipeline.scan.messages.report import Killed
 from pipeline.scan.messages.steps import EvalStarted
 from pipeline.scan.scanner import Scan
@@ -27,6 +28,7 @@ from pipeline.scan.scanner import Scan
 _PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise", "stamp")
 # With those that prove Terraform at work, the events that its own time spans. A CI job goes on after it.
 _BOUNDING = [kind.__name__ for kind in (ErrorShown, TraceLine, Interrupted, Killed)]
+_NOTES = [kind.__name__ for kind in NOTES]
 # Lines that a plugin logs on purpose, and so no part of a traceback.
 _PLUGIN_LOG = rf"^{PLUGIN_ENVELOPE}| (?:timestamp|tf_req_id)="
 
@@ -103,6 +105,7 @@ class Assembler:
             has_mask="has_mask",
         ).filter(records["is_first"])
 
+        records = _without_times_of_notes(records, scan.events)
         spans = records.group_by("run").agg(
             first_line=pl.col("first_line").first(),
             last_line=pl.col("line_no").max(),
@@ -175,6 +178,14 @@ class Assembler:
             yield Run(
                 segment, self._source_ids[segment.source], Span(*span), events, kinds, texts, texts.rows_of(index)
             )
+
+
+def _without_times_of_notes(records: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """The recorder's clock and zone need not be the log's. `derive/length.py` sees whether they agree."""
+    if (rows := events.filter(pl.col("event").is_in(_NOTES))["row"]).is_empty():
+        return records
+    is_logged = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(rows.implode())
+    return records.with_columns(only(is_logged, pl.col(name)) for name in ("at", "offset", "is_precise", "level"))
 
 
 def _with_fields(events: pl.DataFrame, kind: type[Event], chunks: Sequence[_Rows]) -> pl.DataFrame:

@@ -2,14 +2,16 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 import polars as pl
 
 from pipeline.runs.cues import cues_in
+from pipeline.runs.recorded import Invocation
 from pipeline.runs.reports import REPORT_CUES, Reports
 from pipeline.runs.segments import Segment
 from pipeline.scan.events import Event
-from pipeline.scan.messages import banner, console, report
+from pipeline.scan.messages import banner, console, recorder, report
 from pipeline.scan.messages.banner import Banner, Preamble
 from pipeline.scan.scanner import Scan
 
@@ -27,6 +29,8 @@ class _Lane:
     unconfirmed: list[Segment] = field(default_factory=list)  # Opened by a banner that may be a built-in plugin's.
     last_run: Segment | None = None
     is_in_echo: bool = False  # Within a quote of what the source has shown already.
+    invocation: Invocation | None = None  # The log of a recording that the next lines are in.
+    is_overlap_next: bool = False
 
 
 class Splitter:
@@ -42,6 +46,7 @@ class Splitter:
         # By source: runs that may yet be told their version, each with the first line of the next.
         self._followed: dict[int, deque[tuple[int, Segment]]] = defaultdict(deque)
         self._unit_errors: set[tuple[int, str | None, str]] = set()  # The source, address and summary of each.
+        self._recordings: dict[int, int | None] = {}  # By source: when the recording that it has come to began.
         self._last_line = 0
         self._has_context = False  # Whether the reading of later lines depends on something read so far.
 
@@ -102,20 +107,44 @@ class Splitter:
 
     def _open(self, lane: _Lane, line_no: int) -> Segment:
         first = lane.segments[0]
-        self.segments.append(Segment(len(self.segments), first.source, first.unit, line_no))
+        unit = lane.invocation.started.unit if lane.invocation else first.unit
+        self.segments.append(Segment(len(self.segments), first.source, unit, line_no, invocation=lane.invocation))
         lane.segments.append(self.segments[-1])
         lane.is_in_echo = False
         return self.segments[-1]
 
     def _read(self, lane: _Lane, cue: Event) -> None:
         self._settle_reports(lane.segments[0].source, cue.line_no)
-        if isinstance(cue, REPORT_CUES):
+        if isinstance(cue, recorder.RecorderNote):
+            self._read_note(lane, cue)
+        elif lane.invocation and lane.invocation.is_mixed:
+            return
+        elif isinstance(cue, REPORT_CUES):
             self._has_context |= lane.reports.read(cue)
         elif isinstance(cue, (report.StderrQuoted, report.QuoteEnded)):
             self._read_quote(lane, cue)
         elif not lane.is_in_echo or isinstance(cue, _NO_PART_OF_A_QUOTE):
             _confirm(lane, cue)
             self._read_work(lane, self._segment_of(lane, cue), cue)
+
+    def _read_note(self, lane: _Lane, note: recorder.RecorderNote) -> None:
+        """`etl record` says where each invocation's log begins, and how it ended."""
+        self._has_context = True
+        match note:
+            case recorder.RecordingBegan():
+                self._recordings[lane.segments[0].source], lane.invocation = note.at, None
+                self._open(lane, note.line_no)
+            case recorder.OverlapNoted():
+                lane.is_overlap_next = True
+            case recorder.InvocationStarted():
+                lane.invocation, lane.is_overlap_next = Invocation(note, lane.is_overlap_next), False
+                self._open(lane, note.line_no)
+            case recorder.StillRunning() | recorder.InvocationExited() if lane.invocation:
+                within = takewhile(lambda segment: segment.invocation is lane.invocation, reversed(lane.segments))
+                runs = [segment for segment in within if segment.first_line is not None]
+                if len(runs) == 1 or (runs and lane.invocation.started.is_tool):
+                    runs[0].recorded.alive_at = note.at
+                    runs[0].recorded.exit = note if isinstance(note, recorder.InvocationExited) else None
 
     def _settle_reports(self, source: int, line_no: int) -> None:
         """What is said from this line on is not about runs that ended long before."""
@@ -163,6 +192,7 @@ class Splitter:
         if is_anyones or (isinstance(cue, report.Killed) and not (cue.tool or _follows_command(segment, cue))):
             return False
         segment.first_line = cue.line_no
+        segment.recorded.began_at = self._recordings.get(segment.source)
         if lane.last_run:
             self._followed[segment.source].append((cue.line_no, lane.last_run))
         lane.last_run = segment

@@ -10,7 +10,7 @@ import polars as pl
 from pipeline.runs.clocks import HOUR
 from pipeline.runs.reports import REPORT_CUES
 from pipeline.scan.events import Event
-from pipeline.scan.messages import backend, banner, console, report
+from pipeline.scan.messages import backend, banner, console, recorder, report
 from pipeline.scan.scanner import Scan
 
 
@@ -44,10 +44,11 @@ _AS_THEY_ARE = (
     ),
     *(report.CommentStarted, report.StderrQuoted, report.QuoteEnded, report.Killed, *REPORT_CUES),
     *(backend.LockAwaited, console.OutputsPlanned, console.RemoteRunStarted, console.DetailQuoted),
+    *recorder.NOTES,
 )
 _PARTS_OF_A_BOX = (console.ErrorShown, console.DetailQuoted, console.TraceLine)
 _STREAKS = (Logged, Shown, RefreshShown, console.TraceLine)  # Only the first and last of each streak matter.
-_KINDS = {kind.__name__: kind for kind in (*_AS_THEY_ARE, *_STREAKS, Mentioned)}
+_KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in (*_AS_THEY_ARE, *_STREAKS, Mentioned)}
 _CUE = pl.Enum(sorted(_KINDS))
 
 

@@ -91,6 +91,9 @@ class Run:
     def without_end(self) -> "Run":
         return self if self.span.last_at is None else replace(self, span=self.span._replace(last_at=None))
 
+    def lasting_until(self, at: int) -> "Run":
+        return replace(self, span=self.span._replace(last_at=at))
+
     def without_times(self) -> "Run":
         """The same run, of which only the start is known."""
         return replace(self.without_end(), _is_untimed=True, _read={})

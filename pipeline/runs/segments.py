@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pipeline.runs.clocks import HOUR
 from pipeline.runs.cues import Logged, RefreshShown, Shown
+from pipeline.runs.recorded import Invocation, Recorded
 from pipeline.runs.reports import Report
 from pipeline.scan.events import Event
 from pipeline.scan.messages import backend, banner, console, report
@@ -33,6 +34,8 @@ class Segment:
     is_quote: bool = False  # Whether it is Terragrunt's quote of stderr.
     first_at: int | None = None
     last_at: int | None = None
+    invocation: Invocation | None = None  # The log of a recording that it is in.
+    recorded: Recorded = field(default_factory=Recorded)
 
     @property
     def has_banner(self) -> bool:
@@ -68,6 +71,10 @@ class Segment:
 
     def ends_above(self, cue: Event) -> bool:
         """Whether the cue belongs to another invocation."""
+        if self.invocation and self.invocation.started.is_tool:
+            is_banner = isinstance(cue, (Banner, Preamble))
+            if self.invocation.has_overlap or not is_banner or not self.has_banner:
+                return False
         if self.is_hearsay:
             return isinstance(cue, report.CommentStarted)
         is_console = not self.has_banner

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from pipeline.store.ledger import Ledger
 from pipeline.store.lookup import Record, find_source, is_url
 from pipeline.store.parts import scan_parts
 from pipeline.store.snapshots import Store
-from pipeline.store.writer import writing
+from pipeline.store.writer import Writer, writing
 
 
 class Forgotten(NamedTuple):
@@ -24,17 +25,38 @@ class Forgotten(NamedTuple):
     issues: int
 
 
-def forget(store: Store, name: str | None, purge: bool, notify: Callable[[str], None], program: str) -> Forgotten:
-    """Removes the sources and issues with this id or URL, or at or under this path."""
+def forget(
+    store: Store, what: str | datetime | None, purge: bool, notify: Callable[[str], None], program: str
+) -> Forgotten:
+    """Removes the sources and issues with this id or URL, or at or under this path, or the logs before this time."""
     store.manifest()
     with writing(store, notify) as writer:
         # The other copy's snapshots would keep the rows, and keeping both copies would bring them back.
         if notice := divergence_notice(store, program):
             raise EtlError(f"Nothing was forgotten or purged. {notice}")
-        forgotten = Forgotten([], 0) if name is None else _remove(store, Ledger(writer), name)
+        if isinstance(what, datetime):
+            forgotten = _remove_older(writer, what)
+        else:
+            forgotten = Forgotten([], 0) if what is None else _remove(store, Ledger(writer), what)
         if purge:
             writer.expire(grace_hours=float("-inf"))
         return forgotten
+
+
+def _remove_older(writer: Writer, cutoff: datetime) -> Forgotten:
+    """Spares what may be recent, having a run with no date, and what triage relies on: marks, issues and their logs."""
+    ledger = Ledger(writer)
+    is_old = (pl.coalesce("started_at", "recorded_at") < cutoff).fill_null(False).all()
+    old = writer.scan("runs").group_by("source_id").agg(is_old=is_old).filter("is_old").collect()["source_id"]
+    of_issues = (row for by_path in ledger.locations.values() for row in by_path.values() if row["url"])
+    spared = chain(ledger.marks, ledger.issues.values(), of_issues, *ledger.links.values())
+    source_ids = sorted(set(old) - {row["source_id"] for row in spared})
+    sources = [{**ledger.sources[source_id], "marks": 0} for source_id in source_ids]
+    for source_id in source_ids:
+        ledger.displace(source_id, list(ledger.locations[source_id]))
+    if source_ids:
+        ledger.commit()
+    return Forgotten(sources, 0)
 
 
 def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:

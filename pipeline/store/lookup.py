@@ -24,7 +24,10 @@ def select(db: DuckDBPyConnection, query: str, parameters: Mapping[str, Any] | N
 
 
 def find_run(db: DuckDBPyConnection, prefix: str) -> str:
-    """The run whose id starts so or, for `latest`, the one that started last."""
+    """The run whose id starts so or, for `latest`, the one that started last.
+
+    Of a recording, `latest` is the run that matters most, and never a `show` or an `output` that came after it.
+    """
     if prefix == "latest":
         return _latest_run(db)
     candidates = "select run_id as id, concat_ws(' ', command, outcome, unit) as note, first_line as line from runs"
@@ -32,7 +35,15 @@ def find_run(db: DuckDBPyConnection, prefix: str) -> str:
 
 
 def _latest_run(db: DuckDBPyConnection) -> str:
-    rows = select(db, "select run_id from runs where started_at is not null order by started_at desc, run_id limit 1")
+    query = """with weighed as (select *, internal.run_weight(command, outcome) as weight from runs),
+        last as (
+            from weighed where started_at is not null
+            order by recorded_at is not null and weight = 0, started_at desc, run_id limit 1
+        )
+        select weighed.run_id from weighed join last using (source_id)
+        where weighed.run_id = last.run_id or weighed.recorded_at = last.recorded_at
+        order by weighed.weight desc, weighed.started_at desc nulls last, weighed.run_id limit 1"""
+    rows = select(db, query)
     if not rows:
         raise EtlError("No stored run has a date, so none is the latest. `etl sql run_overview` lists them.")
     return str(rows[0]["run_id"])

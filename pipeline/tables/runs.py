@@ -19,7 +19,7 @@ RUNS = Table(
         Column("first_line", INTEGER, "The first line that shows Terraform at work."),
         Column("last_line", INTEGER, "Its last line. Lines of other units may lie between."),
         Column(
-            "unit", TEXT, "The Terragrunt folder, Compose service, or other name that tells interleaved runs apart."
+            "unit", TEXT, "The Terragrunt or script's folder, Compose service, or other name that tells runs apart."
         ),
         Column("tool", TEXT, "Null if nothing says which.", ("terraform", "opentofu")),
         Column("version", TEXT, "Core's version, such as `1.14.0-beta2`."),
@@ -32,12 +32,16 @@ RUNS = Table(
         Column("log_level", TEXT, "The finest level that core logged at.", LEVELS),
         Column("is_torn", BOOLEAN, "Whether lines were lost, as the level filter of 0.6.4 to 0.12.17 does."),
         Column("started_at", TIMESTAMP, "Its earliest timestamp."),
-        Column("ended_at", TIMESTAMP, "Its latest timestamp. Null if its timestamps do not span its work."),
+        Column(
+            "ended_at",
+            TIMESTAMP,
+            "Its latest timestamp, or its exit if recorded. Null if its timestamps do not span its work.",
+        ),
         Column("utc_offset_minutes", INTEGER, "Null if the zone is unknown: the run's times are then as written."),
         Column(
             "outcome",
             TEXT,
-            "The first that applies. Only the console shows success.",
+            "The first that applies. Only the console or the exit code shows success.",
             ("crash", "interrupted", "error", "success", "unknown"),
         ),
         Column("workspace", TEXT, "Where it is named: at TRACE from 0.12, in a prompt, or in a remote run's link."),
@@ -56,6 +60,8 @@ RUNS = Table(
         Column("added", INTEGER, "From the apply's summary, else counted from what it finished."),
         Column("changed", INTEGER, "Likewise."),
         Column("destroyed", INTEGER, "Likewise. Null if the run applies nothing, or its log cannot tell."),
+        Column("exit_code", INTEGER, "From `etl record`, or a CI step's line. 128 plus the number of a fatal signal."),
+        Column("recorded_at", TIMESTAMP, "When its `etl record` began, in UTC. The runs of one recording share it."),
     ),
 )
 
@@ -88,4 +94,6 @@ def runs(story: Story) -> Iterator[Row]:
         "is_length_lower_bound": is_lower_bound(run),
         **dict(zip(("to_add", "to_change", "to_destroy"), story.changes.plan.counts or _UNKNOWN, strict=True)),
         **dict(zip(("added", "changed", "destroyed"), story.changes.done or _UNKNOWN, strict=True)),
+        "exit_code": story.exit_code,
+        "recorded_at": run.segment.recorded.began_at,
     }

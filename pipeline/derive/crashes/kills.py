@@ -1,5 +1,6 @@
-"""Core itself was killed, most often for its memory. Only the shell or a wrapper can tell of that."""
+"""Core itself was killed, most often for its memory. Only the recorder, the shell or a wrapper can tell of that."""
 
+from pipeline.derive.exits import KILLED
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
 from pipeline.scan.messages import console
@@ -9,6 +10,11 @@ from pipeline.scan.messages.report import CommandTyped, Killed
 
 def find_kill(run: Run) -> Event | None:
     """The line that tells of it."""
+    if (invocation := run.segment.invocation) and (exited := run.segment.recorded.exit):
+        if invocation.started.is_tool:
+            return exited if exited.code == KILLED else None
+        if exited.code == KILLED and not run.has(*console.LAST_WORDS, console.ErrorShown):
+            return exited
     if typed := next((event for event in run.of(CommandTyped) if event.was_killed), None):
         return typed
     if not run.has(Killed) or run.has(*console.LAST_WORDS):

@@ -2,20 +2,37 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
 from pipeline.present.profile.runs import Run
+from pipeline.present.queries import ask
 from pipeline.store.lookup import Record, find_run, select
 
 Connect = Callable[[], DuckDBPyConnection]  # To the store, which is opened only if it is needed.
 
 
+class RunId(TypedDict):
+    run_id: str
+
+
 def one_run(name: str, connect: Connect) -> Run:
-    """Of a file with several runs, its last if that is still waiting for something, else its longest."""
+    """Of a file with several runs, one that is still waiting for something, else its longest."""
     found = _candidates(name, connect)
     return next((run for run, facts in found if facts["is_under_way"]), found[0][0])
+
+
+def runs_to_judge(name: str, connect: Connect) -> list[Run]:
+    """`latest` and a kept log stand for all the plans and applies of their recording, and an id for its run alone."""
+    run = one_run(name, connect)
+    rows = ask(run.db, "recording_runs", RunId, run=run.run_id) if name == "latest" or _is_file(name) else []
+    return [Run(run.db, row["run_id"]) for row in rows] or [run]
+
+
+def _is_file(name: str) -> bool:
+    return name == "-" or Path(name).exists() or any(mark in name for mark in "./")
 
 
 def two_runs(first: str, second: str, connect: Connect) -> tuple[Run, Run]:
@@ -30,8 +47,8 @@ def two_runs(first: str, second: str, connect: Connect) -> tuple[Run, Run]:
 
 
 def _candidates(name: str, connect: Connect) -> list[tuple[Run, Record]]:
-    """Longest first."""
-    if name == "-" or Path(name).exists() or any(mark in name for mark in "./"):
+    """Longest first, but a recording's plans, applies and failures before its other runs."""
+    if _is_file(name):
         from pipeline.ingestion.in_memory import tables_of  # It brings polars, which a stored run does not need.
 
         db, run_id = tables_of(name), None
@@ -39,11 +56,12 @@ def _candidates(name: str, connect: Connect) -> list[tuple[Run, Record]]:
         db = connect()
         run_id = find_run(db, name)
     query = """select run_id, command, workspace, unit,
-            outcome = 'unknown' and last_line = max(last_line) over (partition by source_id)
-                and run_id in (select run_id from internal.cut_runs) as is_under_way
+            outcome = 'unknown' and exit_code is null and run_id in (select run_id from internal.cut_runs)
+                and (recorded_at is not null or last_line = max(last_line) over (partition by source_id))
+                as is_under_way
         from runs join internal.run_lengths using (run_id)
         where run_id = coalesce($run, run_id)
-        order by duration_ms desc nulls last,
+        order by recorded_at is not null and internal.run_weight(command, outcome) < 2, duration_ms desc nulls last,
             (select sum(work_ms) from vertices where vertices.run_id = runs.run_id) desc nulls last,
             source_id, first_line"""
     rows = select(db, query, {"run": run_id})

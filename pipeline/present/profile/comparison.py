@@ -6,11 +6,11 @@ from pipeline.present.document import Block, Grid, Heading, Paragraph, Piece, Qu
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.names import logged, title
 from pipeline.present.profile.opening import largest_part
+from pipeline.present.profile.recordings import ENDINGS, overview
 from pipeline.present.text import counted, duration, lower_bound
 from pipeline.store.lookup import Record
 
 _ROWS = 8
-_ENDINGS = {"crash": "crashed", "interrupted": "was interrupted", "error": "failed"}
 
 
 _LEVELS: dict[str, tuple[str, Callable[[str], Piece]]] = {
@@ -27,12 +27,17 @@ _ALWAYS_SHOWN = ("phases", "resource_types", "resources")
 def document(differences: Record) -> Iterator[Block]:
     before, series, run = (differences[name] for name in ("before", "series", "after"))
     this: list[Piece] = [Quoted(title(run)), f" ({run['run_id']})"]
+    if recording := differences["recording"]:
+        yield from overview(recording, differences["gate"])
     if series:
-        yield Heading([*this, " against the series ", Quoted(series["name"])], level=1)
+        yield Heading([*this, " against the series ", Quoted(series["name"])], level=2 if recording else 1)
     else:
         yield Heading([Quoted(title(before)), f" ({before['run_id']}) -> ", *this], level=1)
+    for side, who in _sides(differences):
+        if ending := differences[side] and ENDINGS.get(differences[side]["outcome"]):
+            yield Paragraph([f"{who} {ending}, so it may not have done all of its work."])
     yield Paragraph([" ".join(filter(None, _opening(differences)))])
-    if differences["gate"]:
+    if differences["gate"] and not recording:
         yield Paragraph([_verdict(differences["gate"], differences["total"])])
     yield from _caveats(differences)
     if differences["phases"] is None:
@@ -52,6 +57,10 @@ def document(differences: Record) -> Iterator[Block]:
             for one in counts[:_ROWS]
         ]
         yield Grid(("API operation", "before", "", "after", ""), rows, right=(1, 3), needs_header=False)
+
+
+def _sides(differences: Record) -> list[tuple[str, str]]:
+    return [("before", "The first run"), ("after", "The run" if differences["series"] else "The second run")]
 
 
 def _frequency(count: Record) -> str:
@@ -128,9 +137,7 @@ def _caveats(differences: Record) -> Iterator[Block]:
         yield Paragraph(["Some runs are timed by a CI's timestamps, which miss the start-up, and some by their logs."])
     for key in series["mixed_labels"] if series else ():
         yield Paragraph(["The series mixes values of a label. To keep them apart, add ", Quoted(f"--same {key}"), "."])
-    for side, who in (("before", "The first run"), ("after", "The run" if series else "The second run")):
-        if ending := differences[side] and _ENDINGS.get(differences[side]["outcome"]):
-            yield Paragraph([f"{who} {ending}, so it may not have done all of its work."])
+    for side, who in _sides(differences):
         if failed := differences[f"failed_{side}"]:
             left_out = f"{who} has {counted(len(failed), 'resource')} that failed or never ended, left out below: "
             rest = f" and {len(failed) - 1:,} more" if len(failed) > 1 else ""

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pipeline.errors import EtlError
 from pipeline.present.profile.changes import Runs, change, changes, count_changes
-from pipeline.present.profile.choosing import Connect, one_run, two_runs
+from pipeline.present.profile.choosing import Connect, runs_to_judge, two_runs
+from pipeline.present.profile.recordings import ENDINGS
 from pipeline.present.profile.runs import Run
 from pipeline.present.profile.series import limit, series_of
 from pipeline.store.lookup import Record
@@ -34,37 +36,71 @@ _LEVELS = {
 }
 
 
-def gather(first: str, second: str | None, connect: Connect, same: Sequence[str], fail_over: float | None) -> Record:
-    """Sets the second run against the first or, with no second, the first against its series."""
-    if second is None:
-        run = one_run(first, connect)
-        series = series_of(run, connect(), same)
-        is_enough = len(series["run_ids"]) >= limit(run.db, "least_runs")
-        before = Runs(connect(), series["run_ids"] if is_enough else [])
-        previous = Run(before.db, before.run_ids[0]) if is_enough else None
-    else:
-        if same:
-            raise EtlError("--same chooses the series that one run is set against, so it does not go with two runs.")
-        previous, run = two_runs(first, second, connect)
-        series, before = None, Runs(previous.db, [previous.run_id])
+class _Lengths(NamedTuple):
+    """One run's length, set against an earlier run or its series."""
 
-    after = Runs(run.db, [run.run_id])
-    old, new = (side.usual(_LENGTH).get("run") for side in (before, after))
-    if fail_over is not None and not (new and (old or series)):
+    run: Run
+    previous: Run | None  # The earlier run, or the last of the series.
+    before: Runs
+    series: Record | None
+    old: Record | None
+    new: Record | None
+
+    @classmethod
+    def of(cls, run: Run, previous: Run | None, before: Runs, series: Record | None) -> "_Lengths":
+        old, new = (side.usual(_LENGTH).get("run") for side in (before, Runs(run.db, [run.run_id])))
+        return cls(run, previous, before, series, old, new)
+
+    def judged(self, fail_over: float | None) -> Record:
+        total = change(self.old, self.new) if self.old and self.new else None
+        gate = None if fail_over is None else {"fail_over": fail_over, "is_over": _is_over(total, fail_over)}
+        return {"series": self.series, "after": self.run.describe(), "total": total, "gate": gate}
+
+
+def gather(first: str, second: str | None, connect: Connect, same: Sequence[str], fail_over: float | None) -> Record:
+    """Sets the second run against the first or, with no second, the first against its series.
+
+    Of a recording with several runs, `recording` has the verdict on each, and the rest is about the one that matters
+    most. That is one that is too slow if there is any, so `gate` speaks for them all.
+    """
+    if second is None:
+        compared = [_against_series(run, connect, same) for run in runs_to_judge(first, connect)]
+    elif same:
+        raise EtlError("--same chooses the series that one run is set against, so it does not go with two runs.")
+    else:
+        earlier, later = two_runs(first, second, connect)
+        compared = [_Lengths.of(later, earlier, Runs(earlier.db, [earlier.run_id]), None)]
+    verdicts = [lengths.judged(fail_over) for lengths in compared]
+    lengths, verdict = max(zip(compared, verdicts, strict=True), key=lambda pair: _urgency(pair[1]))
+    return _in_detail(lengths, verdict) | {"recording": verdicts if len(verdicts) > 1 else None}
+
+
+def _against_series(run: Run, connect: Connect, same: Sequence[str]) -> _Lengths:
+    series = series_of(run, connect(), same)
+    is_enough = len(series["run_ids"]) >= limit(run.db, "least_runs")
+    before = Runs(connect(), series["run_ids"] if is_enough else [])
+    return _Lengths.of(run, Run(before.db, before.run_ids[0]) if is_enough else None, before, series)
+
+
+def _urgency(verdict: Record) -> tuple[bool, bool, bool, float]:
+    run, is_over = verdict["after"], bool(verdict["gate"] and verdict["gate"]["is_over"])
+    return is_over, run["duration_ms"] is not None, run["outcome"] in ENDINGS, run["duration_ms"] or 0
+
+
+def _in_detail(lengths: _Lengths, verdict: Record) -> Record:
+    run, previous, before, series, old, new = lengths
+    if verdict["gate"] and not (new and (old or series)):
         lacking = previous if new and previous else run
         raise EtlError(
             f"Run {lacking.run_id} has no length, since its log has too few timestamps, so --fail-over cannot judge "
             "it. Capture it with `etl record`, or keep the CI's timestamps."
         )
+    after = Runs(run.db, [run.run_id])
     longest_ms = max((side["ms"] for side in (old, new) if side), default=0)
-    total = change(old, new) if old and new else None
     return {
         "before": previous.describe() if previous and not series else None,
-        "series": series,
-        "after": run.describe(),
-        "total": total,
+        **verdict,
         "limits": {name: limit(run.db, name) for name in ("least_runs", "noise_ms")},
-        "gate": None if fail_over is None else {"fail_over": fail_over, "is_over": _is_over(total, fail_over)},
         "mixes_clocks": len(before.clocks() | after.clocks()) > 1,
         "budget": run.budget(),
         "versions": _versions(previous, run) if previous else [],

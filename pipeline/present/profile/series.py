@@ -8,6 +8,8 @@ from pipeline.errors import EtlError
 from pipeline.present.profile.runs import Run
 from pipeline.store.lookup import Record, select
 
+_NAME_NO_STACK = ("user", "commit", "job_url")  # Of the labels that `etl record` gives.
+
 
 def limit(db: DuckDBPyConnection, name: str) -> int:
     """`least_runs` or `noise_ms`, as `run_trends` has them."""
@@ -15,15 +17,16 @@ def limit(db: DuckDBPyConnection, name: str) -> int:
 
 
 def series_of(run: Run, store: DuckDBPyConnection, same: Sequence[str]) -> Record:
-    """`same` names the labels that must be equal. A log file has labels only if the store holds it too."""
+    """`same` names the labels that must be equal. A log file that the store lacks has only the recorder's labels."""
     stored = Run(store, run.run_id)
-    rows = stored.select("select key, value from labels join runs using (source_id) where run_id = $run")
-    labels = {row["key"]: row["value"] for row in rows}
+    query = "select key, value from labels join runs using (source_id) where run_id = $run"
+    stored_labels = stored.select(query)
+    labels = {row["key"]: row["value"] for row in stored_labels or run.select(query)}
     if lacking := [key for key in same if key not in labels]:
         has = f"It has {', '.join(sorted(labels))}" if labels else "It has none"
         raise EtlError(f"Run {run.run_id} has no label {lacking[0]!r}. {has}; `etl ingest --label` adds one.")
     query = "select series, started_at from internal.series_by($same) where run_id = $run"
-    (own,) = (stored if labels else run).select(query, same=list(same))
+    (own,) = (stored if stored_labels else run).select(query, same=list(same))
     earlier = stored.select(
         """select run_id from internal.series_by($same)
         where series = $series and is_usual and (started_at < $started_at or started_at = $started_at and run_id < $run)
@@ -42,5 +45,6 @@ def _mixed(store: DuckDBPyConnection, run_ids: Sequence[str], labels: Record) ->
     return [
         row["key"]
         for row in select(store, query, {"runs": run_ids})
-        if row["key"] in labels and 1 < len({labels[row["key"]], *row["found"]}) <= (len(row["found"]) + 1) / 2
+        if row["key"] in labels.keys() - _NAME_NO_STACK
+        and 1 < len({labels[row["key"]], *row["found"]}) <= (len(row["found"]) + 1) / 2
     ]

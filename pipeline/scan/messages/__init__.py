@@ -3,9 +3,17 @@
 import polars as pl
 
 from pipeline.scan.events import TornLine, Undecodable
-from pipeline.scan.messages import backend, banner, console, graph, plugins, report, rpc, steps
+from pipeline.scan.messages import backend, banner, console, graph, plugins, recorder, report, rpc, steps
 
-CORE_SHAPES = (*graph.SHAPES, *steps.SHAPES, *rpc.CORE_SHAPES, *plugins.SHAPES, *banner.SHAPES, *backend.SHAPES)
+CORE_SHAPES = (
+    *graph.SHAPES,
+    *steps.SHAPES,
+    *rpc.CORE_SHAPES,
+    *plugins.SHAPES,
+    *banner.SHAPES,
+    *backend.SHAPES,
+    *recorder.SHAPES,
+)
 PLUGIN_SHAPES = (*rpc.PROVIDER_SHAPES, *plugins.RELAYED_SHAPES, *console.TRACE_SHAPES)
 CONSOLE_SHAPES = (*console.SHAPES, *console.TRACE_SHAPES, *backend.CONSOLE_SHAPES, *report.SHAPES)
 
