@@ -145,7 +145,7 @@ def _is_stored(job: Job, logs: Logs, kept_log: str | None) -> bool:
     if any(map(overlap_note, logs.all())):
         note(
             "Some invocations ran at the same time and were not called through PATH, so they share a log and cannot "
-            "be told apart. They are not stored as runs of their own. Call `terraform` or `tofu` by its bare name."
+            "be told apart. They are stored as one run. Call `terraform` or `tofu` by its bare name."
         )
     if summary.skipped:
         tell(f"Nothing is stored: {summary.skipped[0][1]}")

@@ -96,6 +96,8 @@ def read_stories(runs: Iterable[Run], rules: Rules) -> list[Story]:
 
 def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
     """Pauses between its steps, and yields the story at the end."""
+    if run.segment.invocation and run.segment.invocation.is_mixed:
+        run = run.without_events()  # It stands for several invocations, and tells only their length and exit code.
     plugins = read_plugins(run)
     yield None
     crashes = read_crashes(run, plugins)

@@ -80,7 +80,7 @@ class Invocation:
     def _catch_up(self) -> None:
         with self._reading, suppress(OSError):
             while logged := self._log.logged():
-                if self._overlaps.is_found_after(logged):
+                if self._overlaps.is_found_after(logged, self._log.read_to):
                     note_overlap(self._log.path)
                 self._own_log.add(logged)
 

@@ -14,7 +14,7 @@ class PrivateLog:
         self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         self._lock = threading.Lock()
         self._console: deque[range] = deque()  # Where our own lines are, past what has been read.
-        self._read_to = 0
+        self.read_to = 0
         self.failure: OSError | None = None
 
     def add(self, lines: bytes) -> None:
@@ -31,11 +31,11 @@ class PrivateLog:
     def logged(self) -> bytes:
         """More of what the command has logged itself. Empty if that is all for now."""
         with self._lock:
-            while self._console and self._console[0].start == self._read_to:
-                self._read_to = self._console.popleft().stop
-            count = self._console[0].start - self._read_to if self._console else _READ_BYTES
-            logged = os.pread(self._file, min(count, _READ_BYTES), self._read_to)
-            self._read_to += len(logged)
+            while self._console and self._console[0].start == self.read_to:
+                self.read_to = self._console.popleft().stop
+            count = self._console[0].start - self.read_to if self._console else _READ_BYTES
+            logged = os.pread(self._file, min(count, _READ_BYTES), self.read_to)
+            self.read_to += len(logged)
             return logged
 
     def end_line(self) -> None:

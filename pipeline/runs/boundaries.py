@@ -117,8 +117,8 @@ class Splitter:
         self._settle_reports(lane.segments[0].source, cue.line_no)
         if isinstance(cue, recorder.RecorderNote):
             self._read_note(lane, cue)
-        elif lane.invocation and lane.invocation.is_mixed:
-            return
+        elif lane.invocation and isinstance(cue, (report.StderrQuoted, report.QuoteEnded)):
+            return  # The log has the original.
         elif isinstance(cue, REPORT_CUES):
             self._has_context |= lane.reports.read(cue)
         elif isinstance(cue, (report.StderrQuoted, report.QuoteEnded)):

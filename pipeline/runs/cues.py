@@ -44,11 +44,12 @@ _AS_THEY_ARE = (
     ),
     *(report.CommentStarted, report.StderrQuoted, report.QuoteEnded, report.Killed, *REPORT_CUES),
     *(backend.LockAwaited, console.OutputsPlanned, console.RemoteRunStarted, console.DetailQuoted),
-    *recorder.NOTES,
+    *(recorder.RecordingBegan, recorder.OverlapNoted, recorder.InvocationStarted),
+    *(recorder.StillRunning, recorder.InvocationExited),
 )
 _PARTS_OF_A_BOX = (console.ErrorShown, console.DetailQuoted, console.TraceLine)
 _STREAKS = (Logged, Shown, RefreshShown, console.TraceLine)  # Only the first and last of each streak matter.
-_KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in (*_AS_THEY_ARE, *_STREAKS, Mentioned)}
+_KINDS = {kind.__name__: kind for kind in (*_AS_THEY_ARE, *_STREAKS, Mentioned)}
 _CUE = pl.Enum(sorted(_KINDS))
 
 

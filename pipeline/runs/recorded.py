@@ -14,7 +14,7 @@ class Invocation:
 
     @property
     def is_mixed(self) -> bool:
-        """Whether no line of it can be given to a run. Within the tool's own log, the rest is only a provisioner's."""
+        """Whether it cannot tell whose any line is. Within the tool's own log, the rest is only a provisioner's."""
         return self.has_overlap and not self.started.is_tool
 
 

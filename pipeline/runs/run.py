@@ -91,6 +91,9 @@ class Run:
     def without_end(self) -> "Run":
         return self if self.span.last_at is None else replace(self, span=self.span._replace(last_at=None))
 
+    def without_events(self) -> "Run":
+        return replace(self, _kinds=set(), _read={})
+
     def lasting_until(self, at: int) -> "Run":
         return replace(self, span=self.span._replace(last_at=at))
 

@@ -29,6 +29,7 @@ class Segment:
     command: banner.CommandEchoed | None = None
     report: Report = field(default_factory=Report)
     seen: set[type[Event]] = field(default_factory=set)
+    last_work: type[Event] | None = None
     has_failed_at_work: bool = False
     doubts_errors: bool = False  # It begins with an error below a finished command, which may be any program's.
     is_quote: bool = False  # Whether it is Terragrunt's quote of stderr.
@@ -65,6 +66,7 @@ class Segment:
 
     def note(self, cue: Event) -> None:
         self.seen.add(type(cue))
+        self.last_work = type(cue) if isinstance(cue, _WORK) else self.last_work
         self.has_failed_at_work |= isinstance(cue, _FAILURES) and self.has_worked and getattr(cue, "is_own", True)
         if cue.at is not None:
             self.first_at, self.last_at = self.first_at or cue.at, cue.at
@@ -72,9 +74,16 @@ class Segment:
     def ends_above(self, cue: Event) -> bool:
         """Whether the cue belongs to another invocation."""
         if self.invocation and self.invocation.started.is_tool:
-            is_banner = isinstance(cue, (Banner, Preamble))
-            if self.invocation.has_overlap or not is_banner or not self.has_banner:
+            # It is one run, unless the tool is a wrapper that goes on to another. A provisioner's call does not end it.
+            is_at_work = self.last_work is Shown and not (self.has_ended or self.has_failed)
+            if (
+                self.invocation.has_overlap
+                or is_at_work
+                or not (self.has_banner and isinstance(cue, (Banner, Preamble)))
+            ):
                 return False
+        elif self.invocation and self.invocation.is_mixed:
+            return False
         if self.is_hearsay:
             return isinstance(cue, report.CommentStarted)
         is_console = not self.has_banner
