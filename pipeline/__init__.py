@@ -6,7 +6,6 @@ The notebooks' charts are in `pipeline.charts`.
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -101,6 +100,8 @@ def compare(
 
 def _checked(path: _Path | None) -> Store:
     """The store, after a warning in the log if another copy was synced over it."""
+    import logging
+
     from pipeline.store.history import divergence_notice
     from pipeline.store.snapshots import Store
 

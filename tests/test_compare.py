@@ -176,7 +176,7 @@ def test_a_series_has_one_workspace_and_the_labels_that_are_named(etl, tmp_path)
     assert done.returncode == 1 and "has no label 'stak'. It has commit, stack" in done.stderr
 
 
-def test_the_nightly_script_carries_the_store_from_job_to_job_and_fails_a_slow_night(tmp_path):
+def test_the_nightly_script_carries_the_logs_from_job_to_job_and_fails_a_slow_night(tmp_path):
     terraform = write_logs(tmp_path / "bin", {"terraform": '#!/bin/sh\ncat "$NIGHT" >>"$TF_LOG_PATH"\n'}) / "terraform"
     terraform.chmod(0o755)
     path = os.pathsep.join([str(terraform.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -184,7 +184,7 @@ def test_the_nightly_script_carries_the_store_from_job_to_job_and_fails_a_slow_n
 
     def job(log):
         write_logs(tmp_path, {"tonight.log": log})
-        command = ["sh", ROOT / "docs/examples/nightly.sh", "net", tmp_path / "net.tar"]
+        command = ["sh", ROOT / "docs/examples/nightly.sh", "net", tmp_path / "history"]
         return subprocess.run(command, env=env, capture_output=True, timeout=180).returncode
 
     assert job(night(0) + night(1) + night(2)) == 0

@@ -55,7 +55,7 @@ class Recorder:
         return process, terminal
 
     def left_over(self):
-        return list(self.temporary.glob("etl-record-*/*"))
+        return [path for path in self.temporary.glob("etl-record-*/*") if path.is_file()]
 
 
 @pytest.fixture
@@ -118,11 +118,12 @@ def test_the_run_is_stored_masked_and_labelled_with_its_console_in_order(record)
     ]
     done = record.run(*steps, flags=["--label", "env=prod"])
     ((run_id, outcome, label),) = ask(
-        record.store, "select run_id, outcome, value from runs join labels using (source_id)"
+        record.store, "select run_id, outcome, value from runs join labels using (source_id) where key = 'env'"
     )
     assert (done.returncode, outcome, label) == (1, "error", "prod")
-    assert f"Stored run {run_id}: apply failed.\netl:   Error: widget refused\n".encode() in done.stderr
-    assert [text.removeprefix(AT) for (text,) in ask(record.store, "select text from lines order by line_no")][1:] == [
+    assert f"Stored run {run_id}: apply failed, widget refused\n".encode() in done.stderr
+    lines = ask(record.store, "select text from lines where text not like '%etl record:%' order by line_no")
+    assert [text.removeprefix(AT) for (text,) in lines][1:] == [
         ' [INFO]  CLI args: []string{"terraform", "apply", "-var", "db=[masked]"}',
         " [DEBUG] Starting graph walk: walkApply",
         "acme_widget.a: Creating...",
@@ -273,7 +274,7 @@ def test_a_json_log_stays_json(record):
 
 
 @pytest.mark.parametrize("trouble", ["locked", "a file", "damaged", "interrupted"])
-def test_if_storing_fails_the_result_stands_and_we_say_where_the_log_is(record, etl, trouble):
+def test_if_storing_fails_the_result_stands_and_we_say_where_the_masked_log_is(record, etl, trouble):
     if trouble == "a file":
         record.store.write_text("")
     else:
@@ -283,7 +284,10 @@ def test_if_storing_fails_the_result_stands_and_we_say_where_the_log_is(record, 
         (record.store / "snapshots" / "1").rmdir()
         fcntl.flock(lock, fcntl.LOCK_EX)
     process = record.start(
-        BANNER, "exit=2", flags=["--label", "env=a b", "--wait", "60" if trouble == "interrupted" else "0.2"]
+        BANNER,
+        f"log={AT} [DEBUG] password=hunter2",
+        "exit=2",
+        flags=["--label", "env=a b", "--wait", "60" if trouble == "interrupted" else "0.2"],
     )
     if trouble == "interrupted":
         read_until(process.stderr, rb"Waiting for another writer")
@@ -293,7 +297,7 @@ def test_if_storing_fails_the_result_stands_and_we_say_where_the_log_is(record, 
     assert (process.returncode, f"kept at {kept}" in stderr, "Traceback" in stderr) == (2, True, False)
     again = shlex.split(stderr.splitlines()[-1])
     assert again == ["etl:", "etl", "ingest", str(kept), "--label", "env=a b", "--store", str(record.store)]
-    assert kept.read_text() == BANNER[4:] + "\n"
+    assert f"{BANNER[4:]}\n{AT} [DEBUG] password=[masked]\n" in kept.read_text()
 
 
 def test_a_store_that_is_locked_for_a_while_is_waited_for(record):

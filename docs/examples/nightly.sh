@@ -1,20 +1,13 @@
 #!/bin/sh
-# One night's plan of one stack, run in its folder: nightly.sh STACK ARCHIVE
-# ARCHIVE is the store, packed. Fetch it before this runs, if there is one yet, and save it afterwards even on a failure.
+# One night's plan of one stack, run in its folder: nightly.sh STACK HISTORY
+# HISTORY is a folder that outlives the job, such as a mounted volume. Each night adds one masked log to it.
 set -eu
-stack=$1 archive=$2
+stack=$1 logs=$2/$1
 ETL_STORE=$(mktemp -d)
 export ETL_STORE
 trap 'rm -rf "$ETL_STORE"' EXIT
-if [ -f "$archive" ]; then tar -xf "$archive" -C "$ETL_STORE"; fi
+if [ -d "$logs" ]; then etl ingest "$logs" >/dev/null || echo "Some of the history could not be read." >&2; fi
 
-status=0
-etl record --label "stack=$stack" -- terraform plan -input=false -lock-timeout=10m || status=$?
-
-# Only the newest snapshot is worth carrying.
-etl forget --purge >/dev/null
-tar -cf "$archive.new" -C "$ETL_STORE" .
-mv "$archive.new" "$archive"
-
-if [ "$status" -ne 0 ]; then exit "$status"; fi
-etl compare latest --same stack --fail-over 25% --format markdown >>"${GITHUB_STEP_SUMMARY:-/dev/stdout}"
+log=$logs/$(date -u +%Y%m%dT%H%M%S)-$$.log
+etl record --label "stack=$stack" --keep-log "$log" -- terraform plan -input=false -lock-timeout=10m
+etl compare "$log" --same stack --fail-over 25% --format markdown >>"${GITHUB_STEP_SUMMARY:-/dev/stdout}"

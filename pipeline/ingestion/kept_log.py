@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from pipeline.recording import notes
-from pipeline.recording.private_folder import Logs, has_ended, overlap_note
+from pipeline.recording.private_folder import Logs, is_running, overlap_note
 from pipeline.scan.scanner import Scanner
 from pipeline.scan.secrets import BLOCK_LINES
 
@@ -45,7 +45,7 @@ class _MaskedCopy:
         self._settled = len(self._waiting)
 
     def note_silence(self) -> None:
-        if not self._waiting and time.monotonic() - self._written_at > _SILENCE_S and not has_ended(self.log):
+        if not self._waiting and time.monotonic() - self._written_at > _SILENCE_S and is_running(self.log):
             self._append(notes.still_running())
 
     def _write_masked(self, count: int) -> None:

@@ -6,8 +6,7 @@ from typing import TypedDict
 from duckdb import DuckDBPyConnection
 
 from pipeline.present.document import Block, Heading, Paragraph, Piece, as_text
-from pipeline.present.profile import timings
-from pipeline.present.profile.opening import opening
+from pipeline.present.profile.opening import largest_part, run_length
 from pipeline.present.profile.runs import Run
 from pipeline.present.queries import ask
 from pipeline.present.triage import findings, headlines
@@ -55,4 +54,8 @@ def _line(found: Record, run: Record, exit_code: int | None) -> list[Piece]:
 def _details(db: DuckDBPyConnection, run: Record) -> Iterable[Block]:
     if run["outcome"] == "crash":
         return headlines.opening(db, run["run_id"])
-    return [] if run["outcome"] == "error" else opening(timings.gather(Run(db, run["run_id"])))
+    timed = Run(db, run["run_id"])
+    if run["outcome"] == "error" or (facts := timed.describe())["duration_ms"] is None:
+        return []
+    part = largest_part(timed.budget(), facts["resolution_ms"])
+    return [Paragraph([f"The run took {run_length(facts)}. {part}".rstrip()])]

@@ -34,17 +34,17 @@ def main(private: str, home: str, users_settings: str, tool: str, *arguments: st
     command = [_executable(tool, Path(private), wrappers), *arguments]
     os.environ[RUNNING] = os.pathsep.join([*wrappers, command[0]])
     if wrappers:
-        become(command)
+        _run_unrecorded(command)
     try:
         unit = os.path.relpath(folder_of(command), home.partition("/.terragrunt-cache/")[0])
         log = PrivateLog(Logs(Path(private)).new_call(time.time_ns()))
         log.add(notes.started(program_of(command), True, None if unit == "." else unit))
         environment = _as_the_user_set_it(Path(private), json.loads(users_settings))
         invocation = Invocation(log, environment, keeps_stdout=subcommand_of(command) in _PRINT_FOR_PEOPLE)
-        guard = _start_guard(log.path)
+        guard = _start_guard(log)
         process = invocation.start(command)
     except OSError:
-        become(command)
+        _run_unrecorded(command)
     assert guard.stdin is not None
     with suppress(OSError):
         guard.stdin.write(b"%d" % process.pid)
@@ -55,6 +55,11 @@ def main(private: str, home: str, users_settings: str, tool: str, *arguments: st
         signal.raise_signal(signal.SIGKILL)
     die_of(-process.returncode)
     sys.exit(process.returncode if process.returncode >= 0 else notes.KILLED - process.returncode)
+
+
+def _run_unrecorded(command: list[str]) -> NoReturn:
+    """Through a shell, which says why it cannot be run just as the caller's would."""
+    become(["/bin/sh", "-c", 'exec "$0" "$@"', *command])
 
 
 def _is_passed_on(private: Path) -> bool:
@@ -91,9 +96,11 @@ def _as_the_user_set_it(private: Path, users_settings: dict[str, str]) -> dict[s
     }
 
 
-def _start_guard(log: Path) -> subprocess.Popen[bytes]:
-    command, nowhere = [*python_calling(__name__, "guard"), str(log)], subprocess.DEVNULL
-    return subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True)
+def _start_guard(log: PrivateLog) -> subprocess.Popen[bytes]:
+    command, nowhere = [*python_calling(__name__, "guard"), str(log.path)], subprocess.DEVNULL
+    return subprocess.Popen(
+        command, 0, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, pass_fds=[log.file], start_new_session=True
+    )
 
 
 def guard(log: str) -> None:

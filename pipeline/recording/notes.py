@@ -12,8 +12,6 @@
 import time
 from collections.abc import Mapping
 
-TAG = b" [INFO]  etl record: "
-EXIT = b"exit code "
 KILLED = 128  # Plus the signal's number, as a shell has it.
 
 
@@ -36,10 +34,11 @@ def still_running() -> bytes:
 
 def exited(code: int) -> bytes:
     """A negative code is that of a signal."""
-    return _note(f"{EXIT.decode()}{code if code >= 0 else KILLED - code}")
+    return _note(f"exit code {code if code >= 0 else KILLED - code}")
 
 
 def _note(text: str) -> bytes:
     seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
     stamp = time.strftime(f"%Y-%m-%dT%H:%M:%S.{milliseconds:03}Z", time.gmtime(seconds))
-    return stamp.encode() + TAG + "".join(char if char.isprintable() else "?" for char in text).encode() + b"\n"
+    printable = "".join(char if char.isprintable() else "?" for char in text)
+    return f"{stamp} [INFO]  etl record: {printable}\n".encode()

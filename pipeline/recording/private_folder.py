@@ -1,5 +1,6 @@
 """The folder of a recording's unmasked logs: the command's own, and one for each call of the tool that it makes."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -12,7 +13,6 @@ from pipeline.recording import notes
 
 # Deletes the folder when we are gone, even by SIGKILL, unless we have written to it to keep the log.
 _SWEEPER = "import shutil, sys; sys.stdin.read() or shutil.rmtree(sys.argv[1], ignore_errors=True)"
-_LAST_LINE_BYTES = 80
 
 
 class Logs:
@@ -43,7 +43,8 @@ class Logs:
                 with log.open("rb") as file:
                     joined.write(overlap_note(log))
                     shutil.copyfileobj(file, joined)
-                joined.write(b"" if _end_of(log).endswith(b"\n") else b"\n")
+                    file.seek(max(file.tell() - 1, 0))
+                    joined.write(b"\n" if file.read(1).strip(b"\n") else b"")  # It may still be in mid-line.
         return self.joined
 
 
@@ -57,14 +58,14 @@ def overlap_note(log: Path) -> bytes:
     return note.read_bytes() if note.exists() else b""
 
 
-def has_ended(log: Path) -> bool:
-    return notes.TAG + notes.EXIT in _end_of(log)
-
-
-def _end_of(log: Path) -> bytes:
+def is_running(log: Path) -> bool:
+    """Whoever records a log holds a lock on it."""
     with log.open("rb") as file:
-        file.seek(max(log.stat().st_size - _LAST_LINE_BYTES, 0))
-        return file.read()
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 class PrivateFolder(Logs):

@@ -1,5 +1,6 @@
 """Runs the command that `etl record` was given, with a log for itself and one for each of its calls of the tool."""
 
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -8,9 +9,11 @@ from pipeline.recording import notes
 from pipeline.recording.arguments import is_tool, program_of
 from pipeline.recording.console import PAUSE_S
 from pipeline.recording.invocation import Invocation
-from pipeline.recording.private_folder import PrivateFolder, has_ended
+from pipeline.recording.private_folder import PrivateFolder, is_running
 from pipeline.recording.private_log import PrivateLog
 from pipeline.recording.shims import with_shims
+
+_LAST_CALLS_S = 1  # For a call that was just killed to be noted so. One that is left running is not waited for.
 
 
 class Recording:
@@ -31,9 +34,8 @@ class Recording:
         process = self._invocation.start(self._command)
         exit_note = self._invocation.wait(process)
         # A shell dies of a signal at once, while the Terraform that it called is still stopping.
-        while self.signals.has_reached_group and not all(map(has_ended, self.logs.calls())):
-            if self.signals.taken():
-                break
+        deadline = math.inf if self.signals.has_reached_group else time.monotonic() + _LAST_CALLS_S
+        while any(map(is_running, self.logs.calls())) and time.monotonic() < deadline and not self.signals.taken():
             time.sleep(PAUSE_S)
         # A script's exit code may be that of any of its calls, which have their own.
         self._invocation.finish(exit_note if self._is_tool or not self.logs.calls() else b"")

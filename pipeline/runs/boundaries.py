@@ -142,7 +142,7 @@ class Splitter:
             case recorder.StillRunning() | recorder.InvocationExited() if lane.invocation:
                 within = takewhile(lambda segment: segment.invocation is lane.invocation, reversed(lane.segments))
                 runs = [segment for segment in within if segment.first_line is not None]
-                if len(runs) == 1 or (runs and lane.invocation.started.is_tool):
+                if runs and not runs[0].recorded.exit and (len(runs) == 1 or lane.invocation.started.is_tool):
                     runs[0].recorded.alive_at = note.at
                     runs[0].recorded.exit = note if isinstance(note, recorder.InvocationExited) else None
 
