@@ -99,7 +99,7 @@ def _as_the_user_set_it(private: Path, users_settings: dict[str, str]) -> dict[s
 def _start_guard(log: PrivateLog) -> subprocess.Popen[bytes]:
     command, nowhere = [*python_calling(__name__, "guard"), str(log.path)], subprocess.DEVNULL
     return subprocess.Popen(
-        command, 0, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, pass_fds=[log.file], start_new_session=True
+        command, 0, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, pass_fds=[log.held], start_new_session=True
     )
 
 

@@ -18,6 +18,7 @@ _UNWRITTEN = "pos:\t0\n"
 class Overlaps:
     def __init__(self, log: Path) -> None:
         self._log, self._earlier = log, set[Path]()
+        self._openings = 0
         self._earlier_size = 0  # An opening within this much of the log may be an earlier writer's own.
 
     def is_found_after(self, logged: bytes, end: int) -> bool:
@@ -27,7 +28,8 @@ class Overlaps:
         writers = self._writers()
         is_found = len(writers) > 1 or (offsets[-1] >= self._earlier_size and bool(writers & self._earlier))
         self._earlier, self._earlier_size = writers, self._log.stat().st_size
-        return is_found
+        self._openings += len(offsets)
+        return is_found and self._openings > 1
 
     def _writers(self) -> set[Path]:
         found = {}
