@@ -9,7 +9,8 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts.boards.page import ROOT
 from pipeline.charts.launcher import require_extra
 from pipeline.errors import EtlError
-from pipeline.store.lookup import find_run, select
+from pipeline.store.lookup import find_run
+from pipeline.store.querying import select
 from pipeline.store.snapshots import Store
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pipeline.charts.links import Href, Link, nowhere
 from pipeline.charts.queries import Answer
 from pipeline.charts.table import Column, Table
 from pipeline.present.document import Block
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin

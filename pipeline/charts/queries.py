@@ -9,7 +9,7 @@ from functools import cache
 from duckdb import DuckDBPyConnection
 
 from pipeline.settings import SQL
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 from pipeline.store.views import literal
 
 Value = str | int | date | Sequence["Value"] | Mapping[str, "Value"] | None

@@ -7,7 +7,7 @@ from typing import Literal
 from pipeline.charts import markup
 from pipeline.charts.links import Href, Link
 from pipeline.present.text import shortened
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _LONGEST_CELL = 2000
 

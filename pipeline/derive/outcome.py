@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pipeline.derive.crashes.blame import Verdict
+from pipeline.derive.crashes.blame import Blame
 from pipeline.derive.crashes.panics import Crash
 from pipeline.derive.identity import Identity
 from pipeline.derive.plugins import Plugins
@@ -60,8 +60,8 @@ def _implied_commands(run: Run, walks: Walks) -> Iterator[str]:
         yield exited.operation.lower()
 
 
-def has_crashed(run: Run, crashes: Sequence[Crash], verdicts: Sequence[Verdict]) -> bool:
-    has_died = any(verdict.death.is_crash for verdict in verdicts) or any(one.kind != "recovered" for one in crashes)
+def has_crashed(run: Run, crashes: Sequence[Crash], blames: Sequence[Blame]) -> bool:
+    has_died = any(blame.death.is_crash for blame in blames) or any(one.kind != "recovered" for one in crashes)
     return has_died or run.has(console.CrashAnnounced, VertexPanicked)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from pipeline.derive.crashes.blame import Verdict
+from pipeline.derive.crashes.blame import Blame
 from pipeline.derive.crashes.panics import Crash
 from pipeline.derive.crashes.providers import Providers
 from pipeline.derive.errors import Error
@@ -32,7 +32,7 @@ class Owners:
     identity: Identity
     plugins: Plugins
     providers: Providers
-    verdicts: Sequence[Verdict]
+    blames: Sequence[Blame]
     rules: ErrorRules
 
     def of_plugin(self, kind: str, name: str | None) -> Owner:
@@ -48,7 +48,7 @@ class Owners:
     def of_crash(self, crash: Crash) -> Owner:
         if crash.origin == "core":
             return Owner(self.identity.tool, self.identity.version)
-        exited = (one.death.process.binary for one in self.verdicts if one.death.process and crash in one.death.crashes)
+        exited = (one.death.process.binary for one in self.blames if one.death.process and crash in one.death.crashes)
         if (binary := crash.binary or next(exited, None)) is None:
             return Owner()
         owner = self._of_binary(binary)
@@ -67,7 +67,7 @@ class Owners:
     @cached_property
     def _dead_providers(self) -> dict[Error, str | None]:
         """By the errors of the calls that each lost."""
-        deaths = (verdict.death for verdict in self.verdicts)
+        deaths = (blame.death for blame in self.blames)
         return {error: death.plugin for death in deaths if death.kind == "provider" for error in death.lost}
 
     def signature_of(self, error: Error) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pipeline.derive.calls.api_calls import ApiCall, read_api_calls
 from pipeline.derive.calls.rpcs import Call, read_calls
 from pipeline.derive.changes.results import Changes, read_changes
-from pipeline.derive.crashes.blame import Verdict, judge_deaths, with_silent_failures
+from pipeline.derive.crashes.blame import Blame, judge_deaths, with_silent_failures
 from pipeline.derive.crashes.core_vertex import CoreVertex, find_core_vertices
 from pipeline.derive.crashes.deaths import read_deaths
 from pipeline.derive.crashes.kills import find_kill
@@ -62,14 +62,14 @@ class Story:
     crashes: Crashes
     signatures: dict[Crash, Signature]
     core_vertices: dict[Crash, CoreVertex]
-    verdicts: list[Verdict]
+    blames: list[Blame]
     kill: Event | None  # The line that tells of core itself being killed.
 
     @property
     def is_terraform(self) -> bool:
         """Whether anything in it could come from nothing else."""
         has_report = bool((self.errors or self.kill) and (self.run.segment.report.version or self.run.segment.command))
-        return self.run.span.is_proven or bool(self.crashes.crashes or self.verdicts) or has_report
+        return self.run.span.is_proven or bool(self.crashes.crashes or self.blames) or has_report
 
     def release(self) -> None:
         """Unties walks and visits, which point at each other, so that they go at once and not by a collection."""
@@ -128,18 +128,18 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
     providers = Providers(run, plugins)
     in_flight = [visit for visit in walks.visits if visit.is_resource and endings.status(visit) == "unfinished"]
     deaths = read_deaths(run, era, plugins, providers, crashes.crashes, errors, in_flight)
-    verdicts = judge_deaths(run, deaths, providers, walks.visits, endings, calls)
-    endings = with_silent_failures(endings, verdicts)
+    blames = judge_deaths(run, deaths, providers, walks.visits, endings, calls)
+    endings = with_silent_failures(endings, blames)
     if unstarted := [failure.binary for death in deaths if (failure := death.start_failure) and failure.binary]:
         plugins = plugins.with_binaries(unstarted)
     yield None
 
     errors, kill = [error for error in errors if not error.crashed_plugin], find_kill(run)
     identity = completed(identity, run, walks, crashes.crashes, bool(errors))
-    if kill or has_crashed(run, crashes.crashes, verdicts):
+    if kill or has_crashed(run, crashes.crashes, blames):
         outcome = "crash"
     else:
-        outcome = outcome_of(run, identity.command, plugins, has_failed=bool(errors or crashes.crashes or verdicts))
+        outcome = outcome_of(run, identity.command, plugins, has_failed=bool(errors or crashes.crashes or blames))
     outcome, exit_code = with_exit(run, outcome, read_exit(run))
     endings = replace(endings, has_succeeded=True) if outcome == "success" else endings
     timings = {visit: timing_of(visit, endings) for visit in walks.visits}
@@ -164,14 +164,14 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
         calls=calls,
         api_calls=read_api_calls(run, walks, calls),
         errors=errors,
-        error_signatures=_signed(errors, verdicts, rules),
+        error_signatures=_signed(errors, blames, rules),
         warnings=read_warnings(run, walks),
         changes=read_changes(run, identity.command, outcome, walks, endings, errors),
-        owners=Owners(identity, plugins, providers, verdicts, rules.errors),
+        owners=Owners(identity, plugins, providers, blames, rules.errors),
         crashes=crashes,
         signatures=signatures,
         core_vertices=core_vertices,
-        verdicts=verdicts,
+        blames=blames,
         kill=kill,
     )
 
@@ -182,8 +182,8 @@ def _walk_end(walk: Walk, timings: dict[Visit, Timing], waits: list[Wait]) -> in
     return last and max([last, *(wait.event.at or 0 for wait in waits if wait.walk is walk)])
 
 
-def _signed(errors: list[Error], verdicts: list[Verdict], rules: Rules) -> dict[Error, str]:
-    traced = [verdict.death for verdict in verdicts if verdict.death.crash]
+def _signed(errors: list[Error], blames: list[Blame], rules: Rules) -> dict[Error, str]:
+    traced = [blame.death for blame in blames if blame.death.crash]
     echoes = {error for death in traced for error in death.lost}
     roots = (error for error in errors if not (error in echoes or (traced and error.summary == "Request cancelled")))
     return {error: rules.errors.sign(error.summary, error.detail, error.resource_type) for error in roots}

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from pipeline.ingestion.batches import Batch, BatchReport, Setup, grouped, weight
 from pipeline.ingestion.big_files import PIECE_CHUNKS, CutFile, Piece, cut
+from pipeline.ingestion.bookkeeper import Bookkeeper
 from pipeline.ingestion.growth import Predecessors
 from pipeline.ingestion.options import Options
 from pipeline.ingestion.parser import ParsedSources
 from pipeline.ingestion.pools import Pool, run_all
-from pipeline.ingestion.recorder import Recorder
 from pipeline.ingestion.summary import Summary
 from pipeline.read.inputs import Input
 from pipeline.read.zips import shares_of
@@ -22,17 +22,17 @@ from pipeline.store.writer import Writer
 class Coordinator:
     def __init__(self, writer: Writer, pool: Pool, options: Options, inputs: Sequence[Input]) -> None:
         self._writer, self._pool, self._options, self._inputs = writer, pool, options, inputs
-        self._recorder = Recorder(writer, inputs, options.labels, Ledger(writer), Summary())
+        self._bookkeeper = Bookkeeper(writer, inputs, options.labels, Ledger(writer), Summary())
         self._total = sum(item.size for item in inputs)
         self._done = 0
         self._again: list[Input] = []
         self._cut_files: dict[Input, CutFile] = {}
 
     def run(self) -> Summary:
-        ledger = self._recorder.ledger
+        ledger = self._bookkeeper.ledger
         interval = number_from_environment("ETL_COMMIT_SECONDS", 30)
         committed_at = time.monotonic()
-        pending = [item for item in self._inputs if not self._recorder.recall(item)]
+        pending = [item for item in self._inputs if not self._bookkeeper.recall(item)]
         self._advance(self._total - sum(item.size for item in pending))
         while pending:
             self._again = []
@@ -42,7 +42,7 @@ class Coordinator:
                 finished += report.input_bytes
                 self._advance(finished - self._done)
                 if whole := self._joined(report.piece_of, report) if report.piece_of else report:
-                    self._again += self._recorder.accept(whole)
+                    self._again += self._bookkeeper.accept(whole)
                 if time.monotonic() - committed_at >= interval and ledger.is_changed:
                     ledger.commit()
                     committed_at = time.monotonic()
@@ -50,14 +50,14 @@ class Coordinator:
         self._pool.close()  # The workers' memory is free before DuckDB takes its own.
         if ledger.is_changed:
             ledger.commit()
-        return self._recorder.summary
+        return self._bookkeeper.summary
 
     def _advance(self, count: int) -> None:
         self._done += count
         self._options.on_progress(min(self._done, self._total), self._total)
 
     def _tasks(self, inputs: Sequence[Input]) -> list[Batch | Piece]:
-        ledger, pool = self._recorder.ledger, self._pool
+        ledger, pool = self._bookkeeper.ledger, self._pool
         folder = None if pool.is_remote else self._writer.staging
         setup = Setup(self._writer.rules, self._options.limits, chunk_bytes(), folder)
         known = frozenset(filter(ledger.is_settled, ledger.sources))
@@ -75,7 +75,7 @@ class Coordinator:
                 is_heavy = pool.size > 1 and weight(item) > fair_weight / 2
                 batched += shares_of(item, setup.limits, setup.chunk_bytes, pool.size) if is_heavy else [item]
             elif cut_file.find.source_id in known:
-                self._again += self._recorder.accept(BatchReport([cut_file.find], ParsedSources()))
+                self._again += self._bookkeeper.accept(BatchReport([cut_file.find], ParsedSources()))
                 self._advance(item.size)
             else:
                 self._cut_files[item] = cut_file

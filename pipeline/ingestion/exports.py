@@ -6,7 +6,7 @@ from pipeline.read.content import Location
 from pipeline.read.issues import Issue
 from pipeline.store.ledger import Ledger
 from pipeline.store.links import with_files
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 from pipeline.tables.sources import ISSUES
 
 

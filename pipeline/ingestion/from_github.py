@@ -18,15 +18,15 @@ from pipeline.github.targets import as_export, explained, files_named, warn_with
 from pipeline.github.urls import File, Gist, Host, IssuePage, Repository
 from pipeline.ingestion import linked_logs
 from pipeline.ingestion.batches import Batch, Setup
+from pipeline.ingestion.bookkeeper import Bookkeeper
 from pipeline.ingestion.options import Options
-from pipeline.ingestion.recorder import Recorder
 from pipeline.ingestion.summary import Summary
 from pipeline.read.content import Location
 from pipeline.read.inputs import Input
 from pipeline.settings import PARSER_VERSION, chunk_bytes, number_from_environment
 from pipeline.store.ledger import Ledger
 from pipeline.store.links import NOT_YET, is_due
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 from pipeline.store.writer import Writer
 
 _ISSUES_AT_ONCE = 1000
@@ -178,7 +178,7 @@ class _Ingest:
         ledger, was_midway = self._ledger, self._is_midway
         self._is_midway = self._has_news = True
         report = Batch(inputs, self._setup, frozenset(filter(ledger.is_settled, ledger.sources)), {})()
-        Recorder(self._writer, inputs, self._options.labels, ledger, self._summary).accept(report)
+        Bookkeeper(self._writer, inputs, self._options.labels, ledger, self._summary).accept(report)
         self._is_midway = was_midway
 
     def _enter_issues(self, pages: Sequence[api.Page]) -> None:

@@ -12,7 +12,7 @@ from pipeline.ingestion.free_text import masked
 from pipeline.ingestion.parser import SourceStatus
 from pipeline.read.inputs import Input
 from pipeline.scan.secrets import MASK
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _MOST_FAULTS_IN_A_ROW = 5  # Of the host itself. The links that are left then wait for the next ingest.
 _NOT_FOUND = "not found: it was deleted, or is private"

@@ -16,11 +16,12 @@ from pipeline.ingestion.parser import SourceStatus
 from pipeline.ingestion.reparsing import StoredSource, lines_in, reparse, stretches_in
 from pipeline.ingestion.summary import Summary
 from pipeline.read.content import Location
+from pipeline.read.links import is_url
 from pipeline.store.following import moved
 from pipeline.store.ledger import Ledger
 from pipeline.store.links import with_files
-from pipeline.store.lookup import Record, is_url
 from pipeline.store.others import OtherSnapshot, snapshots_to_add
+from pipeline.store.querying import Record
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import Writer
 

@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 from duckdb import DuckDBPyConnection
 
 from pipeline.settings import SQL
-from pipeline.store.lookup import select
+from pipeline.store.querying import select
 
 Row = TypeVar("Row")
 

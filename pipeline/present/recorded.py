@@ -11,7 +11,7 @@ from pipeline.present.profile.runs import Run
 from pipeline.present.queries import ask
 from pipeline.present.triage import findings, headlines
 from pipeline.present.triage.outcomes import run_line, that_matter
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 
 class StoredRun(TypedDict):

@@ -29,8 +29,8 @@ def gather(chunks: Sequence[pl.DataFrame], spans: pl.DataFrame) -> dict[type[Eve
     mentions = records.drop_nulls(["request_id", "rpc"]).unique(
         ["run", "request_id"], keep="first", maintain_order=True
     )
-    is_empty_verdict = (pl.col("kind") == Kind.VERDICT.value) & pl.col("error_code").is_null()
-    traffic = _tidied(records.filter(~pl.col("kind").is_in([Kind.END.value, Kind.MENTION.value]) & ~is_empty_verdict))
+    lacks_its_code = (pl.col("kind") == Kind.ERROR_CODE.value) & pl.col("error_code").is_null()
+    traffic = _tidied(records.filter(~pl.col("kind").is_in([Kind.END.value, Kind.MENTION.value]) & ~lacks_its_code))
     found: dict[type[Event], pl.DataFrame] = {Traffic: traffic, RequestMentioned: mentions, UnknownRequest: unknown}
     return {kind: rows.select("run", *PLACE, *kind.schema) for kind, rows in found.items() if rows.height}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 Scan = Callable[[str], pl.LazyFrame]  # A table, by its name.
 

@@ -12,10 +12,12 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline.errors import EtlError
+from pipeline.read.links import is_url
 from pipeline.store.history import divergence_notice
 from pipeline.store.ledger import Ledger
-from pipeline.store.lookup import Record, find_source, is_url
+from pipeline.store.lookup import find_source
 from pipeline.store.parts import scan_parts
+from pipeline.store.querying import Record
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import Writer, writing
 

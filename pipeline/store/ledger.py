@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping
 from operator import itemgetter
 
 from pipeline.read.content import Location
+from pipeline.read.links import is_url
 from pipeline.settings import PARSER_VERSION
 from pipeline.store.following import moved
 from pipeline.store.links import without_sources
-from pipeline.store.lookup import Record, is_url
+from pipeline.store.querying import Record
 from pipeline.store.writer import Writer
 from pipeline.tables import PARSED
 from pipeline.tables.sources import INPUTS, ISSUES, LABELS, LINKED_LOGS, LOCATIONS, MARKS, POSTS, SOURCES, TRACKERS

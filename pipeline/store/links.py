@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 NOT_YET = "not fetched yet; `etl ingest` the URL of the issue or of its repository"
 _OF_THE_FILE = ("status", "reason", "source_id", "linked_file")

@@ -1,26 +1,17 @@
-"""Asks the store for rows, and finds what a user means by the start of an id, or by a URL."""
-
-from collections.abc import Mapping
-from typing import Any
+"""Finds what a user means by the start of an id, or by a URL."""
 
 from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
-from pipeline.read.links import is_url as is_url
+from pipeline.read.links import is_url
+from pipeline.store.querying import Record, select
 
-Record = dict[str, Any]
 _LISTED = 6
 _FINDINGS = """select panic_id as id, null as error_id, run_id, signature, program, signature as note, line_no as line
     from panics
     union all
     select error_id, error_id, run_id, signature, failed_program, signature, line_no
     from errors where signature is not null"""
-
-
-def select(db: DuckDBPyConnection, query: str, parameters: Mapping[str, Any] | None = None) -> list[Record]:
-    cursor = db.execute(query, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
 def find_run(db: DuckDBPyConnection, prefix: str) -> str:

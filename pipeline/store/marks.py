@@ -9,7 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
 from pipeline.store.ledger import Ledger
-from pipeline.store.lookup import Record, find_finding, select
+from pipeline.store.lookup import find_finding
+from pipeline.store.querying import Record, select
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import writing
 

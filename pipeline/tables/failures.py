@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pipeline.derive.crashes.blame import Verdict
+from pipeline.derive.crashes.blame import Blame
 from pipeline.derive.story import Story
 from pipeline.grammar.addresses import read_address
 from pipeline.tables.panics import panic_id
@@ -49,17 +49,17 @@ _CORE_EVIDENCE = {
 }
 
 
-def _failure_id(story: Story, verdict: Verdict) -> str:
-    return story.run.id("f", verdict.death.anchor.line_no)
+def _failure_id(story: Story, blame: Blame) -> str:
+    return story.run.id("f", blame.death.anchor.line_no)
 
 
 def deaths(story: Story) -> Iterator[Row]:
     run = story.run
-    for verdict in story.verdicts:
-        death, doing = verdict.death, verdict.doing
+    for blame in story.blames:
+        death, doing = blame.death, blame.doing
         moment = death.moment
         yield {
-            "failure_id": _failure_id(story, verdict),
+            "failure_id": _failure_id(story, blame),
             "line_no": moment.line_no,
             "failed_at": moment.at if moment.process or run.span.stamp_ms else None,
             "plugin": death.plugin,
@@ -72,19 +72,19 @@ def deaths(story: Story) -> Iterator[Row]:
             "operation": doing.operation,
             "rpc": doing.rpc,
             "eval_node": doing.eval_node,
-            "eval_node_missing": verdict.why_no_eval_node(story.era),
+            "eval_node_missing": blame.why_no_eval_node(story.era),
             "reported_by": doing.reported_by,
-            "evidence": verdict.evidence,
+            "evidence": blame.evidence,
         }
 
 
 def casualties(story: Story) -> Iterator[Row]:
-    for verdict in story.verdicts:
-        for casualty in verdict.casualties:
+    for blame in story.blames:
+        for casualty in blame.casualties:
             error, visit = casualty.error, casualty.visit
             yield {
-                "failure_id": _failure_id(story, verdict),
-                "panic_id": panic_id(story, verdict.death.crash),
+                "failure_id": _failure_id(story, blame),
+                "panic_id": panic_id(story, blame.death.crash),
                 "line_no": error.event.line_no if error else visit and visit.start.line_no,
                 "address": casualty.address.address,
                 "resource_type": casualty.address.resource_type,

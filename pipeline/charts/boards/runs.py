@@ -10,7 +10,8 @@ from pipeline.charts.panels.timeline import timeline
 from pipeline.charts.panels.words import joined
 from pipeline.charts.queries import ask
 from pipeline.present.text import counted, shortened
-from pipeline.store.lookup import Record, find_run
+from pipeline.store.lookup import find_run
+from pipeline.store.querying import Record
 
 _LEVELS = {"": "all"} | {level: f"{level} and above" for level in ("DEBUG", "INFO", "WARN")} | {"ERROR": "ERROR"}
 

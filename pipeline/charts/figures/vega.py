@@ -8,7 +8,7 @@ import altair as alt
 
 from pipeline.charts.figures.axes import Axis
 from pipeline.charts.figures.model import RED, Figure
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _WIDTH, _PLOT_HEIGHT, _ROW_HEIGHT = 520, 300, 21
 

@@ -14,7 +14,8 @@ from pipeline.charts.panels.words import LINE, RUN, count_column, joined, spent,
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.text import counted, duration
-from pipeline.store.lookup import Record, find_run
+from pipeline.store.lookup import find_run
+from pipeline.store.querying import Record
 
 GROUPED_BY = ("plugin", "service", "operation", "resource_type")
 _TIMES = {"waiting for responses": "total_ms", "back-off": "backoff_ms", "between polls": "poll_ms"}

@@ -15,7 +15,8 @@ from pipeline.charts.panels.words import count_column, joined, spent, time_colum
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.phases import phase_name
-from pipeline.store.lookup import Record, find_run
+from pipeline.store.lookup import find_run
+from pipeline.store.querying import Record
 
 _PHASES = {
     "install": "#a9744f",

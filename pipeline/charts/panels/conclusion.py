@@ -16,7 +16,7 @@ from pipeline.present.profile import opening, timings
 from pipeline.present.profile.runs import Run
 from pipeline.present.text import counted, shortened
 from pipeline.present.triage import headlines
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 from pipeline.store.snapshots import Store
 
 _LONGEST_QUOTE = 700

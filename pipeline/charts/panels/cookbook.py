@@ -12,7 +12,7 @@ from pipeline.charts.table import Column, Table
 from pipeline.errors import EtlError
 from pipeline.present import results
 from pipeline.present.text import counted
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 
 def query(db: DuckDBPyConnection, sql: str, limit: int = 100) -> Panel:

@@ -11,7 +11,7 @@ from pipeline.charts.panels.words import KNOWN, count_column, joined, tip
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.text import one_line
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _CHARTED = 12
 _PERIODS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%b %Y", "quarter": "%b %Y", "year": "%Y"}

@@ -12,7 +12,7 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, RUN, joined, tip
 from pipeline.charts.table import Column
 from pipeline.present.text import counted
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _NO_NODE = {"not_in_release": "release has no eval nodes", "not_logged": "node not logged", "ambiguous": "node unclear"}
 _CAUSES = {"panic or fatal error": RED, "signal or kill": ORANGE, "did not start": PURPLE, "cause not shown": GREY}

@@ -10,7 +10,7 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import KNOWN, LINE, REPORT, RUN, count_column, tip
 from pipeline.charts.table import Column
 from pipeline.present.text import one_line
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _CHARTED = 12
 _BUG = "says that it is a provider's bug"

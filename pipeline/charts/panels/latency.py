@@ -14,7 +14,7 @@ from pipeline.charts.panels.spread import between, point, spread, times
 from pipeline.charts.panels.words import FAILURES, RUN, VISIT, joined, spent
 from pipeline.errors import EtlError
 from pipeline.present.text import counted
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 NO_VISITS = (
     "These runs show no resource visits. Timings need TF_LOG=TRACE, `-json`, or the console's output of an apply."

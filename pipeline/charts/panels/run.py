@@ -8,7 +8,8 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import FAILURES, LINE, VISIT, count_column, joined, spent, time_column
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
-from pipeline.store.lookup import Record, find_run
+from pipeline.store.lookup import find_run
+from pipeline.store.querying import Record
 
 
 def run_summary(db: DuckDBPyConnection, run: str) -> Panel:

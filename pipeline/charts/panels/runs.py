@@ -8,7 +8,7 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import count_column, joined, time_column
 from pipeline.charts.table import Column
 from pipeline.present.text import shortened
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 ORDERS = {"date": "date", "length": "length", "resources": "size in resources", "lines": "size in lines"}
 

@@ -13,7 +13,8 @@ from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.document import Verbatim
 from pipeline.present.text import counted, shortened
-from pipeline.store.lookup import Record, find_panic
+from pipeline.store.lookup import find_panic
+from pipeline.store.querying import Record
 
 _NO_REPORTS = "These runs do not have this signature."
 

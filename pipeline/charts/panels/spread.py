@@ -6,7 +6,7 @@ from pipeline.charts.figures.axes import logarithmic_axis
 from pipeline.charts.figures.model import BLUE, FAINT, ORANGE, RED, Figure, Mark, Row, longest
 from pipeline.charts.links import Link
 from pipeline.charts.panels.words import joined, spent, tip
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _FAILED = "longest that failed"
 _PALETTE = {"": FAINT, "median": BLUE, "95th percentile": ORANGE, _FAILED: RED}

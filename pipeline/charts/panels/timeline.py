@@ -13,7 +13,7 @@ from pipeline.charts.panels.words import FAILURES, joined, spent, tip, work
 from pipeline.charts.queries import ask
 from pipeline.errors import EtlError
 from pipeline.present.text import counted, duration, one_line
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _WAIT, _WORK, _CRITICAL, _FAILED = "waiting for a slot", "work", "critical path", "failed"
 _UNSPLIT, _BOUND, _OPEN, _NO_END = "wait and work together", "upper bound", "never ended", "end not logged"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pipeline.charts.table import Column
 from pipeline.present.text import duration, one_line, shortened
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 FAILURES = {"error": "failed", "panicked": "panicked", "unfinished": "never ended"}
 

@@ -176,21 +176,21 @@ class _Client:
         since = (record.at or 0) - _AT_ONCE
         return [answer for answer in self._failures if answer.sleep_ms is None and (answer.record.at or 0) >= since]
 
-    def _verdict(self, record: Traffic) -> None:
-        verdict = Answer.of(record)
+    def _error_code(self, record: Traffic) -> None:
+        late = Answer.of(record)
         fitting = [answer for answer in self._unslept(record) if answer.status and answer not in self._judged]
         if record.operation is None:  # A body, which is its response's unless another has failed too.
             fitting = [answer for answer in fitting if answer.error_code is None]
             fitting = fitting if len(fitting) == 1 else []
         else:
-            fitting = [a for a in fitting if a.record.key == record.key and verdict.status in (None, a.status)]
-            fitting.sort(key=lambda answer: answer.error_code != verdict.error_code)
+            fitting = [a for a in fitting if a.record.key == record.key and late.status in (None, a.status)]
+            fitting.sort(key=lambda answer: answer.error_code != late.error_code)
             self._judged.update(fitting[:1])
         if fitting:
-            fitting[0].error_code = verdict.error_code
-            fitting[0].names_rate_limit |= verdict.names_rate_limit
+            fitting[0].error_code = late.error_code
+            fitting[0].names_rate_limit |= late.names_rate_limit
         elif record.operation and record.format not in self._dumps:  # As in the lines that someone searched a log for.
-            self.by_key[record.key].append(verdict)
+            self.by_key[record.key].append(late)
 
     def _resend(self, record: Traffic) -> None:
         self._resent[record.key].append(record.attempt)
@@ -207,7 +207,7 @@ class _Client:
         Kind.EXCHANGE.value: _exchange,
         Kind.RETRY.value: _retry,
         Kind.SLEEP.value: _sleep,
-        Kind.VERDICT.value: _verdict,
+        Kind.ERROR_CODE.value: _error_code,
         Kind.RESEND.value: _resend,
         Kind.HELD.value: _hold,
     }

@@ -36,7 +36,7 @@ class Casualty:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Blame:
     death: Death
     doing: Doing
     is_ambiguous: bool  # Calls of several kinds were in flight, and no stack decides.
@@ -57,7 +57,7 @@ def judge_deaths(
     visits: Sequence[Visit],
     endings: Endings,
     calls: Sequence[Call],
-) -> list[Verdict]:
+) -> list[Blame]:
     if not deaths:
         return []
     in_flight = [visit for visit in visits if visit.is_resource and endings.status(visit) == "unfinished"]
@@ -76,13 +76,13 @@ def _served(call: Call) -> int:
     return call.served.seq if call.served else -_NEAR - 1
 
 
-def with_silent_failures(endings: Endings, verdicts: Sequence[Verdict]) -> Endings:
-    if not any(verdict.cut_short for verdict in verdicts):
+def with_silent_failures(endings: Endings, blames: Sequence[Blame]) -> Endings:
+    if not any(blame.cut_short for blame in blames):
         return endings
     failed, doubted = set(endings.failed), set[Visit]()
-    for verdict in verdicts:
+    for blame in blames:
         # With more of them than lost calls, one that was running a provisioner meanwhile did not fail.
-        (failed if len(verdict.cut_short) <= len(verdict.death.failed_calls) else doubted).update(verdict.cut_short)
+        (failed if len(blame.cut_short) <= len(blame.death.failed_calls) else doubted).update(blame.cut_short)
     return replace(endings, failed=failed, doubted=doubted)
 
 
@@ -93,7 +93,7 @@ def _judge(
     ended_well: Sequence[Visit],
     calls: Sequence[Call],
     logs_eval_nodes: bool,
-) -> Verdict:
+) -> Blame:
     cut_short = _cut_short(death, providers, ended_well)
     casualties = _casualties(death, providers, in_flight + cut_short)
     crash = death.crash
@@ -144,7 +144,7 @@ def _judge(
         _assign_roles(casualties, doing, unanswered, Subjects(frames), has_rivals)
     else:
         _assign_roles_without_stack(casualties, death)
-    return Verdict(death, doing, is_ambiguous, f"{_signs(death)}; {basis}", casualties, cut_short)
+    return Blame(death, doing, is_ambiguous, f"{_signs(death)}; {basis}", casualties, cut_short)
 
 
 def _signs(death: Death) -> str:
@@ -249,7 +249,7 @@ def _assign_roles(
         is_contradicted = is_unnamed and subjects.contradict(casualty.address.resource_type or "")
         is_doubted = is_contradicted or (is_unnamed and has_rivals)
         casualty.role = "culprit" if len(candidates) == 1 and not is_doubted else "suspect"
-        verdict = (
+        conclusion = (
             "but the stack seems to name another type"
             if is_contradicted
             else "other lost calls name no resource"
@@ -258,4 +258,4 @@ def _assign_roles(
             if len(candidates) == 1
             else f"one of {len(candidates)} candidates"
         )
-        casualty.evidence = "; ".join(filter(None, [*reasons, verdict]))
+        casualty.evidence = "; ".join(filter(None, [*reasons, conclusion]))

@@ -3,7 +3,7 @@
 from pipeline.present.document import Piece, Quoted
 from pipeline.present.phases import phase
 from pipeline.present.text import counted, duration
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _PACING = {
     "aws": 'retry_mode = "adaptive" paces the calls',

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from pipeline.present.profile.runs import Run
 from pipeline.present.queries import ask
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 REPEATED = 3  # A call that fails so many times in a row keeps failing.
 _LISTED = 8

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from pipeline.present.profile.series import limit
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 # Among hundreds of things some always leave their spread by chance. Against a series, a change must also matter.
 _LEAST_OF_ITSELF = 0.1

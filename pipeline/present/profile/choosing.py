@@ -9,7 +9,8 @@ from duckdb import DuckDBPyConnection
 from pipeline.errors import EtlError
 from pipeline.present.profile.runs import Run
 from pipeline.present.queries import ask
-from pipeline.store.lookup import Record, find_run, select
+from pipeline.store.lookup import find_run
+from pipeline.store.querying import Record, select
 
 Connect = Callable[[], DuckDBPyConnection]  # To the store, which is opened only if it is needed.
 

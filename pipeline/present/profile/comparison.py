@@ -8,7 +8,7 @@ from pipeline.present.profile.names import logged, title
 from pipeline.present.profile.opening import largest_part
 from pipeline.present.profile.recordings import ENDINGS, overview
 from pipeline.present.text import counted, duration, lower_bound
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _ROWS = 8
 

@@ -10,7 +10,7 @@ from pipeline.present.profile.choosing import Connect, runs_to_judge, two_runs
 from pipeline.present.profile.recordings import ENDINGS
 from pipeline.present.profile.runs import Run
 from pipeline.present.profile.series import limit, series_of
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 # Each gives what `Runs.usual` asks for. A visit that failed is timed to its failure, which says nothing of its work.
 _TIMED = "from resource_timings where work_ms is not null and not is_upper_bound and not is_failed"

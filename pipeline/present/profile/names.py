@@ -1,7 +1,7 @@
 """What profiles and comparisons call a run, an API operation and anything else that a log names."""
 
 from pipeline.present.document import Piece, Quoted
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _NAME_CHARS = 72
 

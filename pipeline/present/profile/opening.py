@@ -8,7 +8,7 @@ from pipeline.present.phases import phase, phase_name
 from pipeline.present.profile.api_time import REPEATED
 from pipeline.present.profile.names import failure_name, operation_name
 from pipeline.present.text import counted, duration, lower_bound
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _NAMED = 3
 _DENIAL = re.compile("Denied|Unauthorized|Forbidden")  # AWS may send these with a 400.

@@ -8,7 +8,7 @@ from pipeline.present.profile.advice import worded
 from pipeline.present.profile.names import failure_name, logged, operation_name, title
 from pipeline.present.profile.opening import length_of, opening, run_length
 from pipeline.present.text import aligned, counted, duration, lower_bound
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _ROWS = 4
 _PATH_ROWS = 8

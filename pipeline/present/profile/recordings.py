@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.present.document import Block, Grid, Heading, Paragraph, Piece, Quoted, joined
 from pipeline.present.text import counted, duration
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 ENDINGS = {"crash": "crashed", "interrupted": "was interrupted", "error": "failed"}
 

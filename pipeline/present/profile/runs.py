@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 
 class Run(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pipeline.present.phases import PHASES
 from pipeline.present.profile.runs import Run
 from pipeline.present.profile.schedule import Schedule
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _LEAST_SHARE = 0.05  # Of the run's length.
 _LEAST_MS = 100

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.store.lookup import select
+from pipeline.store.querying import select
 
 
 class Schedule:

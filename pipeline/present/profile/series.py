@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
 from pipeline.present.profile.runs import Run
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 _NAME_NO_STACK = ("user", "commit", "job_url")  # Of the labels that `etl record` gives.
 

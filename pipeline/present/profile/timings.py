@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pipeline.present.profile.api_time import api_time, unread_traffic
 from pipeline.present.profile.runs import Run
 from pipeline.present.profile.savings import best_savings
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _LISTED = 8
 _MOMENTS = 40

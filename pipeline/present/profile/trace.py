@@ -9,7 +9,7 @@ from pipeline.errors import EtlError
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.names import operation_name, title
 from pipeline.present.profile.runs import Run
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _SKEW_MS = 20  # A call has the provider's time, and a visit has core's.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _MORE_MEMORY = "Give the machine or container more memory, or lower `-parallelism`."
 _USE_64_BIT = (

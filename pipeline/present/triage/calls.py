@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _CALL = """calls.line_no, calls.response_line_no, calls.plugin, calls.service, calls.operation, calls.method,
     calls.path, calls.status_code, calls.error_code, calls.attempt, calls.outcome, calls.poll_no, calls.resource_type"""

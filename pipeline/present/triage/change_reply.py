@@ -8,7 +8,7 @@ from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Q
 from pipeline.present.text import shortened
 from pipeline.present.triage.changes import Change, Drift, ShownWarning
 from pipeline.present.triage.phrases import LINE_CHARS, LISTED, at_most, place
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 # By action: the heading in a plan, and once it is applied.
 _HEADINGS = {

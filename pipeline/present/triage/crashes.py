@@ -8,7 +8,7 @@ from pipeline.present.triage.history import histories, is_known, versioned
 from pipeline.present.triage.links import Homes, source_url
 from pipeline.present.triage.matches import near_matches
 from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 _FRAMES = 8
 _FRAMES_BELOW_OWN = 2

@@ -7,7 +7,7 @@ from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Q
 from pipeline.present.text import duration
 from pipeline.present.triage.phrases import HOSTS, LINE_CHARS, LISTED, TOLD, alike, api_call, at_most, named, place
 from pipeline.present.triage.precedents import precedents
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _QUOTED_CHARS = 700  # Of a paragraph.
 _PARAGRAPHS = 4

@@ -11,7 +11,7 @@ from pipeline.present.triage.history import histories, is_known, versioned
 from pipeline.present.triage.links import Homes
 from pipeline.present.triage.next_steps import next_step
 from pipeline.present.triage.scope import Scope
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _CORE = ("terraform", "opentofu")
 _OF_THE_BACKEND = re.compile(

@@ -15,7 +15,7 @@ from pipeline.present.triage.errors import errors
 from pipeline.present.triage.links import Homes
 from pipeline.present.triage.scope import IN_RUNS, Scope
 from pipeline.present.triage.waiting import waiting
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 
 class Line(TypedDict):

@@ -9,7 +9,7 @@ from pipeline.present.text import duration
 from pipeline.present.triage import outcomes
 from pipeline.present.triage.findings import gather
 from pipeline.present.triage.phrases import HOSTS, named, run_name
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _ORIGINS = {"core": "Core", "provider": "Provider", "provisioner": "Provisioner", None: "Terraform or a plugin"}
 _KINDS = {

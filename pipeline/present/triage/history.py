@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from pipeline.present.triage.scope import Scope
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 _URLS = 10
 _REPORTS = {"panic": "crash_reports", "error": "error_reports"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _CORE = {"terraform": "hashicorp/terraform", "opentofu": "opentofu/opentofu"}
 # The public registries publish the provider `owner/name` from the repository `owner/terraform-provider-name`.

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.present.triage.history import VersionedSignature, histories
 from pipeline.present.triage.scope import Scope, grouped
 from pipeline.present.triage.similarity import THRESHOLD, Likeness, likeness
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 _LISTED = 5
 _SCORED = 20  # Scoring a crash compares it with every stored signature, so only a report's first are scored.

@@ -8,7 +8,7 @@ from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Q
 from pipeline.present.text import counted, shortened
 from pipeline.present.triage.changes import Change
 from pipeline.present.triage.phrases import LINE_CHARS, place
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 # By outcome, the worst first: what is said of one run, and of several.
 _ENDINGS = {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pipeline.present.document import Items, Piece, Quoted
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 TOOLS = {"terraform": "Terraform", "opentofu": "OpenTofu", None: "Terraform or OpenTofu"}
 HOSTS = {"pulumi": "Pulumi", "crossplane": "Crossplane", "go test": "go test"}

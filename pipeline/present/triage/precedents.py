@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pipeline.present.document import Block, Items, Paragraph, Piece, Quoted, Url
 from pipeline.present.text import counted
 from pipeline.present.triage.history import is_known
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _FIX = {
     True: " This version should have the fix, so this is a regression, or another cause.",

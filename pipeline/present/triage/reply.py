@@ -24,7 +24,7 @@ from pipeline.present.triage.phrases import (
 from pipeline.present.triage.precedents import precedents
 from pipeline.present.triage.wait_reply import wait_reply
 from pipeline.scan.wrappers import without_colours
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _BUGLESS_CAUSES = (
     "killed",

@@ -7,8 +7,10 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.grammar.signatures import Rules, released_rules
 from pipeline.present.triage.findings import gather, lines_around
+from pipeline.read.links import is_url
 from pipeline.settings import SQL
-from pipeline.store.lookup import Record, find_finding, find_run, is_url, page_of, runs_at
+from pipeline.store.lookup import find_finding, find_run, page_of, runs_at
+from pipeline.store.querying import Record
 from pipeline.store.snapshots import Store
 
 _LOG = logging.getLogger("pipeline")

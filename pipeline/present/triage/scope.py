@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.grammar.signatures import Rules
 from pipeline.present.queries import ask
-from pipeline.store.lookup import Record, select
+from pipeline.store.querying import Record, select
 
 IN_RUNS = "run_id in (select unnest($runs))"
 

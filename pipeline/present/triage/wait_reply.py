@@ -6,7 +6,7 @@ from pipeline.present.document import Block, Heading, Items, Piece, Quoted
 from pipeline.present.phases import PHASES
 from pipeline.present.text import counted, duration
 from pipeline.present.triage.phrases import api_call, at_most, short_function
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 
 def wait_reply(wait: Record, of_run: Sequence[Piece]) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 from pipeline.present.phases import PHASES
 from pipeline.present.triage.calls import never_ended
 from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
-from pipeline.store.lookup import Record
+from pipeline.store.querying import Record
 
 _STALL_MS = 60_000  # Healthy runs also log what they wait for, every five seconds, so a log that stops proves nothing.
 _GROUPS = 6

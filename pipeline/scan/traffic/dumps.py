@@ -12,7 +12,7 @@ from pipeline.scan.columns import only
 from pipeline.scan.traffic.formats.transports import HTTP_DUMPS
 from pipeline.scan.traffic.model import Kind
 
-_WITH_A_DUMP = [kind.value for kind in (Kind.REQUEST, Kind.RESPONSE, Kind.EXCHANGE, Kind.VERDICT)]
+_WITH_A_DUMP = [kind.value for kind in (Kind.REQUEST, Kind.RESPONSE, Kind.EXCHANGE, Kind.ERROR_CODE)]
 _FURTHEST = 10  # Lines from a record's envelope to its dump. Text further down is the console's.
 
 

@@ -13,7 +13,7 @@ class Kind(StrEnum):
     LOST = auto()  # The request failed with no response.
     GIVEN_UP = auto()  # The client stops trying. The last attempt is lost, unless its response is logged.
     EXCHANGE = auto()  # A request and its response in one record.
-    VERDICT = auto()  # Gives the error code of a response that is already logged.
+    ERROR_CODE = auto()  # Gives the error code of a response that is already logged.
     START = auto()  # A retrying client begins a call, which may also be dumped.
     RETRY = auto()  # An attempt failed, and another follows the sleep. Neither need be dumped.
     SLEEP = auto()  # The response just above will be retried after this long.

@@ -37,7 +37,7 @@ AWS_FIELDS = Format(
         ),
         Wording(Kind.LOST, "request failed with unretryable error https response error StatusCode: 0,", _AWS_CALL),
         Wording(
-            Kind.VERDICT,
+            Kind.ERROR_CODE,
             r"request failed with unretryable error https response error StatusCode: (?P<status>\d+), "
             r"(?:\w+ID: \S*, )*(?:api error )?(?P<error_code>[\w.]+):",
             _AWS_CALL,
@@ -75,10 +75,10 @@ AWS_DUMPS = Format(
         Wording(Kind.REQUEST, f"{_V1} Request {_V1_CALL} Details:"),
         Wording(Kind.RESPONSE, f"{_V1} Response {_V1_CALL} Details:"),
         Wording(Kind.LOST, rf"{_V1} Send Request {_V1_CALL} failed, [^,]*, error (?P<error_code>[\w.]+)"),
-        Wording(Kind.VERDICT, rf"{_V1} Validate Response {_V1_CALL} failed, [^,]*, error (?P<error_code>[\w.]+)"),
+        Wording(Kind.ERROR_CODE, rf"{_V1} Validate Response {_V1_CALL} failed, [^,]*, error (?P<error_code>[\w.]+)"),
         Wording(Kind.RESEND, rf"{_V1} Retrying Request {_V1_CALL}, attempt (?P<attempt>\d+)"),
         # The body of a response, which is all that the oldest releases say of an error.
-        Wording(Kind.VERDICT, r"\[aws-sdk-go\] [<{]", searches=ERRORS_IN_BODIES),
+        Wording(Kind.ERROR_CODE, r"\[aws-sdk-go\] [<{]", searches=ERRORS_IN_BODIES),
     ],
     {
         """

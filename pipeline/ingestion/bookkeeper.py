@@ -18,7 +18,7 @@ from pipeline.store.ledger import Ledger
 from pipeline.store.writer import Writer
 
 
-class Recorder:
+class Bookkeeper:
     def __init__(
         self, writer: Writer, inputs: Sequence[Input], labels: Mapping[str, str], ledger: Ledger, summary: Summary
     ) -> None:
