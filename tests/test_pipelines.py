@@ -106,6 +106,12 @@ def test_units_that_run_side_by_side_are_a_run_each_and_the_kept_log_tells_the_s
     assert said("show", "latest", "--store", job.store).startswith("Apply failed")
 
 
+def test_an_error_with_no_box_ends_with_its_invocation(job):
+    job.run("sh", "-c", "terraform apply fail; terraform plan", flags=["--quiet"])
+    assert ask(job.store, "select summary, detail from errors") == [("quota exceeded", "Ask for more.")]
+    assert ask(job.store, "select to_add from runs where command = 'plan'") == [(1,)]
+
+
 def test_a_call_that_its_script_kills_dies_and_leaves_its_resource_in_flight(job):
     script = "cd db; terraform apply hang & while [ ! -s at-work ]; do sleep 0.05; done; sleep 0.5; kill -9 $!; wait $!"
     assert job.run("sh", "-c", script, flags=["--quiet"])[1].count("etl:") == 0

@@ -109,7 +109,6 @@ def main() -> None:
             return None
         return log
 
-    kept = kept and updated(kept, False)
     for module in ("pipeline.ingestion.coordinator", "pipeline.present.recorded"):
         import_module(module)
     while kept and not select.select([sys.stdin], [], [], _UPDATE_S)[0]:

@@ -2,6 +2,7 @@
 
     2026-01-02T03:04:05.000Z [INFO]  etl record: began
     2026-01-02T03:04:05.000Z [INFO]  etl record: label user=ada
+    --- etl record: next log
     2026-01-02T03:04:05.010Z [INFO]  etl record: started the tool terraform in live/vpc
     2026-01-02T03:04:07.010Z [INFO]  etl record: still running
     2026-01-02T03:04:09.020Z [INFO]  etl record: exit code 1
@@ -12,6 +13,8 @@
 import time
 from collections.abc import Mapping
 
+# A console line, unlike the others. It ends an error with no box, whose detail would run on into the next console.
+_RULE = b"--- etl record: next log\n"
 KILLED = 128  # Plus the signal's number, as a shell has it.
 
 
@@ -21,7 +24,8 @@ def began(labels: Mapping[str, str]) -> bytes:
 
 def started(program: str, is_tool: bool, unit: str | None = None) -> bytes:
     """The tool is Terraform or OpenTofu itself. Any other command may call it any number of times."""
-    return _note(f"started the {'tool' if is_tool else 'command'} {program}" + (f" in {unit}" if unit else ""))
+    where = f" in {unit}" if unit else ""
+    return _RULE + _note(f"started the {'tool' if is_tool else 'command'} {program}{where}")
 
 
 def overlapping() -> bytes:
