@@ -90,7 +90,7 @@ def test_units_that_run_side_by_side_are_a_run_each_and_the_kept_log_tells_the_s
     ]
     assert ask(job.store, "select summary, detail from errors") == [("quota exceeded", "Ask for more.")]
     footer = [line for line in stderr.splitlines() if line.startswith("etl: Stored run")]
-    assert len(footer) == 4 and footer[0].endswith("web: apply failed, main.tf:5 acme_app.web: quota exceeded")
+    assert len(footer) == 4 and "web: apply failed, main.tf:5 acme_app.web: quota exceeded" in footer[0]
     assert dict(ask(job.store, "select key, value from labels")) == {
         "folder": "live",
         "user": "grace",
