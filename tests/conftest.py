@@ -1,3 +1,4 @@
+import fcntl
 import os
 import subprocess
 import sys
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import forking
 import pytest
-from support import SAMPLES
+from support import CORPUS, SAMPLES
 
 import pipeline
 from pipeline.ingestion.tuning import collect_rarely
@@ -51,18 +52,40 @@ def etl():
 
 
 @pytest.fixture(scope="session")
-def sample_store(tmp_path_factory):
-    store = tmp_path_factory.mktemp("samples") / "store"
-    pipeline.ingest([SAMPLES], store=store)
-    return store
+def shared_store(tmp_path_factory):
+    """Ingests paths once for all of pytest's workers, and gives the store. A test that changes it must use a copy."""
+    own = tmp_path_factory.getbasetemp()
+    common = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def store_of(name, paths):
+        folder = common / f"shared-{name}"
+        folder.mkdir(exist_ok=True)
+        with (folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / "ready").exists():
+                assert pipeline.ingest(paths, store=folder / "store", jobs=1).failed == []
+                (folder / "ready").touch()
+        return folder / "store"
+
+    return store_of
 
 
 @pytest.fixture(scope="session")
-def empty_store(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("empty")
-    (folder / "notes.txt").write_text("Nothing to see.\n")
-    pipeline.ingest([folder / "notes.txt"], store=folder / "store")
-    return folder / "store"
+def corpus_store(shared_store):
+    """Every log that the project keeps: the samples, the recorded runs and the cases."""
+    return shared_store("corpus", CORPUS)
+
+
+@pytest.fixture(scope="session")
+def sample_store(shared_store):
+    return shared_store("samples", SAMPLES)
+
+
+@pytest.fixture(scope="session")
+def empty_store(shared_store, tmp_path_factory):
+    notes = tmp_path_factory.mktemp("empty") / "notes.txt"
+    notes.write_text("Nothing to see.\n")
+    return shared_store("empty", notes)
 
 
 @pytest.fixture

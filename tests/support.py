@@ -14,6 +14,7 @@ RECORDED = Path(__file__).parent / "recorded"
 CASES = Path(__file__).parent / "cases"
 EXCERPTS = Path(__file__).parent / "excerpts"
 PLANS = Path(__file__).parent / "plans"
+CORPUS = [SAMPLES, RECORDED, PLANS, EXCERPTS, *sorted(CASES.glob("*/input.log"))]
 
 
 def log_text(name):

@@ -1,7 +1,7 @@
 """What holds for every table and view."""
 
 import pytest
-from support import CASES, PLANS, RECORDED, SAMPLES, ask
+from support import CASES, ask
 
 import pipeline
 from pipeline.present.reference import relations
@@ -20,10 +20,8 @@ RENAMED = {"container_id": "vertex_id", "depends_on_id": "vertex_id", "blocker_i
 
 
 @pytest.fixture(scope="module")
-def db(tmp_path_factory):
-    store = tmp_path_factory.mktemp("everything")
-    assert pipeline.ingest([SAMPLES, RECORDED, PLANS, *CASES.glob("*/input.log")], store=store).failed == []
-    with pipeline.connect(store) as db:
+def db(corpus_store):
+    with pipeline.connect(corpus_store) as db:
         yield db
 
 
