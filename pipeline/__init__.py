@@ -60,8 +60,8 @@ def triage(file: _Path, store: _Path | None = None) -> dict[str, Any]:
 
     `file` may also be the URL of a GitHub issue, gist or attachment.
     """
+    from pipeline.analysis.triage.requests import triage_file
     from pipeline.present.results import plain
-    from pipeline.present.triage.requests import triage_file
 
     return dict(plain(triage_file(os.fspath(file), _checked(store))))
 

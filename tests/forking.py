@@ -17,7 +17,7 @@ IMPORTED = [
     "pipeline.ingestion.rebuild",
     "pipeline.present.profile.differences",
     "pipeline.present.results",
-    "pipeline.present.triage.requests",
+    "pipeline.analysis.triage.requests",
     "pyarrow.parquet",
     "pydantic.main",
     "pydantic.type_adapter",

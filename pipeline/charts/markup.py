@@ -9,7 +9,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 
-from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Quoted, Url, as_text
+from pipeline.present.document import Element as Block
+from pipeline.present.document import Hyperlink as Url
+from pipeline.present.document import Items, Paragraph, Quoted, as_text
+from pipeline.present.document import Phrase as Piece
+from pipeline.present.document import Title as Heading
 from pipeline.present.text import inert
 
 # JupyterLab would otherwise typeset whatever lies between two dollar signs.

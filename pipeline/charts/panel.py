@@ -12,7 +12,7 @@ from pipeline.charts.figures.model import Figure
 from pipeline.charts.links import Href, Link, nowhere
 from pipeline.charts.queries import Answer
 from pipeline.charts.table import Column, Table
-from pipeline.present.document import Block
+from pipeline.present.document import Element as Block
 from pipeline.store.querying import Record
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels import api, budget, conclusion, crashes, deaths, errors, latency, log, rpcs, run, signature
 from pipeline.charts.panels.timeline import timeline
 from pipeline.charts.panels.words import joined
-from pipeline.present.document import Items, Piece
+from pipeline.present.document import Items
+from pipeline.present.document import Phrase as Piece
 
 _SIGNATURES = 100
 _DETAILED = 10  # Of those, the ones that get their culprits and reports too.

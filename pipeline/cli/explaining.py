@@ -31,8 +31,8 @@ def triage(file: ReportArgument, reply_format: FormatOption = ReplyFormat.TEXT, 
 
     Example: etl triage report.md --format markdown
     """
+    from pipeline.analysis.triage.requests import triage_file
     from pipeline.present.triage.reply import document
-    from pipeline.present.triage.requests import triage_file
 
     stored = open_store(store)
     if store and not stored.exists:
@@ -54,8 +54,8 @@ def show(
 
     Example: etl show 3f2a
     """
+    from pipeline.analysis.triage.requests import triage_stored
     from pipeline.present.triage.reply import document
-    from pipeline.present.triage.requests import triage_stored
 
     findings = triage_stored(run, open_store(store))
     reply(findings, document, reply_format)

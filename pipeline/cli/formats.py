@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from pipeline.cli.common import say, terminal_width
-from pipeline.present.document import Block, as_markdown, as_text
+from pipeline.present.document import Element, as_markdown, as_text
 
 
 class ReplyFormat(StrEnum):
@@ -22,7 +22,7 @@ FormatOption = Annotated[
 ]
 
 
-def reply(values: dict[str, Any], document: Callable[[dict[str, Any]], Iterable[Block]], form: ReplyFormat) -> None:
+def reply(values: dict[str, Any], document: Callable[[dict[str, Any]], Iterable[Element]], form: ReplyFormat) -> None:
     """Prints the values, or the document that words them."""
     from pipeline.present.results import plain
 

@@ -20,27 +20,27 @@ class Quoted:
 
 
 @dataclass(frozen=True)
-class Url:
+class Hyperlink:
     address: str
 
 
-Piece = str | Quoted | Url  # A plain string is our own wording.
+Phrase = str | Quoted | Hyperlink  # A plain string is our own wording.
 
 
 @dataclass(frozen=True)
-class Heading:
-    pieces: Sequence[Piece]
+class Title:
+    pieces: Sequence[Phrase]
     level: int = 2
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    pieces: Sequence[Piece]
+    pieces: Sequence[Phrase]
 
 
 @dataclass(frozen=True)
 class Items:
-    items: Sequence[Sequence[Piece]]
+    items: Sequence[Sequence[Phrase]]
 
 
 @dataclass(frozen=True)
@@ -51,24 +51,24 @@ class Verbatim:
 @dataclass(frozen=True)
 class Grid:
     header: Sequence[str]
-    rows: Sequence[Sequence[Piece]]
+    rows: Sequence[Sequence[Phrase]]
     right: Collection[int] = ()  # The columns that hold numbers.
     needs_header: bool = True  # In plain text. Markdown has no table without one.
 
 
-Block = Heading | Paragraph | Items | Verbatim | Grid
+Element = Title | Paragraph | Items | Verbatim | Grid
 
 
-def joined(items: Iterable[Sequence[Piece]], separator: str) -> list[Piece]:
+def joined(items: Iterable[Sequence[Phrase]], separator: str) -> list[Phrase]:
     return [piece for item in items for piece in (separator, *item)][1:]
 
 
-def _plain(piece: Piece) -> str:
+def _plain(piece: Phrase) -> str:
     return one_line(piece if isinstance(piece, str) else piece.text if isinstance(piece, Quoted) else piece.address)
 
 
-def as_text(blocks: Iterable[Block], width: int | None = None) -> str:
-    def fill(pieces: Sequence[Piece], first: str, rest: str) -> str:
+def as_text(blocks: Iterable[Element], width: int | None = None) -> str:
+    def fill(pieces: Sequence[Phrase], first: str, rest: str) -> str:
         text = "".join(map(_plain, pieces))
         if width is None:
             return first + text
@@ -79,7 +79,7 @@ def as_text(blocks: Iterable[Block], width: int | None = None) -> str:
     lines = []
     for block in blocks:
         match block:
-            case Heading(pieces, level):
+            case Title(pieces, level):
                 title = fill(pieces, "", "")
                 lines += ["", title, *(["=" * max(map(len, title.splitlines()))] if level == 1 else [])]
             case Paragraph(pieces):
@@ -94,9 +94,9 @@ def as_text(blocks: Iterable[Block], width: int | None = None) -> str:
     return "\n".join(lines).lstrip("\n")
 
 
-def as_markdown(blocks: Iterable[Block]) -> str:
-    def inline(piece: Piece) -> str:
-        if isinstance(piece, Url) and piece.address.startswith(("https://", "http://")):
+def as_markdown(blocks: Iterable[Element]) -> str:
+    def inline(piece: Phrase) -> str:
+        if isinstance(piece, Hyperlink) and piece.address.startswith(("https://", "http://")):
             return f"<{quote(piece.address, safe=':/#?&=%+@')}>"
         if isinstance(piece, str):
             return piece
@@ -107,7 +107,7 @@ def as_markdown(blocks: Iterable[Block]) -> str:
     parts = []
     for block in blocks:
         match block:
-            case Heading(pieces, level):
+            case Title(pieces, level):
                 parts.append(f"{'#' * (level + 2)} {''.join(map(inline, pieces))}")
             case Paragraph(pieces):
                 parts.append("".join(map(inline, pieces)))

@@ -5,11 +5,12 @@ from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.present.document import Block, Heading, Paragraph, Piece, as_text
+from pipeline.analysis.queries import ask
+from pipeline.analysis.triage import findings
+from pipeline.present.document import Element, Paragraph, Phrase, Title, as_text
 from pipeline.present.profile.opening import largest_part, run_length
 from pipeline.present.profile.runs import Run
-from pipeline.present.queries import ask
-from pipeline.present.triage import findings, headlines
+from pipeline.present.triage import headlines
 from pipeline.present.triage.outcomes import run_line, that_matter
 from pipeline.store.querying import Record
 
@@ -33,7 +34,7 @@ def footer(db: DuckDBPyConnection, path: str, command_line: Callable[..., str]) 
         pieces = _line(found, run, stored[run["run_id"]]["exit_code"])
         yield as_text([Paragraph([f"Stored run {run['run_id']}: ", *pieces])]).strip()
     if len(runs) == 1:
-        blocks = (block for block in _details(db, runs[0]) if isinstance(block, Heading | Paragraph))
+        blocks = (block for block in _details(db, runs[0]) if isinstance(block, Title | Paragraph))
         yield from (as_text([Paragraph(block.pieces)]) for block in blocks)
     if runs[0]["outcome"] in ("crash", "error"):
         yield f"More: {command_line('show', runs[0]['run_id'])}"
@@ -42,7 +43,7 @@ def footer(db: DuckDBPyConnection, path: str, command_line: Callable[..., str]) 
         yield f"More: {command_line('profile', longest['run_id'])}"
 
 
-def _line(found: Record, run: Record, exit_code: int | None) -> list[Piece]:
+def _line(found: Record, run: Record, exit_code: int | None) -> list[Phrase]:
     """Triage's line, which names a run with no unit by a line number. Here its command says more."""
     unit, *rest = run_line(found, run)
     if rest[0] != ": ":  # It goes straight on with `: failed` or `: crashed`.
@@ -51,7 +52,7 @@ def _line(found: Record, run: Record, exit_code: int | None) -> list[Piece]:
     return [unit, *rest, *code] if run["unit"] else [str(rest[0]).removeprefix(": "), *rest[1:], *code]
 
 
-def _details(db: DuckDBPyConnection, run: Record) -> Iterable[Block]:
+def _details(db: DuckDBPyConnection, run: Record) -> Iterable[Element]:
     if run["outcome"] == "crash":
         return headlines.opening(db, run["run_id"])
     timed = Run(db, run["run_id"])

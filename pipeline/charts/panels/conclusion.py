@@ -5,13 +5,17 @@ from functools import lru_cache
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.masking import has_older_masking
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.crashes import signature_label
 from pipeline.charts.panels.deaths import fatal_call
 from pipeline.charts.panels.words import spent
 from pipeline.charts.queries import ask
-from pipeline.present.document import Block, Heading, Paragraph, Piece, Quoted, Verbatim
-from pipeline.present.masking_notice import NOTICE, has_older_masking
+from pipeline.present.document import Element as Block
+from pipeline.present.document import Paragraph, Quoted, Verbatim
+from pipeline.present.document import Phrase as Piece
+from pipeline.present.document import Title as Heading
+from pipeline.present.masking_notice import NOTICE
 from pipeline.present.profile import opening, timings
 from pipeline.present.profile.runs import Run
 from pipeline.present.text import counted, shortened

@@ -1,6 +1,6 @@
 """Words the changes that would shorten a run."""
 
-from pipeline.present.document import Piece, Quoted
+from pipeline.present.document import Phrase, Quoted
 from pipeline.present.phases import phase
 from pipeline.present.text import counted, duration
 from pipeline.store.querying import Record
@@ -11,7 +11,7 @@ _PACING = {
 }
 
 
-def worded(advice: Record) -> list[Piece]:
+def worded(advice: Record) -> list[Phrase]:
     def shown(name: str) -> str:
         return duration(advice[name], advice["resolution_ms"])
 
@@ -39,9 +39,9 @@ def worded(advice: Record) -> list[Piece]:
             return ["Use fewer configurations of ", Quoted(advice["plugin"] or "?"), cost]
 
 
-def _relief(advice: Record) -> list[Piece]:
+def _relief(advice: Record) -> list[Phrase]:
     skip = ", plan with -refresh=false where drift can wait" if advice["walk"] in ("plan", "refresh") else ""
-    pieces: list[Piece] = [
+    pieces: list[Phrase] = [
         "Make fewer calls to ",
         Quoted(advice["service"] or "the API"),
         f" at once: lower -parallelism, split the configuration{skip}, and keep other runs on the same account from "

@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
+from pipeline.analysis.queries import ask
 from pipeline.present.profile.runs import Run
-from pipeline.present.queries import ask
 from pipeline.store.querying import Record
 
 REPEATED = 3  # A call that fails so many times in a row keeps failing.

@@ -6,9 +6,9 @@ from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.queries import ask
 from pipeline.errors import EtlError
 from pipeline.present.profile.runs import Run
-from pipeline.present.queries import ask
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record, select
 

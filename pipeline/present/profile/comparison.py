@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from pipeline.present.document import Block, Grid, Heading, Paragraph, Piece, Quoted, joined
+from pipeline.present.document import Element, Grid, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.names import logged, title
 from pipeline.present.profile.opening import largest_part
@@ -13,7 +13,7 @@ from pipeline.store.querying import Record
 _ROWS = 8
 
 
-_LEVELS: dict[str, tuple[str, Callable[[str], Piece]]] = {
+_LEVELS: dict[str, tuple[str, Callable[[str], Phrase]]] = {
     "phases": ("phase", phase_name),
     "overheads": ("graph build and plugin start", logged),
     "resource_types": ("resource type (mean work)", logged),
@@ -24,15 +24,15 @@ _LEVELS: dict[str, tuple[str, Callable[[str], Piece]]] = {
 _ALWAYS_SHOWN = ("phases", "resource_types", "resources")
 
 
-def document(differences: Record) -> Iterator[Block]:
+def document(differences: Record) -> Iterator[Element]:
     before, series, run = (differences[name] for name in ("before", "series", "after"))
-    this: list[Piece] = [Quoted(title(run)), f" ({run['run_id']})"]
+    this: list[Phrase] = [Quoted(title(run)), f" ({run['run_id']})"]
     if recording := differences["recording"]:
         yield from overview(recording, differences["gate"])
     if series:
-        yield Heading([*this, " against the series ", Quoted(series["name"])], level=2 if recording else 1)
+        yield Title([*this, " against the series ", Quoted(series["name"])], level=2 if recording else 1)
     else:
-        yield Heading([Quoted(title(before)), f" ({before['run_id']}) -> ", *this], level=1)
+        yield Title([Quoted(title(before)), f" ({before['run_id']}) -> ", *this], level=1)
     for side, who in _sides(differences):
         if ending := differences[side] and ENDINGS.get(differences[side]["outcome"]):
             yield Paragraph([f"{who} {ending}, so it may not have done all of its work."])
@@ -42,16 +42,16 @@ def document(differences: Record) -> Iterator[Block]:
     yield from _caveats(differences)
     if differences["phases"] is None:
         return
-    yield Heading(["Version changes since the last run of the series" if series else "Version changes"])
+    yield Title(["Version changes since the last run of the series" if series else "Version changes"])
     versions = [(Quoted(v["name"]), Quoted(v["before"]), "->", Quoted(v["after"])) for v in differences["versions"]]
     header = ("of", "before", "", "after")
     yield Grid(header, versions, needs_header=False) if versions else Paragraph(["None that the logs show."])
     for level, (heading, named) in _LEVELS.items():
         if differences[level]["changed"] or level in _ALWAYS_SHOWN:
-            yield Heading([f"By {heading}"])
+            yield Title([f"By {heading}"])
             yield from _changes(differences[level], heading, named, is_series=series is not None)
     if counts := differences["api_attempts"]:
-        yield Heading(["By API operation (attempts)"])
+        yield Title(["By API operation (attempts)"])
         rows = [
             (logged(one["name"]), f"{one['before']:,}", "->", f"{one['after']:,}", _frequency(one))
             for one in counts[:_ROWS]
@@ -129,7 +129,7 @@ def _verdict(gate: Record, total: Record | None) -> str:
     return f"That is within {limit}, so the gate passes."
 
 
-def _caveats(differences: Record) -> Iterator[Block]:
+def _caveats(differences: Record) -> Iterator[Element]:
     before, series, run = (differences[name] for name in ("before", "series", "after"))
     if before and before["command"] != run["command"]:
         yield Paragraph(["The runs are of different commands. Only the walks that both have are compared."])
@@ -145,7 +145,7 @@ def _caveats(differences: Record) -> Iterator[Block]:
             yield Paragraph([left_out, logged(failed[0]["address"]), f"{after}{rest}."])
 
 
-def _changes(level: Record, heading: str, named: Callable[[str], Piece], is_series: bool) -> Iterator[Block]:
+def _changes(level: Record, heading: str, named: Callable[[str], Phrase], is_series: bool) -> Iterator[Element]:
     real, same = level["changed"], level["unchanged"]
     first, second = ("the series", "this run") if is_series else ("the first run", "the second run")
     old, new = (real or same or level[side] for side in ("only_before", "only_after"))
@@ -158,7 +158,7 @@ def _changes(level: Record, heading: str, named: Callable[[str], Piece], is_seri
         rows.append((named(change["name"]), before, "->", *rest))
     if rows:
         yield Grid((heading, "before", "", "after", "by", ""), rows, right=(1, 3, 4), needs_header=False)
-    notes: list[list[Piece]] = []
+    notes: list[list[Phrase]] = []
     if len(real) > _ROWS:
         notes.append([f"{counted(len(real) - _ROWS, 'smaller change')} not shown"])
     if same:

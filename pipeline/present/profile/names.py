@@ -1,6 +1,6 @@
 """What profiles and comparisons call a run, an API operation and anything else that a log names."""
 
-from pipeline.present.document import Piece, Quoted
+from pipeline.present.document import Phrase, Quoted
 from pipeline.store.querying import Record
 
 _NAME_CHARS = 72
@@ -20,7 +20,7 @@ def failure_name(call: Record) -> str:
     return " ".join(str(part) for part in (call["status_code"], call["error_code"]) if part) or "no response"
 
 
-def logged(name: str | None) -> Piece:
+def logged(name: str | None) -> Phrase:
     """A long name loses its middle, since an address ends in what tells it from its neighbours."""
     if name and len(name) > _NAME_CHARS:
         head = _NAME_CHARS // 3

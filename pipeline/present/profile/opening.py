@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pipeline.present.document import Block, Paragraph, Piece, Quoted, joined
+from pipeline.present.document import Element, Paragraph, Phrase, Quoted, joined
 from pipeline.present.phases import phase, phase_name
 from pipeline.present.profile.api_time import REPEATED
 from pipeline.present.profile.names import failure_name, operation_name
@@ -16,7 +16,7 @@ _SO_FAR = " ({} so far)"
 _LEAST_SHARE = 0.1  # Of the run. What held back a shorter walk is beside the point.
 
 
-def opening(timings: Record) -> Iterator[Block]:
+def opening(timings: Record) -> Iterator[Element]:
     run, walk, api = timings["run"], timings["main_walk"], timings["api"]
     waiting = _waiting(timings) if run["outcome"] == "unknown" else []
     if run["duration_ms"] is not None:
@@ -65,7 +65,7 @@ def largest_part(budget: Sequence[Record], resolution_ms: float) -> str:
     return f"Its largest part was {told(ranked[0])}" + ("." if ranked[0] is known else f", and then {told(known)}.")
 
 
-def _waiting(timings: Record) -> list[Piece]:
+def _waiting(timings: Record) -> list[Phrase]:
     part = next((part for part in timings["budget"] if part["is_open"]), None)
     if part and (activity := phase(part["phase"]).activity):
         return [activity, lower_bound(_SO_FAR, part["duration_ms"], timings["run"]["resolution_ms"])]
@@ -77,7 +77,7 @@ def _waiting(timings: Record) -> list[Piece]:
     return [f"in the {phase_name(part['phase'])}"] if part else []
 
 
-def _last_call(call: Record | None) -> list[Piece]:
+def _last_call(call: Record | None) -> list[Phrase]:
     if call is None or not (call["outcome"] == "unanswered" or call["is_throttled"] or call["poll_no"]):
         return []
     if call["outcome"] == "unanswered":
@@ -86,7 +86,7 @@ def _last_call(call: Record | None) -> list[Piece]:
     return [" Its last API call, ", Quoted(operation_name(call)), f" (line {call['line_no']}), {state}."]
 
 
-def _throttled(throttling: Record) -> list[Piece]:
+def _throttled(throttling: Record) -> list[Phrase]:
     worst, *others = throttling["operations"]
     refused = f"{worst['throttled']:,} of {counted(worst['attempts'], 'attempt')} were refused"
     part = f", {duration(worst['backoff_ms'])} of it" if others else ", all of it"
@@ -98,7 +98,7 @@ def _throttled(throttling: Record) -> list[Piece]:
     ]
 
 
-def _kept_failing(failure: Record, resolution_ms: float) -> list[Piece]:
+def _kept_failing(failure: Record, resolution_ms: float) -> list[Phrase]:
     is_denied = failure["status_code"] in (401, 403) or _DENIAL.search(failure["error_code"] or "")
     length = f" over {duration(failure['lasted_ms'], resolution_ms)}" if failure["lasted_ms"] else ""
     return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pipeline.present.document import Block, Grid, Heading, Items, Paragraph, Quoted, Verbatim, joined
+from pipeline.present.document import Element, Grid, Items, Paragraph, Quoted, Title, Verbatim, joined
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.advice import worded
 from pipeline.present.profile.names import failure_name, logged, operation_name, title
@@ -16,14 +16,14 @@ _SPARKS = " ▁▂▃▄▅▆▇█"
 _FAILURES = {"error": "failed", "panicked": "failed", "unfinished": "never ended"}
 
 
-def document(timings: Record) -> Iterator[Block]:
+def document(timings: Record) -> Iterator[Element]:
     run, walk = timings["run"], timings["main_walk"]
     length = "" if run["duration_ms"] is None else f", {run_length(run)}"
-    yield Heading([Quoted(title(run)), f"{length}, outcome {run['outcome']} ({run['run_id']})"], level=1)
+    yield Title([Quoted(title(run)), f"{length}, outcome {run['outcome']} ({run['run_id']})"], level=1)
     yield from opening(timings)
     yield from _limits(timings)
     if timings["advice"]:
-        yield Heading(["What would save most"])
+        yield Title(["What would save most"])
         yield Items([worded(advice) for advice in timings["advice"]])
     yield from _unfinished(timings["unfinished"])
     yield from _failed([visit for visit in timings["failed"] if visit["status"] != "unfinished"])
@@ -37,7 +37,7 @@ def document(timings: Record) -> Iterator[Block]:
     yield from _rpcs(timings["rpcs"])
 
 
-def _limits(timings: Record) -> Iterator[Block]:
+def _limits(timings: Record) -> Iterator[Element]:
     run, walk, resolution = timings["run"], timings["main_walk"], timings["resource_resolution_ms"]
     has_path = walk and walk["critical_path"]
     notes = []
@@ -71,13 +71,13 @@ def _limits(timings: Record) -> Iterator[Block]:
         yield Paragraph([" ".join(notes)])
 
 
-def _unfinished(vertices: Sequence[Record]) -> Iterator[Block]:
+def _unfinished(vertices: Sequence[Record]) -> Iterator[Element]:
     def state(vertex: Record) -> str:
         length = lower_bound(" for {}", vertex["open_ms"], vertex["open_resolution_ms"])
         return ("queueing for a slot" if vertex["is_queued"] else "open") + length
 
     if vertices:
-        yield Heading([f"Never finished: {counted(len(vertices), 'vertex', 'vertices')}"])
+        yield Title([f"Never finished: {counted(len(vertices), 'vertex', 'vertices')}"])
         rows = [
             (
                 logged(vertex["name"]),
@@ -89,9 +89,9 @@ def _unfinished(vertices: Sequence[Record]) -> Iterator[Block]:
         yield Grid(("vertex", "state", "blocks"), rows, needs_header=False)
 
 
-def _failed(visits: Sequence[Record]) -> Iterator[Block]:
+def _failed(visits: Sequence[Record]) -> Iterator[Element]:
     if visits:
-        yield Heading([f"Failed: {counted(len(visits), 'resource')}"])
+        yield Title([f"Failed: {counted(len(visits), 'resource')}"])
         rows = [
             (
                 logged(visit["address"]),
@@ -103,7 +103,7 @@ def _failed(visits: Sequence[Record]) -> Iterator[Block]:
         yield Grid(("resource", "action", "failed"), rows, needs_header=False)
 
 
-def _phases(budget: Sequence[Record], phases: Sequence[Record], resolution_ms: float) -> Iterator[Block]:
+def _phases(budget: Sequence[Record], phases: Sequence[Record], resolution_ms: float) -> Iterator[Element]:
     rows = []
     for part in budget:
         builds = [phase for phase in phases if (phase["phase"], phase["name"]) == ("build", part["phase"])]
@@ -120,7 +120,7 @@ def _phases(budget: Sequence[Record], phases: Sequence[Record], resolution_ms: f
     starts = sorted((one for one in phases if one["phase"] == "plugin_starts"), key=lambda one: -one["duration_ms"])
     has_parts = any(part["phase"] != "other" and part["duration_ms"] is not None for part in budget)
     if has_parts or starts:
-        yield Heading(["Time by phase"])
+        yield Title(["Time by phase"])
     if has_parts:
         header = ["phase", "took", "share"]
         if any(phase["phase"] == "build" for phase in phases):
@@ -134,7 +134,7 @@ def _phases(budget: Sequence[Record], phases: Sequence[Record], resolution_ms: f
         yield Paragraph(["Within these, plugin starts: ", *joined(each, ", "), "."])
 
 
-def _api(api: Record) -> Iterator[Block]:
+def _api(api: Record) -> Iterator[Element]:
     def shown(ms: float | None) -> str:
         return duration(ms) if ms else ""
 
@@ -142,7 +142,7 @@ def _api(api: Record) -> Iterator[Block]:
     if (rest := (api["provider_ms"] or 0) - sum(parts.values())) > 0:
         parts["the rest"] = rest
     split = ", ".join(f"{words} {shown(ms) or 'none'}" for words, ms in parts.items())
-    yield Heading([f"Provider time, added up over {counted(api['attempts'], 'API attempt')}"])
+    yield Title([f"Provider time, added up over {counted(api['attempts'], 'API attempt')}"])
     yield Paragraph([f"{split}."])
     rows = [
         (
@@ -159,11 +159,11 @@ def _api(api: Record) -> Iterator[Block]:
         for one in api["failures"][:_ROWS]
     ]
     if failures:
-        yield Heading(["Failed API attempts"])
+        yield Title(["Failed API attempts"])
         yield Grid(("operation", "failed with", "attempts"), failures, right=(2,))
 
 
-def _resources(walk: Record) -> Iterator[Block]:
+def _resources(walk: Record) -> Iterator[Element]:
     name = f"the {walk['walk'] or 'main'} walk"
     if path := walk["critical_path"]:
         # One with no time of work never ended.
@@ -181,24 +181,24 @@ def _resources(walk: Record) -> Iterator[Block]:
         for visit in visits
     ]
     if rows:
-        yield Heading([heading])
+        yield Title([heading])
         yield Grid(("resource", "action", "work", "wait"), rows, right=(2, 3))
 
 
-def _concurrency(walk: Record) -> Iterator[Block]:
+def _concurrency(walk: Record) -> Iterator[Element]:
     if counts := walk["concurrency"]:
         top = max(count["peak"] for count in counts.values()) or 1
 
         def sparks(levels: Sequence[int]) -> str:
             return "".join(_SPARKS[-(-level * (len(_SPARKS) - 1) // top)] for level in levels)
 
-        yield Heading([f"Concurrency over its {duration(walk['duration_ms'], walk['resolution_ms'])}"])
+        yield Title([f"Concurrency over its {duration(walk['duration_ms'], walk['resolution_ms'])}"])
         rows = [(name, f"|{sparks(one['samples'])}|", f"at most {one['peak']:,}") for name, one in counts.items()]
         shows_waits = walk["bottleneck"] or counts["waiting"]["peak"]  # A console shows none.
         yield Verbatim(aligned(rows if shows_waits else rows[:1]))
 
 
-def _modules(modules: Sequence[Record]) -> Iterator[Block]:
+def _modules(modules: Sequence[Record]) -> Iterator[Element]:
     rows = [
         (
             logged(module["module"]),
@@ -208,11 +208,11 @@ def _modules(modules: Sequence[Record]) -> Iterator[Block]:
         for module in modules[:_ROWS]
     ]
     if rows:
-        yield Heading(["Work by module"])
+        yield Title(["Work by module"])
         yield Grid(("module", "work", "resources"), rows, right=(1,), needs_header=False)
 
 
-def _rpcs(rpcs: Sequence[Record]) -> Iterator[Block]:
+def _rpcs(rpcs: Sequence[Record]) -> Iterator[Element]:
     rows = [
         (
             *(logged(rpc[name]) for name in ("plugin", "rpc", "resource_type")),
@@ -222,5 +222,5 @@ def _rpcs(rpcs: Sequence[Record]) -> Iterator[Block]:
         for rpc in rpcs[:_ROWS]
     ]
     if rows:
-        yield Heading(["Slowest RPCs"])
+        yield Title(["Slowest RPCs"])
         yield Grid(("provider", "rpc", "type", "calls", "total", "longest"), rows, right=(3, 4, 5))

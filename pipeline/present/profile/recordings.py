@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from pipeline.present.document import Block, Grid, Heading, Paragraph, Piece, Quoted, joined
+from pipeline.present.document import Element, Grid, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.text import counted, duration
 from pipeline.store.querying import Record
 
 ENDINGS = {"crash": "crashed", "interrupted": "was interrupted", "error": "failed"}
 
 
-def overview(judged: list[Record], gate: Record | None) -> Iterator[Block]:
+def overview(judged: list[Record], gate: Record | None) -> Iterator[Element]:
     failed = [one for one in judged if one["after"]["outcome"] in ENDINGS]
     slow = [one for one in judged if one["gate"] and one["gate"]["is_over"]]
     counts = [f"{len(runs):,} {words}" for runs, words in ((failed, "did not succeed"), (slow, "too slow")) if runs]
-    yield Heading([f"{counted(len(judged), 'run')} of one recording{': ' * bool(counts)}{', '.join(counts)}"], level=1)
+    yield Title([f"{counted(len(judged), 'run')} of one recording{': ' * bool(counts)}{', '.join(counts)}"], level=1)
     if failed:
         endings = [[_name(one["after"]), f" {ENDINGS[one['after']['outcome']]}"] for one in failed]
         yield Paragraph([*joined(endings, "; "), "."])
@@ -29,12 +29,12 @@ def overview(judged: list[Record], gate: Record | None) -> Iterator[Block]:
     yield Grid(("run", "id", "took", "median", "result"), rows, right=(2, 3))
 
 
-def _name(run: Record) -> Piece:
+def _name(run: Record) -> Phrase:
     workspace = None if run["workspace"] in (None, "default") else f"of {run['workspace']}"
     return Quoted(" ".join(filter(None, [run["command"] or "a run", workspace, run["unit"] and f"in {run['unit']}"])))
 
 
-def _row(judged: Record) -> list[Piece]:
+def _row(judged: Record) -> list[Phrase]:
     run, total = judged["after"], judged["total"]
     took = "" if run["duration_ms"] is None else duration(run["duration_ms"], run["resolution_ms"])
     median = duration(total["before_ms"], total["before_resolution_ms"]) if total else ""

@@ -1,1 +1,1 @@
-"""What went wrong in a run, and whether it is known."""
+"""Words the replies of `etl triage` and `etl show`."""

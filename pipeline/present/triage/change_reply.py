@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from pipeline.analysis.triage.changes import Change, Drift, ShownWarning
 from pipeline.grammar.addresses import without_keys
-from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Quoted, joined
+from pipeline.present.document import Element, Items, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.text import shortened
-from pipeline.present.triage.changes import Change, Drift, ShownWarning
 from pipeline.present.triage.phrases import LINE_CHARS, LISTED, at_most, place
 from pipeline.store.querying import Record
 
@@ -46,7 +46,7 @@ _LEAST_GROUP = 4
 _NAMED = 5  # Attributes of one change.
 
 
-def change_reply(changes: Sequence[Change], run: Record, of_run: Sequence[Piece]) -> Iterator[Block]:
+def change_reply(changes: Sequence[Change], run: Record, of_run: Sequence[Phrase]) -> Iterator[Element]:
     """Of one run: by action or, if it stopped part of the way, by what became of each."""
     results = {change["result"] for change in changes}
     if results == {None} or run["outcome"] == "success":
@@ -61,14 +61,16 @@ def change_reply(changes: Sequence[Change], run: Record, of_run: Sequence[Piece]
         yield Paragraph(["The plan's summary counts other changes than these, so some of its lines are missing."])
 
 
-def _section(heading: str, changes: Sequence[Change], of_run: Sequence[Piece], names_action: bool) -> Iterator[Block]:
+def _section(
+    heading: str, changes: Sequence[Change], of_run: Sequence[Phrase], names_action: bool
+) -> Iterator[Element]:
     if not changes:
         return
     groups = _grouped(changes)
     destructive = sum(group[0]["action"] in _DESTRUCTIVE for group in groups)
     shown = groups[: min(max(destructive, LISTED), _DESTRUCTIVE_LISTED)]
     rest = len(changes) - sum(map(len, shown))
-    yield Heading([f"{heading} ({len(changes):,})", *of_run])
+    yield Title([f"{heading} ({len(changes):,})", *of_run])
     yield Items([*(_item(group, names_action) for group in shown), *([[f"and {rest:,} more"]] if rest else [])])
 
 
@@ -84,18 +86,18 @@ def _grouped(changes: Sequence[Change]) -> list[list[Change]]:
     return groups
 
 
-def _item(group: Sequence[Change], names_action: bool) -> list[Piece]:
+def _item(group: Sequence[Change], names_action: bool) -> list[Phrase]:
     first = group[0]
-    name: list[Piece] = [Quoted(first["address"])]
+    name: list[Phrase] = [Quoted(first["address"])]
     if len(group) > 1:
-        module: list[Piece] = [" in ", Quoted(without_keys(first["module"]))] if first["module"] else []
+        module: list[Phrase] = [" in ", Quoted(without_keys(first["module"]))] if first["module"] else []
         example = first["address"].removeprefix(f"{first['module']}.")
         name = [f"{len(group):,} of ", Quoted(first["resource_type"]), *module, ", such as ", Quoted(example)]
     notes = list(_notes(group))
     return [*name, f" ({first['action']})" * names_action, ": " * bool(notes), *joined(notes, "; ")]
 
 
-def _notes(group: Sequence[Change]) -> Iterator[list[Piece]]:
+def _notes(group: Sequence[Change]) -> Iterator[list[Phrase]]:
     first = group[0]
     if first["is_deposed"]:
         yield ["an old object, left over from a replacement"]
@@ -113,33 +115,33 @@ def _notes(group: Sequence[Change]) -> Iterator[list[Piece]]:
         yield ["imported first"]
 
 
-def _names(names: Sequence[str]) -> list[Piece]:
+def _names(names: Sequence[str]) -> list[Phrase]:
     rest = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return [*joined(([Quoted(name)] for name in names[:_NAMED]), ", "), rest]
 
 
-def drift_reply(drifts: Sequence[Drift], of_run: Sequence[Piece]) -> Iterator[Block]:
+def drift_reply(drifts: Sequence[Drift], of_run: Sequence[Phrase]) -> Iterator[Element]:
     if drifts:
-        yield Heading([f"Changed outside Terraform ({len(drifts):,})", *of_run])
+        yield Title([f"Changed outside Terraform ({len(drifts):,})", *of_run])
         yield at_most([[Quoted(drift["address"]), *_what_drifted(drift)] for drift in drifts])
 
 
-def _what_drifted(drift: Drift) -> list[Piece]:
+def _what_drifted(drift: Drift) -> list[Phrase]:
     if drift["action"] == "delete":
         return [": deleted"]
     return [": ", *_names(drift["changed_attributes"])] if drift["changed_attributes"] else []
 
 
-def warning_reply(warnings: Sequence[ShownWarning]) -> Iterator[Block]:
+def warning_reply(warnings: Sequence[ShownWarning]) -> Iterator[Element]:
     if warnings:
-        yield Heading([f"Warnings ({sum(warning['occurrences'] for warning in warnings):,})"])
+        yield Title([f"Warnings ({sum(warning['occurrences'] for warning in warnings):,})"])
         yield at_most([_warning(warning) for warning in warnings])
 
 
-def _warning(warning: ShownWarning) -> list[Piece]:
+def _warning(warning: ShownWarning) -> list[Phrase]:
     facts = [place(warning["config_file"], warning["config_line"], warning["address"])]
     facts = [[f"{warning['occurrences']:,} times"], *facts] if warning["occurrences"] > 1 else facts
     aside = joined(filter(None, facts), ", first at ")
     first_paragraph = (warning["detail"] or "").partition("\n")[0]
-    detail: list[Piece] = [": ", Quoted(shortened(first_paragraph, LINE_CHARS))] if first_paragraph else []
+    detail: list[Phrase] = [": ", Quoted(shortened(first_paragraph, LINE_CHARS))] if first_paragraph else []
     return [Quoted(shortened(warning["summary"], LINE_CHARS)), *([" (", *aside, ")"] if aside else []), *detail]

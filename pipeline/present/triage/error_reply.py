@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from pipeline.grammar.causes import without_boilerplate
-from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Quoted, Url, joined
+from pipeline.present.document import Element, Hyperlink, Items, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.text import duration
 from pipeline.present.triage.phrases import HOSTS, LINE_CHARS, LISTED, TOLD, alike, api_call, at_most, named, place
 from pipeline.present.triage.precedents import precedents
@@ -16,7 +16,7 @@ _LEAST_WORK_MS = 5000
 _OWNERS = {"configuration": "the configuration's", "backend": "the backend's", "api": "the API's answer"}
 
 
-def error_reply(errors: Sequence[Record], of_run: Mapping[str, Sequence[Piece]], is_aside: bool) -> Iterator[Block]:
+def error_reply(errors: Sequence[Record], of_run: Mapping[str, Sequence[Phrase]], is_aside: bool) -> Iterator[Element]:
     """Beside a crash, an error is told in full only if there is something to say of it."""
 
     def is_notable(group: Sequence[Record]) -> bool:
@@ -30,18 +30,18 @@ def error_reply(errors: Sequence[Record], of_run: Mapping[str, Sequence[Piece]],
     for group in told:
         yield from _error(group, of_run[group[0]["run_id"]])
     if rest := groups[len(told) :]:
-        yield Heading(["Other errors" if told else "Root errors"])
+        yield Title(["Other errors" if told else "Root errors"])
         yield at_most([[*_error_item(first, len(repeats)), *of_run[first["run_id"]]] for first, *repeats in rest])
 
 
-def _error(group: Sequence[Record], of_run: Sequence[Piece]) -> Iterator[Block]:
+def _error(group: Sequence[Record], of_run: Sequence[Phrase]) -> Iterator[Element]:
     error, more = group[0], f", and {len(group) - 1:,} more like it" * (len(group) > 1)
-    yield Heading([f"Error at line {error['line_no']}", *of_run, more])
+    yield Title([f"Error at line {error['line_no']}", *of_run, more])
     yield from (Paragraph([Quoted(paragraph)]) for paragraph in _text(error))
     fields = [[f"{label}: ", *pieces] for label, pieces in (*_what(group), *_why(error)) if pieces]
     yield Items([*fields, ["Signature: ", Quoted(error["signature"])]])
     if error["is_known"]:
-        yield Heading(["Is it known?"])
+        yield Title(["Is it known?"])
         yield from precedents(error["known"])
     elif error["known"] and error["is_generic"]:
         yield Paragraph(["The error names no cause, so it cannot be matched with other reports."])
@@ -63,9 +63,9 @@ def _without_middle(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width // 3]} … {text[-2 * width // 3 :]}"
 
 
-def _what(group: Sequence[Record]) -> Iterator[tuple[str, list[Piece]]]:
+def _what(group: Sequence[Record]) -> Iterator[tuple[str, list[Phrase]]]:
     error = group[0]
-    resource: list[Piece] = _listed([one["address"] or one["config_block"] for one in group])
+    resource: list[Phrase] = _listed([one["address"] or one["config_block"] for one in group])
     if resource and len(group) == 1 and (error["worked_ms"] or 0) >= _LEAST_WORK_MS:
         resource.append(f", after at least {duration(error['worked_ms'], 1000)} of its {error['action'] or 'work'}")
     yield "Resource", resource
@@ -82,15 +82,15 @@ def _what(group: Sequence[Record]) -> Iterator[tuple[str, list[Piece]]]:
         yield "Members", [*joined(([Quoted(member)] for member in members[:_CYCLE_MEMBERS]), ", "), rest]
 
 
-def _listed(names: Sequence[str | None]) -> list[Piece]:
+def _listed(names: Sequence[str | None]) -> list[Phrase]:
     distinct = list(dict.fromkeys(filter(None, names)))
     rest = [f" and {len(distinct) - LISTED:,} more"] if len(distinct) > LISTED else []
     return [*joined(([Quoted(name)] for name in distinct[:LISTED]), ", "), *rest]
 
 
-def _why(error: Record) -> Iterator[tuple[str, list[Piece]]]:
+def _why(error: Record) -> Iterator[tuple[str, list[Phrase]]]:
     api = error["api"] or {}
-    facts: list[list[Piece]] = [[Quoted(api["call"])]] if api.get("call") else []
+    facts: list[list[Phrase]] = [[Quoted(api["call"])]] if api.get("call") else []
     facts += [[f"status {api['status']}"]] if api.get("status") else []
     facts += [["code ", Quoted(api["code"])]] if api.get("code") else []
     yield "API call", api_call(error["call"]) if error["call"] else joined(facts, ", ")
@@ -108,8 +108,8 @@ def _why(error: Record) -> Iterator[tuple[str, list[Piece]]]:
     yield "Next step", [error["next_step"]] if error["next_step"] else []
 
 
-def _whose(error: Record) -> list[Piece]:
-    program: list[Piece] = [named(error["program"], error["program_version"])] if error["program"] else []
+def _whose(error: Record) -> list[Phrase]:
+    program: list[Phrase] = [named(error["program"], error["program_version"])] if error["program"] else []
     host = [f", under {HOSTS[error['host']]}"] if error["host"] in ("pulumi", "crossplane") else []
     if error["owner"] in _OWNERS:
         program = [] if error["owner"] == "configuration" else program  # Core checks that, whoever's the resource is.
@@ -119,15 +119,15 @@ def _whose(error: Record) -> list[Piece]:
     is_cores = error["owner"] == "core" or (error["resource_type"] or "").startswith("terraform_")
     built_in = " (the provider is built into it)" * (is_cores and bool(error["is_provider_bug"]))
     unlinked = "core's tracker." if is_cores else "the provider's own tracker."
-    tracker = Url(error["tracker"]) if error["tracker"] else unlinked
+    tracker = Hyperlink(error["tracker"]) if error["tracker"] else unlinked
     subject = program or ["core" if is_cores else "the provider"]
     return ["the error itself says that this is a bug in ", *subject, built_in, *host, ". It belongs in ", tracker]
 
 
-def _error_item(error: Record, repeats: int) -> list[Piece]:
+def _error_item(error: Record, repeats: int) -> list[Phrase]:
     where = place(error["config_file"], error["config_line"], error["address"] or error["config_block"])
     more = f", and {repeats:,} more like it" if repeats else ""
-    test: list[Piece] = [", in ", Quoted(error["test_name"])] if error["test_name"] else []
-    call: list[Piece] = ["; from ", *api_call(error["call"])] if error["call"] else []
+    test: list[Phrase] = [", in ", Quoted(error["test_name"])] if error["test_name"] else []
+    call: list[Phrase] = ["; from ", *api_call(error["call"])] if error["call"] else []
     text = Quoted(_without_middle(error["reason"], 2 * LINE_CHARS))
     return [*where, ": " * bool(where), text, f" (line {error['line_no']}", *test, more, *call, ")"]

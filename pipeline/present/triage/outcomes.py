@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pipeline.present.document import Block, Heading, Items, Paragraph, Piece, Quoted
+from pipeline.analysis.triage.changes import Change
+from pipeline.present.document import Element, Items, Paragraph, Phrase, Quoted, Title
 from pipeline.present.text import counted, shortened
-from pipeline.present.triage.changes import Change
 from pipeline.present.triage.phrases import LINE_CHARS, place
 from pipeline.store.querying import Record
 
@@ -72,19 +72,19 @@ def _progress(run: Record, changes: Sequence[Change]) -> str | None:
     return f"{results.count('applied'):,} of {counted(len(results), 'change')} made"
 
 
-def overview(findings: Record, runs: Sequence[Record]) -> Iterator[Block]:
+def overview(findings: Record, runs: Sequence[Record]) -> Iterator[Element]:
     """A line for each of these runs."""
     outcomes = Counter(run["outcome"] for run in runs)
     tally = ", ".join(f"{count:,} {_ENDINGS[outcome][1]}" for outcome, count in outcomes.items())
-    yield Heading([f"{len(runs):,} runs: {tally}"], level=1)
+    yield Title([f"{len(runs):,} runs: {tally}"], level=1)
     yield Items([run_line(findings, run) for run in runs[:_RUNS_LISTED]])
     if len(runs) > _RUNS_LISTED:
         yield Paragraph([f"The other {len(runs) - _RUNS_LISTED:,} are not listed."])
 
 
-def run_line(findings: Record, run: Record) -> list[Piece]:
+def run_line(findings: Record, run: Record) -> list[Phrase]:
     """Such as `web: failed, main.tf:5 acme_app.a: registry returned 503`."""
-    name: Piece = Quoted(run["unit"]) if run["unit"] else f"From line {run['first_line']}"
+    name: Phrase = Quoted(run["unit"]) if run["unit"] else f"From line {run['first_line']}"
     errors, crashes = of_run(findings, "errors", run), of_run(findings, "crashes", run)
     if run["outcome"] == "crash":
         return [name, ": crashed, ", Quoted(crashes[0]["signature"])] if crashes else [name, ": crashed"]

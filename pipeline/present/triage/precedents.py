@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from pipeline.present.document import Block, Items, Paragraph, Piece, Quoted, Url
+from pipeline.analysis.triage.history import is_known
+from pipeline.present.document import Element, Hyperlink, Items, Paragraph, Phrase, Quoted
 from pipeline.present.text import counted
-from pipeline.present.triage.history import is_known
 from pipeline.store.querying import Record
 
 _FIX = {
@@ -14,7 +14,7 @@ _FIX = {
 }
 
 
-def precedents(known: Record | None, similar: Sequence[Record] = (), is_generic: bool = False) -> Iterator[Block]:
+def precedents(known: Record | None, similar: Sequence[Record] = (), is_generic: bool = False) -> Iterator[Element]:
     if known is None:
         yield Paragraph(["There is no store to compare it with."])
         return
@@ -39,7 +39,7 @@ def precedents(known: Record | None, similar: Sequence[Record] = (), is_generic:
 
     told = likely or known
     if told["urls"]:
-        yield Items([[Url(url)] for url in told["urls"]])
+        yield Items([[Hyperlink(url)] for url in told["urls"]])
     if verdict := _verdict(told):
         yield Paragraph([*verdict, _FIX[told["has_fix"]] if told["fixed_in"] else ""])
     if others := [other for other in similar if other is not likely]:
@@ -47,24 +47,29 @@ def precedents(known: Record | None, similar: Sequence[Record] = (), is_generic:
         yield Items([_similar(other) for other in others])
 
 
-def _versions(known: Record) -> list[Piece]:
+def _versions(known: Record) -> list[Phrase]:
     first, last = known["first_version"], known["last_version"]
     if first is None:
         return []
     return [", in ", Quoted(first)] if first == last else [", from ", Quoted(first), " to ", Quoted(last)]
 
 
-def _verdict(known: Record) -> list[Piece]:
+def _verdict(known: Record) -> list[Phrase]:
     fix = known["fixed_in"]
     if known["issue"] is None:
         return [f"Fixed in {fix}."] if fix else []
     state = f" ({known['issue_state']})" if known["issue_state"] else ""
-    return ["Tracked in ", Url(known["issue"]), state, f" and fixed in {fix}." if fix else " with no fix recorded."]
+    return [
+        "Tracked in ",
+        Hyperlink(known["issue"]),
+        state,
+        f" and fixed in {fix}." if fix else " with no fix recorded.",
+    ]
 
 
-def _similar(other: Record) -> list[Piece]:
-    program: list[Piece] = [" in ", Quoted(other["program"])] if other["program"] else []
-    where: list[Piece] = _verdict(other) or [piece for url in other["urls"][:2] for piece in (Url(url), " ")]
+def _similar(other: Record) -> list[Phrase]:
+    program: list[Phrase] = [" in ", Quoted(other["program"])] if other["program"] else []
+    where: list[Phrase] = _verdict(other) or [piece for url in other["urls"][:2] for piece in (Hyperlink(url), " ")]
     facts = f" ({other['reason']}; {counted(other['reports'], 'report')}). "
     score = "Likely the same: " if other["is_likely_same"] else f"{other['score']:.0%}: "
     return [score, Quoted(other["signature"]), *program, facts, *where]

@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from pipeline.present.queries import ask
-from pipeline.present.triage.scope import Scope
+from pipeline.analysis.queries import ask
+from pipeline.analysis.triage.scope import Scope
 
 
 class Change(TypedDict):

@@ -9,8 +9,8 @@ from typing import Any, TypedDict
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.queries import ask
 from pipeline.grammar.signatures import Rules
-from pipeline.present.queries import ask
 from pipeline.store.querying import Record, select
 
 IN_RUNS = "run_id in (select unnest($runs))"

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.present.triage.history import VersionedSignature, histories
-from pipeline.present.triage.scope import Scope, grouped
-from pipeline.present.triage.similarity import THRESHOLD, Likeness, likeness
+from pipeline.analysis.triage.history import VersionedSignature, histories
+from pipeline.analysis.triage.scope import Scope, grouped
+from pipeline.analysis.triage.similarity import THRESHOLD, Likeness, likeness
 from pipeline.store.querying import Record, select
 
 _LISTED = 5

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pipeline.present.triage.scope import Scope
+from pipeline.analysis.triage.scope import Scope
 from pipeline.store.querying import Record, select
 
 _URLS = 10

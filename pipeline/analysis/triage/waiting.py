@@ -1,8 +1,8 @@
 """Gathers what a run was waiting for, where its log or a dump of its goroutines shows no end."""
 
-from pipeline.present.phases import PHASES
-from pipeline.present.triage.calls import never_ended
-from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
+from pipeline.analysis.phases import OUTSIDE_WALKS
+from pipeline.analysis.triage.calls import never_ended
+from pipeline.analysis.triage.scope import IN_RUNS, Scope, grouped
 from pipeline.store.querying import Record
 
 _STALL_MS = 60_000  # Healthy runs also log what they wait for, every five seconds, so a log that stops proves nothing.
@@ -21,7 +21,7 @@ def waiting(scope: Scope) -> list[Record]:
     if not runs:
         return []
     query = f"select run_id, phase, duration_ms from time_budget where {IN_RUNS} and is_open"
-    phases = {row["run_id"]: row for row in scope.select(query) if row["phase"] in PHASES}
+    phases = {row["run_id"]: row for row in scope.select(query) if row["phase"] in OUTSIDE_WALKS}
     vertices, goroutines = grouped(_vertices(scope), "run_id"), grouped(_goroutines(scope), "run_id")
     calls = never_ended(scope)
 

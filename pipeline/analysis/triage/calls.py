@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
+from pipeline.analysis.triage.scope import IN_RUNS, Scope, grouped
 from pipeline.store.querying import Record
 
 _CALL = """calls.line_no, calls.response_line_no, calls.plugin, calls.service, calls.operation, calls.method,

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from pipeline.present.triage import advice
-from pipeline.present.triage.history import histories, is_known, versioned
-from pipeline.present.triage.links import Homes, source_url
-from pipeline.present.triage.matches import near_matches
-from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
+from pipeline.analysis.triage import advice
+from pipeline.analysis.triage.history import histories, is_known, versioned
+from pipeline.analysis.triage.links import Homes, source_url
+from pipeline.analysis.triage.matches import near_matches
+from pipeline.analysis.triage.scope import IN_RUNS, Scope, grouped
 from pipeline.store.querying import Record, select
 
 _FRAMES = 8

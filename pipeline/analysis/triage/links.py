@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from pipeline.present.triage.scope import IN_RUNS, Scope, grouped
+from pipeline.analysis.triage.scope import IN_RUNS, Scope, grouped
 from pipeline.store.querying import Record
 
 _CORE = {"terraform": "hashicorp/terraform", "opentofu": "opentofu/opentofu"}

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.triage.findings import gather, lines_around
 from pipeline.grammar.signatures import Rules, released_rules
-from pipeline.present.triage.findings import gather, lines_around
 from pipeline.read.links import is_url
 from pipeline.settings import SQL
 from pipeline.store.lookup import find_finding, find_run, page_of, runs_at

@@ -5,16 +5,16 @@ from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.masking import has_older_masking
+from pipeline.analysis.queries import ask
+from pipeline.analysis.triage import advice, calls
+from pipeline.analysis.triage.changes import changes_and_warnings
+from pipeline.analysis.triage.crashes import crashes, failures
+from pipeline.analysis.triage.errors import errors
+from pipeline.analysis.triage.links import Homes
+from pipeline.analysis.triage.scope import IN_RUNS, Scope
+from pipeline.analysis.triage.waiting import waiting
 from pipeline.grammar.signatures import Rules, released_rules
-from pipeline.present.masking_notice import has_older_masking
-from pipeline.present.queries import ask
-from pipeline.present.triage import advice, calls
-from pipeline.present.triage.changes import changes_and_warnings
-from pipeline.present.triage.crashes import crashes, failures
-from pipeline.present.triage.errors import errors
-from pipeline.present.triage.links import Homes
-from pipeline.present.triage.scope import IN_RUNS, Scope
-from pipeline.present.triage.waiting import waiting
 from pipeline.store.querying import Record
 
 

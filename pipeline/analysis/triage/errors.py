@@ -3,14 +3,14 @@
 import re
 from typing import TypedDict
 
+from pipeline.analysis.queries import ask
+from pipeline.analysis.triage import calls
+from pipeline.analysis.triage.history import histories, is_known, versioned
+from pipeline.analysis.triage.links import Homes
+from pipeline.analysis.triage.next_steps import next_step
+from pipeline.analysis.triage.scope import Scope
 from pipeline.grammar import error_fields
 from pipeline.grammar.causes import Cause, read_cause, without_boilerplate
-from pipeline.present.queries import ask
-from pipeline.present.triage import calls
-from pipeline.present.triage.history import histories, is_known, versioned
-from pipeline.present.triage.links import Homes
-from pipeline.present.triage.next_steps import next_step
-from pipeline.present.triage.scope import Scope
 from pipeline.store.querying import Record
 
 _CORE = ("terraform", "opentofu")
