@@ -1,4 +1,4 @@
-"""The same functions, plugins and vertices turn up in run after run, so what a name says is worked out once."""
+"""A cache for functions that parse a name, since the same functions, plugins and vertices recur in every run."""
 
 from functools import lru_cache
 

@@ -1,4 +1,10 @@
-"""Why something failed, as far as an error's own text shows it: its category, and the words that give the reason."""
+"""Reads from an error's text why it happened: a category, the failed API call, and the words that give the reason.
+
+  creating IAM Role (ci): operation error IAM: CreateRole, api error AccessDenied: User is not authorized to do this
+
+Here the category is `permission`, and the reason is `User is not authorized to do this`. Go wraps errors from the
+inside out, so each clause in front only says what some layer was doing, and the reason comes last.
+"""
 
 import re
 from typing import NamedTuple
@@ -8,10 +14,11 @@ from pipeline.grammar.caching import remembered
 
 _CHARS_READ = 3000
 
-# Terraform's own errors, by how their summary begins.
+# The categories of Terraform's own errors. Each pattern is matched at the start of the summary.
 _BY_SUMMARY = {
     "provider_bug": r"Provider (?:produced|returned) |Value Conversion Error|.*diffs didn't match during apply",
-    "provisioner": r"timeout(?: - last error|$)|interrupted - last error|ssh: "  # Of its connection.
+    # The first three are a provisioner's failures to connect: "timeout - last error: dial tcp 10.0.0.1:22".
+    "provisioner": r"timeout(?: - last error|$)|interrupted - last error|ssh: "
     r"|(?:(?:local|remote)-exec|file) provisioner error|Error running command"
     r"|error executing \"/tmp/terraform",
     "state_lock": r"(?:Error locking .*)?Error (?:acquiring|releasing) the state lock|Error locking "
@@ -41,7 +48,8 @@ _BY_SUMMARY = {
     r"|Backend (?:initialization required|configuration ch)"
     r"|expected \S+ to (?:be|not)|expected length of|\"[\w.]+\": (?:required field|conflicts with|one of|only one of)",
 }
-# Any error, by its API's code or by its words. The first that is found decides.
+# The categories of all other errors. These are searched for in the API's error code, and then in the whole text. The
+# first category that is found wins, so the order matters: Google's "403: Quota exceeded" is no lack of permission.
 _BY_WORDS = {
     "core_bug": r"(?:This is|indicative of) (?:always |most likely )?a bug (?:in|within|with) (?:Terraform"
     r"|OpenTofu)\b(?! [Pp])",
@@ -66,15 +74,18 @@ _BY_WORDS = {
     r"|query returned no results|no matching .{0,40}found|was not found)",
     "service": r"InternalServerError|InternalError|InternalFailure|ServiceUnavailable|backendError",
 }
+# The last resort, where the words show no category.
 _BY_STATUS = {401: "credentials", 403: "permission", 404: "not_found", 408: "timeout", 409: "conflict", 429: "quota"}
 CATEGORIES = tuple(dict.fromkeys([*_BY_SUMMARY, *_BY_WORDS]))
 _SUMMARIES = {category: re.compile(pattern) for category, pattern in _BY_SUMMARY.items()}
 _WORDS = {category: re.compile(pattern) for category, pattern in _BY_WORDS.items()}
-_OF_A_PLUGIN = re.compile(
+# `Plugin did not respond`. Such errors get no category: their "connection refused" is not the user's network.
+_PLUGIN_FAILURE = re.compile(
     r"Plugin (?:did not|error)|rpc error: code = Unavailable|Failed to load plugin|Request cancel"
 )
 
-# What every error of a kind says, and ids that only the API's own support can use.
+# Text that is left out of a reason: sentences that every error of a kind has, such as
+# `The plugin logs may contain more details.`, and ids that only the API's support can use, such as `, RequestID: 1a2b`.
 _BOILERPLATE = re.compile(
     r"This is (?:always |most likely )?a bug in the provider.*?(?:tracker|developers)\."
     r"|(?:Terraform|OpenTofu) (?:acquires a state lock|does not automatically rollback).*"
@@ -82,19 +93,21 @@ _BOILERPLATE = re.compile(
     r"|The plugin logs may contain more details\.|https response error |,? (?:Request|Host)ID: [^\s,]*"
     r"|,? (?:request|host) id: [\w+/=-]*|Encoded authorization failure message: \S+|, on \S+ line \d+.*"
 )
+# `Error running command 'make': exit status 2. Output: make: no rule`
 _COMMAND = re.compile(
     r"Error running command '.*?': (?P<ending>exit status \d+|signal: \w+|exec: .*?)\. Output:(?P<output>.*)"
 )
+# A response body that the error quotes: `{"message": "Name is taken"}`, `Message="Name is taken"`.
 _MESSAGE_FIELD = re.compile(
     r'(?i)\b(?:error_?)?(?:message|msg|detail|description|summary)\\?"? ?[=:] ?\\?"((?:[^"\\]|\\[^"])+)'
 )
-_LEAST_REASON_WORDS = 3
+_MIN_REASON_WORDS = 3
 
 
 class Cause(NamedTuple):
     category: str | None
     api: ApiError
-    reason: str  # The innermost words: what is left once each layer has said what it was doing.
+    reason: str  # The innermost error's words. See the module's example.
 
     @property
     def api_code(self) -> str | None:
@@ -102,6 +115,7 @@ class Cause(NamedTuple):
 
 
 def read_cause(summary: str, detail: str | None) -> Cause:
+    # One string, because the cache is fastest with a single argument.
     return _read_cause(f"{summary[:_CHARS_READ]}\0{(detail or '')[:_CHARS_READ]}")
 
 
@@ -110,9 +124,9 @@ def _read_cause(both: str) -> Cause:
     summary, _, detail = both.partition("\0")
     text = " ".join(f"{summary} {detail}".split())
     category = next((name for name, pattern in _SUMMARIES.items() if pattern.match(summary)), None)
-    # A provisioner's command, a value and a piece of configuration may hold any words.
+    # These errors quote the user's command, values or configuration, which may look like an API's error by chance.
     api = read_api_error("" if category in ("provisioner", "provider_bug", "configuration") else text)
-    if category is None and not _OF_A_PLUGIN.match(summary):
+    if category is None and not _PLUGIN_FAILURE.match(summary):
         category = _category_in(api.code or "") or _category_in(text) or _BY_STATUS.get(api.status or 0)
         category = category or ("service" if (api.status or 0) >= 500 else None)
     return Cause(category, api, _reason(summary, detail, text))
@@ -123,19 +137,21 @@ def _category_in(text: str) -> str | None:
 
 
 def without_boilerplate(text: str) -> list[str]:
-    """The paragraphs that are left."""
+    """The paragraphs of `text`, each on one line, with whatever matches _BOILERPLATE removed."""
     paragraphs = (_BOILERPLATE.sub("", " ".join(paragraph.split())).strip() for paragraph in text.split("\n\n"))
     return list(filter(None, paragraphs))
 
 
 def _reason(summary: str, detail: str, text: str) -> str:
+    """`text` is the summary and the detail on one line."""
     if command := _COMMAND.search(text):
         output = command["output"].strip()
         return _last_clauses(output[-300:]) if output else command["ending"]
     if field := _MESSAGE_FIELD.search(text):
         return field[1]
     paragraphs = without_boilerplate(detail)
-    # A summary with a colon gives its own reason. Any other is a title, and the detail begins with the reason.
+    # "creating bucket: access denied" has a colon, and gives its own reason. A summary such as "Invalid index" is only
+    # a title, and the reason is the detail's first paragraph, or its first two if the first ends in a colon.
     if not paragraphs or (": " in summary and not summary.endswith(":")):
         return _last_clauses("".join(without_boilerplate(summary)))
     first = " ".join(paragraphs[: 2 if paragraphs[0].endswith(":") else 1]).partition(" Lock Info:")[0]
@@ -143,8 +159,8 @@ def _reason(summary: str, detail: str, text: str) -> str:
 
 
 def _last_clauses(text: str) -> str:
-    """`EOF` or `404 Not Found` says little without the clause before it."""
+    """The last clause of `a: b: c`, with as many before it as make three words: `EOF` alone says too little."""
     *outer, reason = text.strip(" :").split(": ")
-    while outer and len(re.findall(r"\b[A-Za-z]{2,}\b", reason)) < _LEAST_REASON_WORDS:
+    while outer and len(re.findall(r"\b[A-Za-z]{2,}\b", reason)) < _MIN_REASON_WORDS:
         reason = f"{outer.pop()}: {reason}"
     return reason

@@ -5,14 +5,20 @@ from typing import NamedTuple
 
 from pipeline.grammar.addresses import RESOURCE
 
+# A value in Go's syntax, whose quoted strings may hold anything: `cty.StringVal("a, but now b")`.
 _VALUE = r'(?:"(?:[^"\\]|\\.)*"|[^"])*?'
+# `produced an unexpected new value: .tags["a"]: was null, but now cty.StringVal("b").`
+# `invalid value for aws_instance.web.tags["a"]: planned value cty.True does not match config value cty.False.`
 _CHANGED = re.compile(
     rf"(?:new value: |new value for |invalid value for {RESOURCE})(?P<attribute>[.\[].{{0,500}}?)"
     rf": (?:was|planned value) (?P<was>{_VALUE})"
     rf"(?:, but now|(?P<is_planned> does not match config value)) (?P<now>{_VALUE})\.?(?: This is a|$)"
 )
+# `cty.StringVal("a")`, `cty.NumberIntVal(3)`, `cty.True`
 _SCALAR = re.compile(r"cty\.(?:StringVal|NumberIntVal|NumberFloatVal|MustParseNumberVal)\((.*)\)|cty\.(True|False)")
+# One field of "Lock Info: ID: 1a2b Path: app.tfstate Operation: OperationTypeApply ...". It ends at the next field.
 _LOCK_FIELD = r"\b{}: +(\S.*?) +(?:Path|Operation|Who|Version|Created|Info):"
+# `Error while installing hashicorp/aws v5.1.0`, `list of available versions for provider hashicorp/aws`
 _INSTALLED = re.compile(
     r"(?:while installing|versions for provider|^Incompatible provider version Provider) "
     r"(?:[\w.-]+\.\w+/)?[\w-]+/(?P<name>[\w-]+)(?: v(?P<version>\d[\w.-]*\w))?"
@@ -38,7 +44,10 @@ class InstalledProvider(NamedTuple):
 
 
 def read_changed_attribute(text: str) -> ChangedAttribute | None:
-    """Of an inconsistent result or plan. For an invalid plan, `was` is the configuration's value."""
+    """Reads a "Provider produced inconsistent ..." or "... invalid plan" error.
+
+    For an invalid plan, `was` is the configuration's value and `now` is the planned one.
+    """
     if not (found := _CHANGED.search(text)):
         return None
     was, now = (found["now"], found["was"]) if found["is_planned"] else (found["was"], found["now"])
@@ -51,7 +60,8 @@ def _as_hcl(value: str) -> str:
 
 
 def read_lock(text: str) -> Lock | None:
-    info = text.partition("Lock Info:")[2] + " Info:"
+    """Reads who holds the lock from an "Error acquiring the state lock" error that is joined into one line."""
+    info = text.partition("Lock Info:")[2] + " Info:"  # So that the last field, too, is followed by another.
     fields = (re.search(_LOCK_FIELD.format(name), info) for name in ("ID", "Who", "Created", "Operation"))
     lock_id, who, created, operation = (field and field[1] for field in fields)
     created = created and re.sub(r"\.\d+| \+0000", "", created)
@@ -61,12 +71,12 @@ def read_lock(text: str) -> Lock | None:
 
 
 def read_cycle(summary: str) -> list[str]:
-    """Its members, in the order that Terraform gives them."""
+    """The members of `Cycle: aws_a.x, aws_b.y["p, q"]`, in Terraform's order. Empty for any other error."""
     members = summary.removeprefix("Cycle: ") if summary.startswith("Cycle: ") else ""
     return [member.strip() for member in re.findall(r'(?:"[^"]*"|[^,"])+', members) if member.strip()]
 
 
 def read_installed_provider(text: str) -> InstalledProvider | None:
-    """The one that `init` could not install."""
+    """The provider that `init` could not install."""
     found = _INSTALLED.search(text)
     return InstalledProvider(found["name"], found["version"]) if found else None

@@ -1,4 +1,10 @@
-"""A Go function's name, less what changes from build to build: type arguments, closure numbers and inlining."""
+"""Reduces a Go function's name to the part that stays the same from build to build.
+
+  example.com/acme/internal.(*Client).List[...].func1.2  ->  Client.List
+
+Type arguments, closure numbers and inlining all change with the compiler or with unrelated edits. If they were kept,
+one bug would have several signatures.
+"""
 
 import re
 from collections.abc import Container, Sequence
@@ -7,10 +13,13 @@ from typing import NamedTuple
 from pipeline.grammar.caching import remembered
 from pipeline.grammar.stacks import Frame, package_of
 
-_MAJOR_VERSION = re.compile(r"[/.]v\d+$")
+_MAJOR_VERSION = re.compile(r"[/.]v\d+$")  # `hashicorp/hcl/v2`, `gopkg.in/yaml.v3`
+# What the compiler adds to a name: `func·007` (old closures), `Read-fm` (method values), `List-range1` (loop bodies).
 _BODY_SUFFIX = re.compile(r"(?:·\d+|-fm|-range\d+)+$")
+# A step that names a closure: `func1`, `gowrap1`, or the `2` of a nested one.
 _CLOSURE = re.compile(r"(?:func|gowrap|deferwrap)?\d*")
 _PACKAGE_LEVEL = (["glob"], ["init"])  # What old and new compilers call the code outside any function.
+# `/go/pkg/mod/example.com/acme@v1.2.0/client/list.go`. The groups are the module and the folder within it.
 _MODULE_FOLDER = re.compile(r"(?:.*/pkg/mod/)?([^@]+)@v[^/]+(/[^@]+)?/[^/]+$")
 
 
@@ -24,18 +33,21 @@ class Name(NamedTuple):
 
 
 def name_of(frame: Frame, on_stack: Container[str]) -> Name:
-    """A closure is named after the function that it is written in.
+    """The frame's function, or for a closure the function that it is written in.
 
-    Go 1.21 and later put every function that it was inlined into in front: `(*T).Create.(*T).helper.func1`.
+    From Go 1.21, a closure's name starts with each function that its own was inlined into. So
+    `(*T).Create.(*T).helper.func1` is written in `T.helper`. `on_stack` has the names of all the stack's functions.
     """
     path, parts, is_closure = _split(frame.function)
     if not is_closure or len(parts) < 2:
         return Name(path, _bare(parts))
     *callers, receiver, function = parts
     is_method = receiver.startswith("(")
+    # If the file is in another package than the name says, the function was inlined from there.
     if (home := _module_path(frame.file)) and _last_folder(home) != _last_folder(path):
         return Name(home, _bare([receiver, function] if is_method else [function]))
-    # `A.B.func1` is in the method B of the type A, or in the function B that A has inlined.
+    # `A.B.func1` is ambiguous: B is a method of the type A, or a function that the function A inlined. B is taken for a
+    # method if it is exported and nothing shows that A is a function.
     is_caller = bool(_CLOSURE.fullmatch(receiver)) or [receiver] in _PACKAGE_LEVEL or f"{path}.{receiver}" in on_stack
     is_caller |= bool(callers) and callers[-1].startswith("(")
     is_method |= function[:1].isupper() and not is_caller
@@ -44,7 +56,7 @@ def name_of(frame: Frame, on_stack: Container[str]) -> Name:
 
 @remembered
 def _split(function: str) -> tuple[str, tuple[str, ...], bool]:
-    """Its package, the names that follow up to any closure's, and whether there was one."""
+    """The function's package, the steps of its name without closures and suffixes, and whether it had any."""
     name = function.replace("[...]", "").rpartition("/")[2].partition(".")[2]
     parts = [_BODY_SUFFIX.sub("", part) for part in name.split(".")]
     while parts and _CLOSURE.fullmatch(parts[-1]):
@@ -58,6 +70,7 @@ def _bare(parts: Sequence[str]) -> str:
 
 @remembered
 def _module_path(file: str | None) -> str | None:
+    """The import path of the package that a file belongs to, if the file is in Go's module cache."""
     folder = _MODULE_FOLDER.match(file or "")
     return folder[1] + (folder[2] or "") if folder else None
 

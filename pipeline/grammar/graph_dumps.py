@@ -1,4 +1,11 @@
-"""Reads a graph dump into each vertex's dependencies."""
+"""Reads the graph that a TRACE log dumps after a transform into each vertex's dependencies.
+
+  aws_instance.web - *terraform.NodeApplyableResourceInstance
+    aws_subnet.a - *terraform.NodeApplyableResourceInstance
+  aws_subnet.a - *terraform.NodeApplyableResourceInstance
+
+A vertex waits for those that are indented below it. Before 0.6.15 the lines have no ` - TYPE`.
+"""
 
 from collections.abc import Sequence
 
@@ -6,9 +13,9 @@ Dependencies = dict[str, list[str]]  # By vertex.
 
 
 def read_graph(lines: Sequence[str]) -> Dependencies | None:
-    """None if the dump is torn, or could be read in more than one way."""
+    """None if the dump lacks some of its vertices, or could be read in more than one way."""
     is_typed = any(" - *" in line for line in lines[:5])
-    # Console text may interleave. Where lines end in a type, it is easily told apart.
+    # Console text may be mixed into the dump. A line of the dump has " - TYPE", or in an old release has no ": ".
     entries = [line for line in lines if (" - " in line if is_typed else line.strip(" \t-") and ": " not in line)]
     names = [(line.rpartition(" - ")[0] if is_typed else line).strip() for line in entries]
     indents = [len(line) - len(line.lstrip()) for line in entries]
@@ -25,9 +32,15 @@ def read_graph(lines: Sequence[str]) -> Dependencies | None:
 
 
 def _read_flattened(names: Sequence[str], lines: Sequence[str]) -> Dependencies | None:
-    """Recovers lost indentation from the order: vertices are sorted, and so are each one's dependencies."""
+    """Reads a dump that lost its indents, as it does when it is copied from a web page.
+
+    Terraform prints each vertex once, in sorted order, and below it its dependencies, also sorted. So `a b c b c c` can
+    only mean that a waits for b and c, and b for c. The first `b` might have been the next vertex, which only the later
+    lines rule out. So every possible split is followed, and the result is None unless exactly one fits.
+    """
     vertices = sorted(set(names))
-    # For each vertex in turn: the lines it may stand on, each with the lines its predecessor may then stand on.
+    # stages[i] maps each line on which the i-th vertex may stand to the lines on which the one before it may then
+    # stand. The last stage has the end of the dump in place of a vertex.
     stages: list[dict[int, list[int]]] = [{0: []} if names[:1] == vertices[:1] else {}]
     for vertex, following in zip(vertices, [*vertices[1:], None], strict=False):
         stage: dict[int, list[int]] = {}
@@ -42,6 +55,7 @@ def _read_flattened(names: Sequence[str], lines: Sequence[str]) -> Dependencies 
                     break
         stages.append(stage)
 
+    # Go back from the end of the dump. Each step must have exactly one choice.
     graph: Dependencies = {}
     stop = len(names)
     for stage in reversed(stages[1:]):

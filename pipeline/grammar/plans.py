@@ -27,8 +27,9 @@ class Change(NamedTuple):
     is_drift: bool = False  # It happened outside Terraform, and is no part of the plan.
 
 
+# `# acme_db.main must be replaced`, `# acme_db.main (deposed object 1a2b3c4d) will be destroyed`
 _COMMENT = re.compile(rf"# (?P<address>{RESOURCE})(?: \(deposed(?: object)? ?(?P<key>[^)]*)\))? (?P<words>.*)")
-# How the comment goes on, with the action and the reason that this means.
+# The words after the address, with the action and the reason that they mean. The first that fits wins.
 _COMMENTS = {
     "will be created": ("create", None),
     "will be updated": ("update", None),
@@ -44,8 +45,10 @@ _COMMENTS = {
     "will be removed from": ("forget", None),
     "has moved to": ("move", None),
 }
+# The same for "Objects have changed outside of Terraform".
 _DRIFTS = {"has changed": "update", "has been changed": "update", "has been deleted": "delete"}
-# The notes that give a reason, in the words of the -json stream.
+# Notes that give a reason, such as "# (because index [2] is out of range for count)". Each maps to the name that the
+# -json stream has for it.
 _REASONS = {
     "because .* was moved to": "delete_because_no_move_target",
     r"because module\..* is not in configuration": "delete_because_no_module",
@@ -61,25 +64,36 @@ _REASONS = {
 _REASON = re.compile(rf"# \((?:{'|'.join(f'({note})' for note in _REASONS)})")
 _MOVED_FROM = re.compile(r"# \(moved from (.*)\)$")
 _IMPORT_NOTES = ("# (imported from", "# (will be imported first", "# imported using")
-# Tools that post a plan as a Markdown diff write `!` for `~`.
+# `~ engine = "5.7" -> "8.0"`, `+ ingress {`. Tools that post a plan as a Markdown diff write ! for ~:
+# `! engine = "8.0"`.
 _ATTRIBUTE = re.compile(r"(?:(?P<sign>[+~!-]|-/\+|\+/-) +)?(?P<name>[A-Za-z_][\w-]*) *(?:=|\{|\")")
 _TRAILING_COMMENT = re.compile(r' +# [^"]*$')
+# `~ engine = "5.7" -> "8.0" # forces replacement`
 _FORCES = re.compile(r'# (?:forces|whitespace changes force) replacement[^"]*$')
 
+# Up to 0.11 a plan is flat: `-/+ acme_db.main (new resource required)`, and then a line for each attribute.
 _FLAT_HEAD = re.compile(rf"(?P<sign>\S+) (?P<address>{RESOURCE})(?P<notes>.*)")
 _FLAT_ACTIONS = {"+": "create", "~": "update", "-": "delete", "-/+": "replace", "<=": "read"}
+# `tags.Name: "a" => "b"`, `id: <computed>`
 FLAT_ATTRIBUTE = re.compile(r'(?P<name>[a-z_][\w-]*)\S*:(?: +["<]| *"?$)')
+# `engine: "5.7" => "5.7"`. A replacement lists the attributes that stay the same too.
 _UNCHANGED = re.compile(r'[^"]*: +("(?:[^"\\]|\\.)*") => \1$')
 
 
 def nesting(line: str) -> int:
-    """By how much a line of a body changes the depth. Brackets tell, since a web page drops the indents."""
+    """1 if a line of a body opens a bracket, -1 if it closes one, and 0 if it does both or neither.
+
+    Indents cannot show the depth, since they are lost when a plan is copied from a web page.
+    """
     code = _TRAILING_COMMENT.sub("", line) if " # " in line else line
     return code.endswith(("{", "[", "(")) - code.lstrip("+~!- ").startswith(("}", "]", ")"))
 
 
 def read_change(comment: str, below: Sequence[str]) -> Change | None:
-    """From 0.12. `below` lacks the text of heredocs. None for a change that is deferred, and so not in the plan."""
+    """Reads a resource's diff as 0.12 and later print it. The caller leaves the text of heredocs out of `below`.
+
+    None if the comment names no known action, as for a deferred change, which is not in the plan.
+    """
     if not (head := _COMMENT.match(comment)):
         return None
     address, words = head["address"], head["words"]
@@ -127,7 +141,7 @@ def read_flat_change(first: str, below: Sequence[str]) -> Change | None:
     action = _FLAT_ACTIONS[head["sign"]]
     named = [(found["name"], line) for line in below if (found := FLAT_ATTRIBUTE.match(line))]
     changed = list(dict.fromkeys(name for name, line in named if not _UNCHANGED.match(line)))
-    # `id` has this mark in every replacement, without being its cause.
+    # Every replacement has `id: "1" => <computed> (forces new resource)`, though `id` is never the cause.
     forcing = list(dict.fromkeys(name for name, line in named if line.endswith("new resource)") and name != "id"))
     reason = "tainted" if "(tainted)" in head["notes"] else "cannot_update" if forcing else None
     return Change(
@@ -141,7 +155,10 @@ def read_flat_change(first: str, below: Sequence[str]) -> Change | None:
 
 
 def read_change_data(change: Mapping[str, Any], is_drift: bool) -> Change | None:
-    """From the -json stream, which shows no attributes. Its `remove` is a forget."""
+    """Reads a `planned_change` or `resource_drift` of the -json stream, which lists no attributes.
+
+    The stream says `remove` for a resource that is dropped from the state but not destroyed, which we call `forget`.
+    """
     action, reason = "forget" if change["action"] == "remove" else change["action"], change.get("reason")
     if action == "noop" or (is_drift and action not in _DRIFTS.values()):
         return None

@@ -7,16 +7,18 @@ from pipeline.grammar.caching import remembered
 
 
 def any_of(patterns: Sequence[str]) -> Callable[[str], re.Match[str] | None]:
+    """A function that searches a text for any of the patterns. With no patterns it finds nothing."""
+    # Each is compiled alone first, so that an error names the pattern at fault.
     return remembered(re.compile("|".join(re.compile(one).pattern for one in patterns) or "(?!)").search)
 
 
 class Rewrites:
-    """Each entry is a pattern and its replacement, and may end in "stop"."""
+    """A list of `[pattern, replacement]` entries. After a match of `[pattern, replacement, "stop"]`, no more apply."""
 
     def __init__(self, entries: Sequence[Sequence[str]]) -> None:
         self._entries = [(re.compile(pattern), text, "stop" in flags) for pattern, text, *flags in entries]
         for pattern, text, _ in self._entries:
-            pattern.sub(text, "")  # A replacement that names no group fails now, and not in the midst of an ingest.
+            pattern.sub(text, "")  # Fails now, and not during an ingest, if the replacement uses a missing group.
 
     def applied(self, line: str) -> str:
         """The line after each rewrite in turn."""

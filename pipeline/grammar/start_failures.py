@@ -1,4 +1,8 @@
-"""Errors that say that a plugin never started, and why."""
+"""Reads the errors that say that a plugin never started: which plugin it was, and why.
+
+failed to instantiate provider "registry.terraform.io/acme/db" to obtain schema: fork/exec
+.terraform/providers/.../terraform-provider-db_v1.2.0: exec format error
+"""
 
 import re
 from typing import NamedTuple
@@ -6,15 +10,21 @@ from typing import NamedTuple
 from pipeline.grammar.binaries import Binary, read_binary
 
 _PATH = r"(?:[A-Za-z]:)?[^\s:\"']*terraform-provi(?:der|sioner)-[^\s:\"',]+"
+# `Unrecognized remote plugin message`, `fork/exec /plugins/terraform-provider-db: permission denied`. A space may be a
+# line break, since the console wraps the text.
 _FAILED = re.compile(
     r"Unrecognized\sremote\splugin\smessage|timeout\swhile\swaiting\sfor\splugin\sto\sstart"
     r"|plugin\sexited\sbefore\swe\scould\sconnect|Incompatible\s(?:core\s)?API\sversion\swith\splugin"
     r"|(?:fork/exec|exec:)\s[^\n]{0,400}?terraform-provi[^\s:]+:\s"
 )
+# `failed to instantiate provider "registry.terraform.io/acme/db"`
 _NAMED = re.compile(r"[Ff]ailed to instantiate (provider|provisioner) \"([\w./:-]+)\"")
+# The plugin printed nothing where its handshake was due: `Unrecognized remote plugin message: This usually means`.
 _SILENT = re.compile(r"plugin message:\s*(?:$|\.\.|This usually means|Failed to read any lines)|exited before we could")
-# go-plugin's notes list every likely cause, so only the findings below them count.
+# `ELF architecture: EM_AARCH64 (current architecture: amd64)`. go-plugin's error first lists every possible cause,
+# "compiled for the wrong architecture" among them, so only the facts that it prints below that list are read.
 _ARCHITECTURE = re.compile(r"(?:ELF|MachO|PE) architecture: (\S+) \(current architecture: (\w+)\)")
+# Go's name for an architecture, with the names that ELF, Mach-O and PE files have for it.
 _ARCHITECTURES = {
     "amd64": ("EM_X86_64", "CpuAmd64", "amd64"),
     "arm64": ("EM_AARCH64", "CpuArm64", "arm64"),
@@ -40,7 +50,7 @@ START_CAUSES = (*_CAUSES, UNEXPLAINED)
 class StartFailure(NamedTuple):
     binary: Binary | None
     cause: str
-    is_silent: bool  # It ended without a word. Otherwise it is core that kills it.
+    is_silent: bool  # The plugin exited without printing anything. If it did print, it is Terraform that killed it.
 
 
 def read_start_failures(text: str) -> list[StartFailure]:
@@ -57,9 +67,9 @@ def read_start_failures(text: str) -> list[StartFailure]:
 
 
 def cause_in(text: str) -> str | None:
-    """From core's error, or from what the plugin's loader wrote to stderr."""
+    """One of START_CAUSES, from Terraform's error or from what the system's loader wrote to the plugin's stderr."""
     built = _ARCHITECTURE.search(text)
-    is_emulated = built is not None and built[1] == "CpuAmd64"  # Rosetta may run it.
+    is_emulated = built is not None and built[1] == "CpuAmd64"  # On an ARM Mac, Rosetta may run it.
     if built and built[1] not in _ARCHITECTURES.get(built[2], built.groups()) and not is_emulated:
         return "wrong_architecture"
     words = " ".join(text.split())
@@ -67,6 +77,7 @@ def cause_in(text: str) -> str | None:
 
 
 def _binary_in(text: str) -> Binary | None:
+    """The plugin that the text names. A path with a registry address is best, and then the name in quotes."""
     at = text.find("terraform-provi")
     path = re.search(_PATH, text[max(at - 400, 0) : at + 400]) if at >= 0 else None
     binary = read_binary(path[0]) if path else None

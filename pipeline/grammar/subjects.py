@@ -1,4 +1,11 @@
-"""Whether a stack names a resource type. Providers name functions and files after the type, each in its own way."""
+"""Tells whether a provider's stack is in the code of a given resource type.
+
+Providers name their functions and files after the type, each in its own way. All of these are `aws_db_instance`:
+
+  aws.resourceAwsDbInstanceRead    resource_aws_db_instance.go    db.resourceInstanceRead
+
+When a provider dies with several resources in flight, this helps to tell which one crashed it.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,10 +15,13 @@ from pipeline.grammar.binaries import file_name
 from pipeline.grammar.caching import remembered
 from pipeline.grammar.stacks import Frame
 
+# A word of a name in any style: `DB`, `Instance`, `instance`, `2`.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+# Words that show a name to be a resource's or a data source's code.
 _MARKERS = {"resource", "source", "datasource"}
 _NOISE = _MARKERS | {"data", "create", "read", "update", "delete", "import", "state", "context", "func", "go", "gen"}
 _NOISE |= {"provider", "server", "put", "upsert", "arm"}  # `resourceArmSubnet` is azurerm_subnet.
+# Go's runtime and the plugin SDKs, whose names say nothing about the type.
 _SHARED_CODE = re.compile(
     r"^runtime|hashicorp/terraform-plugin-|/helper/|/terraform/(?:terraform|plugin|rpc)\.|golang\.org/"
 )
@@ -20,8 +30,8 @@ _SHARED_CODE = re.compile(
 class _Name(NamedTuple):
     words: list[str]
     package: str
-    is_marked: bool  # As a resource's code.
-    is_in_service: bool  # One of many packages that reuse short names: `rds.resourceInstance`, `ec2.resourceInstance`.
+    is_marked: bool  # It has one of the _MARKERS.
+    is_in_service: bool  # It is under `/service/`, where names recur: `rds.resourceInstance`, `ec2.resourceInstance`.
 
 
 @remembered
@@ -38,13 +48,18 @@ def _names_in(frame: Frame) -> list[_Name]:
 
 
 class Subjects:
-    """The names on a plugin's stack, less the words that every resource's code has."""
+    """The function and file names on a plugin's stack, without words such as `resource` and `read` that all have."""
 
     def __init__(self, frames: Sequence[Frame]) -> None:
         self._names = [name for frame in frames for name in _names_in(frame)]
 
     def score(self, resource_type: str) -> int:
-        """2 if a name is the type's, 1 if it only fits its last words, else 0."""
+        """How well the stack fits a type. For `aws_db_instance`:
+
+        - 2 if a name spells the whole type, with or without the provider's prefix: `resourceAwsDbInstanceRead`.
+        - 1 if a resource's code is named by the type's last words only: `rds.resourceInstanceRead`.
+        - 0 otherwise.
+        """
         prefix, *words = resource_type.lower().split("_")
         whole = "".join(words)
         endings = {"".join(words[start:]) for start in range(len(words))}
@@ -59,7 +74,7 @@ class Subjects:
         return best
 
     def contradict(self, resource_type: str) -> bool:
-        """Whether the stack runs some resource's code, and that shares no word with this type."""
+        """Whether the stack is in some resource's code, and no such name has a word of this type."""
         prefix, *words = resource_type.lower().split("_")
         marked = ["".join(name.words).removeprefix(prefix) for name in self._names if name.is_marked]
         return any(marked) and bool(words) and not any(word in name for word in words for name in marked)
