@@ -68,8 +68,8 @@ def triage(file: _Path, store: _Path | None = None) -> dict[str, Any]:
 
 def profile(run: _Path, store: _Path | None = None) -> dict[str, Any]:
     """Where a run's time went. `run` is the start of a run's id, `latest`, or a log file, which is not stored."""
-    from pipeline.present.profile.choosing import one_run
-    from pipeline.present.profile.timings import gather
+    from pipeline.analysis.profile.choosing import one_run
+    from pipeline.analysis.profile.timings import gather
     from pipeline.present.results import plain
 
     return dict(plain(gather(one_run(os.fspath(run), lambda: connect(store)))))
@@ -89,7 +89,7 @@ def compare(
     says whether the command would exit with 3. For `latest` or a kept log with several plans or applies,
     `["recording"]` has the verdict on each, and the rest is about the one that matters most.
     """
-    from pipeline.present.profile.differences import gather, share_of
+    from pipeline.analysis.profile.differences import gather, share_of
     from pipeline.present.results import plain
 
     names = os.fspath(run), None if later is None else os.fspath(later)

@@ -15,7 +15,7 @@ IMPORTED = [
     "pipeline.ingestion.in_memory",
     "pipeline.ingestion.ingest",
     "pipeline.ingestion.rebuild",
-    "pipeline.present.profile.differences",
+    "pipeline.analysis.profile.differences",
     "pipeline.present.results",
     "pipeline.analysis.triage.requests",
     "pyarrow.parquet",

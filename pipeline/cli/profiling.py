@@ -30,9 +30,9 @@ def profile(
 
     Example: etl profile apply.log --trace apply.json
     """
-    from pipeline.present.profile.choosing import one_run
+    from pipeline.analysis.profile.choosing import one_run
+    from pipeline.analysis.profile.timings import gather
     from pipeline.present.profile.profile import document
-    from pipeline.present.profile.timings import gather
     from pipeline.present.profile.trace import chrome_trace
 
     chosen = one_run(run, lambda: open_store(store).connect())
@@ -66,8 +66,8 @@ def compare(
 
     Example: etl compare latest --same stack --fail-over 25%
     """
+    from pipeline.analysis.profile.differences import gather, share_of
     from pipeline.present.profile.comparison import document
-    from pipeline.present.profile.differences import gather, share_of
 
     try:
         share = None if fail_over is None else share_of(fail_over)

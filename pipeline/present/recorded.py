@@ -5,11 +5,11 @@ from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.profile.runs import ProfiledRun
 from pipeline.analysis.queries import ask
 from pipeline.analysis.triage import findings
 from pipeline.present.document import Element, Paragraph, Phrase, Title, as_text
 from pipeline.present.profile.opening import largest_part, run_length
-from pipeline.present.profile.runs import Run
 from pipeline.present.triage import headlines
 from pipeline.present.triage.outcomes import run_line, that_matter
 from pipeline.store.querying import Record
@@ -55,7 +55,7 @@ def _line(found: Record, run: Record, exit_code: int | None) -> list[Phrase]:
 def _details(db: DuckDBPyConnection, run: Record) -> Iterable[Element]:
     if run["outcome"] == "crash":
         return headlines.opening(db, run["run_id"])
-    timed = Run(db, run["run_id"])
+    timed = ProfiledRun(db, run["run_id"])
     if run["outcome"] == "error" or (facts := timed.describe())["duration_ms"] is None:
         return []
     part = largest_part(timed.budget(), facts["resolution_ms"])

@@ -6,6 +6,8 @@ from functools import lru_cache
 from duckdb import DuckDBPyConnection
 
 from pipeline.analysis.masking import has_older_masking
+from pipeline.analysis.profile import timings
+from pipeline.analysis.profile.runs import ProfiledRun as Run
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.crashes import signature_label
 from pipeline.charts.panels.deaths import fatal_call
@@ -16,8 +18,7 @@ from pipeline.present.document import Paragraph, Quoted, Verbatim
 from pipeline.present.document import Phrase as Piece
 from pipeline.present.document import Title as Heading
 from pipeline.present.masking_notice import NOTICE
-from pipeline.present.profile import opening, timings
-from pipeline.present.profile.runs import Run
+from pipeline.present.profile import opening
 from pipeline.present.text import counted, shortened
 from pipeline.present.triage import headlines
 from pipeline.store.querying import Record

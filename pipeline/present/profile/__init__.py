@@ -1,1 +1,1 @@
-"""Where a run's time went, and what changed between runs."""
+"""Words the replies of `etl profile` and `etl compare`, and draws a run as a Chrome trace."""

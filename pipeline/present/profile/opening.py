@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from pipeline.analysis.profile.api_time import REPEATED
 from pipeline.present.document import Element, Paragraph, Phrase, Quoted, joined
 from pipeline.present.phases import phase, phase_name
-from pipeline.present.profile.api_time import REPEATED
 from pipeline.present.profile.names import failure_name, operation_name
 from pipeline.present.text import counted, duration, lower_bound
 from pipeline.store.querying import Record

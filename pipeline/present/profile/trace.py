@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from pipeline.analysis.profile.runs import ProfiledRun
 from pipeline.errors import EtlError
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.names import operation_name, title
-from pipeline.present.profile.runs import Run
 from pipeline.store.querying import Record
 
 _SKEW_MS = 20  # A call has the provider's time, and a visit has core's.
@@ -32,7 +32,7 @@ class _Block:
     slices: Sequence[_Slice]
 
 
-def chrome_trace(run: Run) -> Record:
+def chrome_trace(run: ProfiledRun) -> Record:
     walks, calls = _walks(run), _calls(run)
     phases = _phases(run, walks)
     if not (phases or calls):
@@ -50,7 +50,7 @@ def chrome_trace(run: Run) -> Record:
     return {"traceEvents": events, "displayTimeUnit": "ms"}
 
 
-def _walks(run: Run) -> list[Record]:
+def _walks(run: ProfiledRun) -> list[Record]:
     """Each with its `start_ms` in the run."""
     walks = run.select(
         """select walk_id, walk, build_ms, coalesce(walks.duration_ms, end_ms - start_ms) as duration_ms,
@@ -67,7 +67,7 @@ def _walks(run: Run) -> list[Record]:
     return walks
 
 
-def _phases(run: Run, walks: Sequence[Record]) -> list[_Slice]:
+def _phases(run: ProfiledRun, walks: Sequence[Record]) -> list[_Slice]:
     query = """select phase, start_ms, end_ms from internal.stages
         where run_id = $run and end_ms > start_ms and phase != 'other'
             and phase not in (select walk from walks where run_id = $run and walk is not null)"""
@@ -88,7 +88,7 @@ def _in_a_row(slices: Iterable[_Slice], start_ms: float, end_ms: float) -> Itera
         yield replace(one, start_ms=begin, end_ms=start_ms)
 
 
-def _calls(run: Run) -> dict[str, list[_Block]]:
+def _calls(run: ProfiledRun) -> dict[str, list[_Block]]:
     """Each attempt with the sleep before it, by the visit that made it, else its RPC, else itself."""
     query = """select coalesce(vertex_id, rpc_id, call_id) as owner, address, calls.resource_type, service, operation,
             status_code, error_code, attempt, is_throttled, paired_by, calls.line_no, backoff_ms, poll_ms,
@@ -110,7 +110,7 @@ def _calls(run: Run) -> dict[str, list[_Block]]:
     return calls
 
 
-def _visits(run: Run, walk: Record, calls: dict[str, list[_Block]]) -> Iterator[_Block]:
+def _visits(run: ProfiledRun, walk: Record, calls: dict[str, list[_Block]]) -> Iterator[_Block]:
     """Takes the calls that it places out of `calls`."""
     query = """select vertex_id, name, kind, action, status, timed_by, resolution_ms, path_position,
             offset_ms, duration_ms, wait_ms, work_ms

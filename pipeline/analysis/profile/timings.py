@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pipeline.present.profile.api_time import api_time, unread_traffic
-from pipeline.present.profile.runs import Run
-from pipeline.present.profile.savings import best_savings
+from pipeline.analysis.profile.api_time import api_time, unread_traffic
+from pipeline.analysis.profile.runs import ProfiledRun
+from pipeline.analysis.profile.savings import best_savings
 from pipeline.store.querying import Record
 
 _LISTED = 8
@@ -13,7 +13,7 @@ _IN_WALK = "run_id = $run and walk_id = $walk"
 _VISIT = "address, action, status, work_ms, wait_ms, resolution_ms"
 
 
-def gather(run: Run) -> Record:
+def gather(run: ProfiledRun) -> Record:
     phases = run.select("select * exclude (run_id, line_no) from time_by_phase where run_id = $run")
     bottlenecks = run.select("select * exclude (run_id) from walk_bottlenecks where run_id = $run")
     walks = run.select(
@@ -49,7 +49,7 @@ def gather(run: Run) -> Record:
     }
 
 
-def _walk(run: Run, walk: Record, bottlenecks: Sequence[Record]) -> Record:
+def _walk(run: ProfiledRun, walk: Record, bottlenecks: Sequence[Record]) -> Record:
     def select(query: str) -> list[Record]:
         return run.select(query, walk=walk["walk_id"])
 

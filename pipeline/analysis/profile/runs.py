@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.store.querying import Record, select
 
 
-class Run(NamedTuple):
+class ProfiledRun(NamedTuple):
     db: DuckDBPyConnection
     run_id: str
     runs_in_file: int | None = None  # Of the log file that it was chosen from. None for a stored run.

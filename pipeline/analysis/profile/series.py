@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.profile.runs import ProfiledRun
 from pipeline.errors import EtlError
-from pipeline.present.profile.runs import Run
 from pipeline.store.querying import Record, select
 
 _NAME_NO_STACK = ("user", "commit", "job_url")  # Of the labels that `etl record` gives.
@@ -16,9 +16,9 @@ def limit(db: DuckDBPyConnection, name: str) -> int:
     return int(select(db, "select internal.series_limit($name) as value", {"name": name})[0]["value"])
 
 
-def series_of(run: Run, store: DuckDBPyConnection, same: Sequence[str]) -> Record:
+def series_of(run: ProfiledRun, store: DuckDBPyConnection, same: Sequence[str]) -> Record:
     """`same` names the labels that must be equal. A log file that the store lacks has only the recorder's labels."""
-    stored = Run(store, run.run_id)
+    stored = ProfiledRun(store, run.run_id)
     query = "select key, value from labels join runs using (source_id) where run_id = $run"
     stored_labels = stored.select(query)
     labels = {row["key"]: row["value"] for row in stored_labels or run.select(query)}

@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pipeline.analysis.profile.changes import Runs, change, changes, count_changes
+from pipeline.analysis.profile.choosing import Connect, runs_to_judge, two_runs
+from pipeline.analysis.profile.runs import ProfiledRun
+from pipeline.analysis.profile.series import limit, series_of
 from pipeline.errors import EtlError
-from pipeline.present.profile.changes import Runs, change, changes, count_changes
-from pipeline.present.profile.choosing import Connect, runs_to_judge, two_runs
-from pipeline.present.profile.recordings import ENDINGS
-from pipeline.present.profile.runs import Run
-from pipeline.present.profile.series import limit, series_of
 from pipeline.store.querying import Record
 
 # Each gives what `Runs.usual` asks for. A visit that failed is timed to its failure, which says nothing of its work.
@@ -39,15 +38,15 @@ _LEVELS = {
 class _Lengths(NamedTuple):
     """One run's length, set against an earlier run or its series."""
 
-    run: Run
-    previous: Run | None  # The earlier run, or the last of the series.
+    run: ProfiledRun
+    previous: ProfiledRun | None  # The earlier run, or the last of the series.
     before: Runs
     series: Record | None
     old: Record | None
     new: Record | None
 
     @classmethod
-    def of(cls, run: Run, previous: Run | None, before: Runs, series: Record | None) -> "_Lengths":
+    def of(cls, run: ProfiledRun, previous: ProfiledRun | None, before: Runs, series: Record | None) -> "_Lengths":
         old, new = (side.usual(_LENGTH).get("run") for side in (before, Runs(run.db, [run.run_id])))
         return cls(run, previous, before, series, old, new)
 
@@ -75,16 +74,21 @@ def gather(first: str, second: str | None, connect: Connect, same: Sequence[str]
     return _in_detail(lengths, verdict) | {"recording": verdicts if len(verdicts) > 1 else None}
 
 
-def _against_series(run: Run, connect: Connect, same: Sequence[str]) -> _Lengths:
+def _against_series(run: ProfiledRun, connect: Connect, same: Sequence[str]) -> _Lengths:
     series = series_of(run, connect(), same)
     is_enough = len(series["run_ids"]) >= limit(run.db, "least_runs")
     before = Runs(connect(), series["run_ids"] if is_enough else [])
-    return _Lengths.of(run, Run(before.db, before.run_ids[0]) if is_enough else None, before, series)
+    return _Lengths.of(run, ProfiledRun(before.db, before.run_ids[0]) if is_enough else None, before, series)
 
 
 def _urgency(verdict: Record) -> tuple[bool, bool, bool, float]:
     run, is_over = verdict["after"], bool(verdict["gate"] and verdict["gate"]["is_over"])
-    return is_over, run["duration_ms"] is not None, run["outcome"] in ENDINGS, run["duration_ms"] or 0
+    return (
+        is_over,
+        run["duration_ms"] is not None,
+        run["outcome"] in ("crash", "interrupted", "error"),
+        run["duration_ms"] or 0,
+    )
 
 
 def _in_detail(lengths: _Lengths, verdict: Record) -> Record:
@@ -122,7 +126,7 @@ def _is_over(total: Record | None, share: float) -> bool:
     return total is not None and total["is_real"] and total["after_ms"] > total["before_ms"] * (1 + share)
 
 
-def _versions(before: Run, after: Run) -> list[Record]:
+def _versions(before: ProfiledRun, after: ProfiledRun) -> list[Record]:
     query = """select 'core' as name, tool || ' ' || version as version from runs where run_id = $run
         union all select '-parallelism', parallelism::varchar from runs where run_id = $run
         union all select kind || ' ' || name, version from internal.used_plugins where run_id = $run

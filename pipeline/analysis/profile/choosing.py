@@ -6,9 +6,9 @@ from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.profile.runs import ProfiledRun
 from pipeline.analysis.queries import ask
 from pipeline.errors import EtlError
-from pipeline.present.profile.runs import Run
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record, select
 
@@ -19,24 +19,24 @@ class RunId(TypedDict):
     run_id: str
 
 
-def one_run(name: str, connect: Connect) -> Run:
+def one_run(name: str, connect: Connect) -> ProfiledRun:
     """Of a file with several runs, one that is still waiting for something, else its longest."""
     found = _candidates(name, connect)
     return next((run for run, facts in found if facts["is_under_way"]), found[0][0])
 
 
-def runs_to_judge(name: str, connect: Connect) -> list[Run]:
+def runs_to_judge(name: str, connect: Connect) -> list[ProfiledRun]:
     """`latest` and a kept log stand for all the plans and applies of their recording, and an id for its run alone."""
     run = one_run(name, connect)
     rows = ask(run.db, "recording_runs", RunId, run=run.run_id) if name == "latest" or _is_file(name) else []
-    return [Run(run.db, row["run_id"]) for row in rows] or [run]
+    return [ProfiledRun(run.db, row["run_id"]) for row in rows] or [run]
 
 
 def _is_file(name: str) -> bool:
     return name == "-" or Path(name).exists() or any(mark in name for mark in "./")
 
 
-def two_runs(first: str, second: str, connect: Connect) -> tuple[Run, Run]:
+def two_runs(first: str, second: str, connect: Connect) -> tuple[ProfiledRun, ProfiledRun]:
     """Of files with several runs, the longest that are of one command, and if possible of one workspace and unit."""
     old, new = _candidates(first, connect), _candidates(second, connect)
     for alike in (("command", "workspace", "unit"), ("command", "unit"), ("command",)):
@@ -47,7 +47,7 @@ def two_runs(first: str, second: str, connect: Connect) -> tuple[Run, Run]:
     return old[0][0], new[0][0]
 
 
-def _candidates(name: str, connect: Connect) -> list[tuple[Run, Record]]:
+def _candidates(name: str, connect: Connect) -> list[tuple[ProfiledRun, Record]]:
     """Longest first, but a recording's plans, applies and failures before its other runs."""
     if _is_file(name):
         from pipeline.ingestion.in_memory import tables_of  # It brings polars, which a stored run does not need.
@@ -68,4 +68,4 @@ def _candidates(name: str, connect: Connect) -> list[tuple[Run, Record]]:
     rows = select(db, query, {"run": run_id})
     if not rows:
         raise EtlError(f"{name} holds no run.")
-    return [(Run(db, row["run_id"], None if run_id else len(rows)), row) for row in rows]
+    return [(ProfiledRun(db, row["run_id"], None if run_id else len(rows)), row) for row in rows]

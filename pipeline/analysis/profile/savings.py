@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from pipeline.present.phases import PHASES
-from pipeline.present.profile.runs import Run
-from pipeline.present.profile.schedule import Schedule
+from pipeline.analysis.phases import CAN_BE_SHORTENED
+from pipeline.analysis.profile.runs import ProfiledRun
+from pipeline.analysis.profile.schedule import Schedule
 from pipeline.store.querying import Record
 
 _LEAST_SHARE = 0.05  # Of the run's length.
@@ -14,7 +14,9 @@ _LARGE_PHASE, _SLOW_PHASE_MS = 0.2, 2000  # Of the run's whole length, and at le
 _ENOUGH = 0.9  # Of what unlimited slots would save.
 
 
-def best_savings(run: Run, walks: Sequence[Record], phases: Sequence[Record], api: Record | None) -> list[Record]:
+def best_savings(
+    run: ProfiledRun, walks: Sequence[Record], phases: Sequence[Record], api: Record | None
+) -> list[Record]:
     """At most two. `walks` are rows of `walk_bottlenecks`, and `phases` of `time_by_phase`."""
     timed_ms = sum(phase["duration_ms"] or 0 for phase in phases if phase["phase"] != "plugin_starts")
     least = max(_LEAST_SHARE * max(run.describe()["duration_ms"] or 0, timed_ms), _LEAST_MS)
@@ -36,7 +38,7 @@ def _saving(change: str, saving_ms: float, measured: Record, **details: object) 
     return {"change": change, "saving_ms": saving_ms, "resolution_ms": measured["resolution_ms"], **details}
 
 
-def _from_graph(run: Run, walk: Record) -> Iterator[Record]:
+def _from_graph(run: ProfiledRun, walk: Record) -> Iterator[Record]:
     schedule = Schedule(run.db, walk["walk_id"])
     slots = walk["parallelism"] or walk["peak_working"] or 1
     now = schedule.length_ms(slots)
@@ -71,7 +73,7 @@ def _from_graph(run: Run, walk: Record) -> Iterator[Record]:
         yield _saving("speed_up", saving, walk, walk=walk["walk"], address=step["address"], work_ms=step["work_ms"])
 
 
-def _provider_share(run: Run, walk: Record) -> float | None:
+def _provider_share(run: ProfiledRun, walk: Record) -> float | None:
     """Work inside core, such as writing the state, holds a lock, and more slots do not speed it up."""
     query = """with visits as (
             select min(line_no) as first, max(end_line) as last, sum(work_ms) as work_ms
@@ -83,10 +85,10 @@ def _provider_share(run: Run, walk: Record) -> float | None:
     return inside["share"] if inside["is_whole"] else None
 
 
-def _outside_walks(run: Run) -> Iterator[Record]:
+def _outside_walks(run: ProfiledRun) -> Iterator[Record]:
     query = "from time_budget where run_id = $run and share >= $share and duration_ms >= $least and not is_upper_bound"
     for part in run.select(query, share=_LARGE_PHASE, least=_SLOW_PHASE_MS):
-        if part["phase"] in PHASES and PHASES[part["phase"]].remedy:
+        if part["phase"] in CAN_BE_SHORTENED:
             yield _saving("shorten_phase", part["duration_ms"], part, phase=part["phase"])
 
 

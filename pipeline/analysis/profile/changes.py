@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.present.profile.series import limit
+from pipeline.analysis.profile.series import limit
 from pipeline.store.querying import Record, select
 
 # Among hundreds of things some always leave their spread by chance. Against a series, a change must also matter.

@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
+from pipeline.analysis.profile.runs import ProfiledRun
 from pipeline.analysis.queries import ask
-from pipeline.present.profile.runs import Run
 from pipeline.store.querying import Record
 
 REPEATED = 3  # A call that fails so many times in a row keeps failing.
@@ -29,11 +29,11 @@ class UnreadTraffic(TypedDict):
     line_no: int
 
 
-def unread_traffic(run: Run) -> UnreadTraffic | None:
+def unread_traffic(run: ProfiledRun) -> UnreadTraffic | None:
     return next(iter(ask(run.db, "unread_traffic", UnreadTraffic, run=run.run_id)), None)
 
 
-def api_time(run: Run, main_walk_id: str | None) -> Record | None:
+def api_time(run: ProfiledRun, main_walk_id: str | None) -> Record | None:
     """None if the log shows no calls of providers."""
     walks = run.select("from internal.provider_time left join walks using (run_id, walk_id) where run_id = $run")
     if not walks:
@@ -60,7 +60,7 @@ def api_time(run: Run, main_walk_id: str | None) -> Record | None:
     }
 
 
-def _throttling(run: Run, walks: list[Record], main_walk_id: str | None) -> Record | None:
+def _throttling(run: ProfiledRun, walks: list[Record], main_walk_id: str | None) -> Record | None:
     """None unless it mattered in the main walk, or to the run as a whole."""
     held = [walk for walk in walks if walk["is_throttled"]]
     query = "select coalesce(sum(work_ms), 0) as ms from resource_timings where run_id = $run"
