@@ -65,7 +65,7 @@ API_CALLS = Table(
 def api_calls(story: Story) -> Iterator[Row]:
     run = story.run
     line_no = on_line = 0
-    for attempt, walk, tie in story.api_calls:
+    for attempt, walk, caller in story.api_calls:
         record, request, answer, previous = attempt.record, attempt.request, attempt.answer, attempt.previous
         line_no, on_line = record.line_no, on_line + 1 if record.line_no == line_no else 1
         yield {
@@ -85,9 +85,9 @@ def api_calls(story: Story) -> Iterator[Row]:
             "duration_ms": attempt.duration_ms,
             "backoff_ms": attempt.backoff_ms,
             "request_id": request.request_id,
-            "rpc_id": tie.rpc and run.id("c", tie.rpc.start.line_no),
-            "resource_type": tie.resource_type,
-            "vertex_id": story.vertex_id(tie.visit),
+            "rpc_id": caller.rpc and run.id("c", caller.rpc.start.line_no),
+            "resource_type": caller.resource_type,
+            "vertex_id": story.vertex_id(caller.visit),
             "paired_by": attempt.paired_by,
             "outcome": attempt.outcome,
             "response_line_no": answer.record.line_no if answer and (attempt.paired_by or answer.has_failed) else None,
@@ -95,7 +95,7 @@ def api_calls(story: Story) -> Iterator[Row]:
             "follows_throttle": attempt.was_held or (previous is not None and previous.is_throttled),
             "poll_no": attempt.poll_no,
             "poll_ms": attempt.poll_ms,
-            "linked_by": tie.linked_by,
+            "linked_by": caller.linked_by,
             "walk_id": story.walk_id(walk),
             "host": request.host,
             "format": request.format,

@@ -1,1 +1,1 @@
-"""Calls from core to providers, and from providers to their APIs."""
+"""Calls from Terraform to its providers (RPCs), and from providers to their APIs (HTTP)."""

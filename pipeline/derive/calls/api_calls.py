@@ -1,4 +1,13 @@
-"""The HTTP attempts of one run: paired, linked to their retries and polls, and tied to resources."""
+"""Builds a run's API calls from the HTTP traffic in its log. The steps, in order:
+
+  exchanges.py   groups the requests and answers that may belong together, and drops what is logged twice
+  pairing.py     gives each answer to its request
+  repeats.py     finds which requests are retries, and which are polls
+  callers.py     finds the RPC and the resource that each request was made for
+
+An "attempt" is one HTTP request. A "call" is an attempt with its retries. An "answer" is a response, or a line that
+reports that the request failed without one.
+"""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -6,12 +15,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pipeline.derive.calls.attempts import Attempt
+from pipeline.derive.calls.callers import Caller, Callers
 from pipeline.derive.calls.exchanges import BACKEND, read_exchanges
 from pipeline.derive.calls.pairing import pair
 from pipeline.derive.calls.pauses import Pauses
 from pipeline.derive.calls.repeats import link_retries, mark_polls
 from pipeline.derive.calls.rpcs import Call
-from pipeline.derive.calls.ties import Tie, Ties
 from pipeline.derive.walks.model import Walk, Walks
 from pipeline.grammar.binaries import read_binary
 from pipeline.runs.run import Run
@@ -22,7 +31,7 @@ from pipeline.scan.traffic.model import Kind, Traffic, UnknownRequest
 class ApiCall(NamedTuple):
     attempt: Attempt
     walk: Walk | None
-    tie: Tie
+    caller: Caller
 
 
 def read_api_calls(run: Run, walks: Walks, calls: Sequence[Call]) -> list[ApiCall]:
@@ -34,22 +43,26 @@ def read_api_calls(run: Run, walks: Walks, calls: Sequence[Call]) -> list[ApiCal
     link_retries(attempts)
     pauses = Pauses(run.of(Traffic))
 
-    api_calls, ties, starts = [], Ties(run, walks, by_id, attempts), [walk.start.seq for walk in walks.walks]
-    for count, group in groupby(attempts, lambda attempt: bisect_right(starts, attempt.record.seq)):
-        walk, own = walks.walks[count - 1] if count else None, list(group)
-        mark_polls(own, pauses)
-        for attempt, tie in zip(own, ties.within(walk, own), strict=True):
-            api_calls.append(ApiCall(attempt, None if attempt.plugin == BACKEND else walk, tie))
-    for _, _, tie in api_calls:  # What an RPC asked of the API can show whose RPC it was.
-        if tie.rpc and tie.linked_by == "request_id":
-            tie.rpc.visit = tie.rpc.visit or tie.visit
+    api_calls, callers = [], Callers(run, walks, by_id, attempts)
+    walk_starts = [walk.start.seq for walk in walks.walks]
+    # An attempt belongs to the last walk that starts above it.
+    for walks_above, group in groupby(attempts, lambda attempt: bisect_right(walk_starts, attempt.record.seq)):
+        walk, in_walk = walks.walks[walks_above - 1] if walks_above else None, list(group)
+        mark_polls(in_walk, pauses)
+        for attempt, caller in zip(in_walk, callers.within(walk, in_walk), strict=True):
+            api_calls.append(ApiCall(attempt, None if attempt.plugin == BACKEND else walk, caller))
+    # A request that carries an RPC's id, and whose resource was found, shows which resource that RPC was for.
+    for _, _, caller in api_calls:
+        if caller.rpc and caller.linked_by == "request_id":
+            caller.rpc.visit = caller.rpc.visit or caller.visit
     return api_calls
 
 
 def unread_traffic(run: Run, api_calls: Sequence[ApiCall]) -> list[int]:
-    """For each provider that seems to log requests and yet has no calls, the first such line."""
+    """The first request-like line of each provider that has no API calls: it may log in a format that we lack."""
     read = {call.attempt.plugin for call in api_calls}
-    bare_requests = (record for record in run.of(Traffic) if record.kind == Kind.EXCHANGE)  # No status follows them.
+    # A line such as `GET /api/2.0/clusters` is a call only if a status follows it. Here it is only a hint of one.
+    bare_requests = (record for record in run.of(Traffic) if record.kind == Kind.EXCHANGE)
     first_lines: dict[str, int] = {}
     for event in sorted([*run.of(UnknownRequest), *bare_requests], key=SEQ):
         if (binary := read_binary(event.process or "")) and binary.kind == "provider" and binary.name not in read:

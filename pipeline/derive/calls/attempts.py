@@ -1,4 +1,4 @@
-"""One HTTP request and what came of it. Pairing, then retries and polls, then ties to resources each add their part."""
+"""One HTTP request and its answer. pairing.py and repeats.py fill in the fields that the request's line lacks."""
 
 from dataclasses import dataclass
 
@@ -12,22 +12,22 @@ _LOSSES = (Kind.LOST, Kind.GIVEN_UP, Kind.RETRY)
 
 
 @dataclass(eq=False, slots=True)
-class Answer:
-    """A response or a failure, with what later lines say of it."""
+class HttpAnswer:
+    """A response, or a line that reports a failed request. Later lines may add its error code and the sleep."""
 
     record: Traffic
     status: int | None
     has_failed: bool
     error_code: str | None
-    names_rate_limit: bool
+    names_rate_limit: bool  # Its text speaks of a rate limit.
     method: str | None
     target: str | None
-    sleep_ms: float | None = None  # Before the retry, where the client says so.
-    implies_retry: bool = False  # Whether the attempt that follows has no request line of its own.
+    sleep_ms: float | None = None  # How long the client says that it sleeps before it retries.
+    implies_retry: bool = False  # A retry follows that has no request line of its own, so this line stands for it.
 
     @classmethod
-    def of(cls, record: Traffic) -> "Answer":
-        # A response with no status is cut short.
+    def of(cls, record: Traffic) -> "HttpAnswer":
+        # A response with no status was only cut short in the log. Any other kind of line with none is a failure.
         has_failed = record.kind != Kind.RESPONSE if record.status is None else record.status >= 400
         error_code, names_rate_limit = (record.error_code, record.names_rate_limit) if has_failed else (None, False)
         url = record.method, record.target
@@ -39,12 +39,13 @@ class Answer:
 
     @property
     def invites_retry(self) -> bool:
+        """Whether a client would send the request again by itself."""
         is_limit = self.is_throttle or self.error_code == THROTTLE_OR_QUOTA
         return self.has_failed and (self.sleep_ms is not None or is_transient(self.status) or is_limit)
 
     @property
     def wakes_at(self) -> int | None:
-        """When the retry is due, if the client or the server says."""
+        """When the retry is due, by the sleep that the client logs or else by the server's Retry-After."""
         record = self.record
         sleep_ms = record.retry_after and record.retry_after * 1000 if self.sleep_ms is None else self.sleep_ms
         return None if sleep_ms is None or record.at is None else record.at + int(sleep_ms * 1000)
@@ -56,21 +57,21 @@ class Answer:
 
 @dataclass(eq=False, slots=True)
 class Attempt:
-    record: Traffic  # The request; else the retry line that announces it, or its response.
+    record: Traffic  # The line that shows it: its request, else the retry line that announces it, else its response.
     plugin: str
-    request: Traffic  # What says where it went. The retries that no line repeats share their call's.
+    request: Traffic  # The line that has its URL. A retry with no request line of its own has the first attempt's.
     service: str | None
     operation: str | None
     method: str | None
     path: str | None
     started_at: int | None
-    subject: tuple[str | None, ...]  # What it has in common with its retries, and with the polls that repeat it.
-    number: int | None = None
+    subject: tuple[str | None, ...]  # Equal for requests that ask the same thing: retries and polls.
+    number: int | None = None  # 1 for the first attempt of a call.
     previous: "Attempt | None" = None  # The attempt that this one retries.
     backoff_ms: float | None = None
-    was_held: bool = False  # By the client's own rate limiter.
-    was_queued: bool = False  # Behind another request's sleep, for a time that is unknown.
-    answer: Answer | None = None
+    was_held: bool = False  # The client's own rate limiter delayed it.
+    was_queued: bool = False  # It waited behind another request's sleep for an unknown time, so it has no duration.
+    answer: HttpAnswer | None = None
     paired_by: str | None = None
     outcome: str = "unanswered"
     status: int | None = None
@@ -102,8 +103,8 @@ class Attempt:
         )
 
     @classmethod
-    def known_by(cls, answer: Answer, plugin: str) -> "Attempt":
-        """One whose request is not in the log."""
+    def from_answer(cls, answer: HttpAnswer, plugin: str) -> "Attempt":
+        """The attempt that an answer shows, when its request is not in the log."""
         attempt, at, took_ms = cls.of(answer.record, plugin), answer.record.at, answer.took_ms
         attempt.started_at = None if at is None or took_ms is None else at - int(took_ms * 1000)
         attempt.end(answer, "response")
@@ -111,7 +112,7 @@ class Attempt:
 
     @property
     def name(self) -> str | None:
-        """What the response's body would call the thing that it is about."""
+        """The name of the object that the request is about, which its response's body is likely to repeat."""
         return self.request.name or (self.path and self.path.rpartition("/")[2].partition(":")[0])
 
     @property
@@ -125,7 +126,7 @@ class Attempt:
         took_ms = self.answer.took_ms
         return milliseconds(self.started_at, self.answer.record.at) if took_ms is None else took_ms
 
-    def end(self, answer: Answer, paired_by: str | None) -> None:
+    def end(self, answer: HttpAnswer, paired_by: str | None) -> None:
         self.answer, self.paired_by, self.status, self.error_code = answer, paired_by, answer.status, answer.error_code
         self.is_throttled = answer.has_failed and answer.is_throttle
         is_lost = answer.status is None and not self.is_throttled and answer.record.kind in _LOSSES

@@ -1,8 +1,8 @@
-"""What a log says of the time between two calls: that the plugin SDK slept, or that a test went on to its next command.
+"""What the log shows between two calls: that the plugin SDK slept, or that an acceptance test began another step.
 
-    [TRACE] Waiting 2s before next try
+  [TRACE] Waiting 2s before next try
 
-That line names no call. It belongs to the one that is answered just before it, and sent again as the sleep ends.
+That line names no call. It belongs to the call that is answered just before it, and is sent again as the sleep ends.
 """
 
 from bisect import bisect_left
@@ -14,8 +14,8 @@ from pipeline.grammar.durations import go_duration_ms
 from pipeline.runs.run import between
 from pipeline.scan.traffic.model import Kind, Traffic
 
-_SLACK_MS = 250  # Between a line and the sleep that it announces, at either end.
-_MOST_ASLEEP = 64  # Bounds the work for each call.
+_SLACK_MS = 250  # How far from the answer a sleep may start, and how far from the next request it may end.
+_MAX_SLEEPS_TRIED = 64  # Only this many sleeps are tried for each call, which bounds the work.
 
 
 class Pauses:
@@ -33,11 +33,14 @@ class Pauses:
         return attempt.record.process in self._sleeps
 
     def take_sleep(self, earlier: Attempt, attempt: Attempt) -> float | None:
-        """The sleep that was announced between the two. Each counts once, though a waiter may repeat several calls."""
+        """The length of the sleep that the SDK announced between the two attempts, if there is one.
+
+        Each sleep is given out once, though a waiter may repeat several calls after it.
+        """
         if not (self.has_sleeps(attempt) and earlier.answer and earlier.answer.record.at and attempt.started_at):
             return None
         answer, answered_at = earlier.answer.record, earlier.answer.record.at
-        for line in between(self._sleeps[attempt.record.process], answer.seq, attempt.record.seq)[:_MOST_ASLEEP]:
+        for line in between(self._sleeps[attempt.record.process], answer.seq, attempt.record.seq)[:_MAX_SLEEPS_TRIED]:
             if line not in self._taken and line.at and (sleep_ms := go_duration_ms(line.sleep)):
                 slack_ms = _SLACK_MS + max(line.resolution_ms, answer.resolution_ms)
                 late_ms = (attempt.started_at - line.at) / 1000 - sleep_ms

@@ -1,4 +1,13 @@
-"""Calls to providers. One that core and the provider both log is one call."""
+"""The RPCs that Terraform makes to providers. At TRACE both sides may log one, and the two are merged:
+
+  NodeAbstractResourceInstance.refresh for acme_disk.a                          the step before it, with the address
+  GRPCProvider: ReadResource                                                    Terraform's side: only the name
+  Received request: tf_rpc=ReadResource tf_resource_type=acme_disk tf_req_id=1  the provider's side
+  Received downstream response: tf_req_duration_ms=9 tf_req_id=1
+  Served request: tf_req_id=1
+
+The two sides share no id, so they are matched by the RPC's name, the resource type and their order.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -31,11 +40,12 @@ _TODAYS_NAMES = {
     "ValidateEphemeralConfig": "ValidateEphemeralResourceConfig",
     "getResourceIdentitySchemas": "GetResourceIdentitySchemas",
 }
-# These log no response: the streams, and Stop in older libraries.
-_UNANSWERED = ("InvokeAction", "ListResource", "ReadStateBytes", "Stop")
-_UNWINDING = 500  # At most so many records lie between a handler's last line and its panic.
-# The step that core logs just before each call, naming the resource.
-ANNOUNCED: dict[type[Event], str] = {
+# RPCs that log `Served request` but no response, even when all is well: the streams, and Stop in older libraries.
+_LOG_NO_RESPONSE = ("InvokeAction", "ListResource", "ReadStateBytes", "Stop")
+_MAX_RECORDS_TO_PANIC = 500  # At most this many records lie between a crashing RPC's `Served request` and its panic.
+_MAX_UNMATCHED = 256  # Calls to providers that do not log their side are never matched, and must not pile up.
+# The step that Terraform logs just before each of these RPCs. It names the resource, which the RPC's line does not.
+RPC_AFTER_STEP: dict[type[Event], str] = {
     Applying: "ApplyResourceChange",
     Refreshing: "ReadResource",
     Reading: "ReadDataSource",
@@ -53,15 +63,15 @@ class Call:
     plugin: str | None = None
     resource_type: str | None = None
     visit: Visit | None = None
-    request: RequestReceived | None = None  # The provider's first line.
-    served: Event | None = None
+    request: RequestReceived | None = None  # The provider's first line about it.
+    served: Event | None = None  # Its `Served request`.
     duration_ms: float | None = None
     status: str = "unknown"
-    is_in_core: bool = True
+    is_in_core: bool = True  # Terraform's side of it is logged.
 
     @property
     def is_traced(self) -> bool:
-        """Whether the provider logs its start and its end."""
+        """Whether the provider logs its start and end. Below TRACE, other lines only mention its id."""
         return self.request is not None and not isinstance(self.request, RequestMentioned)
 
 
@@ -70,45 +80,61 @@ def read_calls(run: Run, walks: Walks, plugins: Plugins, crashes: Sequence[Crash
     requests = _requests(run, plugins, crashes)
     if not requests:
         return calls
-    unanswered: dict[str, deque[Call]] = defaultdict(deque)
-    logging = {request.plugin for request in requests}
+    unmatched: dict[str, deque[Call]] = defaultdict(deque)  # Terraform's calls so far, by name.
+    logging_plugins = {request.plugin for request in requests}
     position, count = 0, len(calls)
     for request in requests:
         while position < count and calls[position].start.seq < request.start.seq:
-            unanswered[calls[position].rpc].append(calls[position])
+            unmatched[calls[position].rpc].append(calls[position])
             position += 1
-        waiting = unanswered[request.rpc]
-        while len(waiting) > 256:  # Calls to providers that do not log theirs.
-            waiting.popleft()
-        fitting = [call for call in waiting if call.resource_type == request.resource_type] or [
-            # Where several resources were in line, core's side only guessed the type.
-            call
-            for call in waiting
-            if call.resource_type is None or (call.visit is None and call.plugin in logging)
-        ]
-        if fitting:
-            twin = fitting[-1] if request.resource_type is None else fitting[0]
-            waiting.remove(twin)
-            twin.is_in_core, request.is_in_core = False, True
-            request.visit = twin.visit if len(fitting) == 1 else None
-            if len(fitting) > 1:  # Requests may overtake each other, so none of these can be tied to a resource now.
-                for call in fitting:
-                    call.visit = None
+        _match(request, unmatched[request.rpc], logging_plugins)
     return [call for call in calls if call.is_in_core] + requests
 
 
-def _core_calls(run: Run, walks: Walks, plugins: Plugins) -> list[Call]:
-    called = [event for event in run.of(RpcCalled) if event.rpc != "Close"]
-    schema_calls = [event for event in called if event.rpc == "GetProviderSchema"]
-    if len(schema_calls) > len(plugins.processes):
-        # From 1.6 nearly every call is followed by this line, for a look in the cache. Only a plugin's first is real.
-        firsts = {p.binary: p.anchor.seq for p in reversed(plugins.processes) if p.binary and not p.binary.is_built_in}
-        real = {next((event.seq for event in schema_calls if event.seq > seq), None) for seq in firsts.values()}
-        called = [event for event in called if event.rpc != "GetProviderSchema" or event.seq in real]
+def _match(request: Call, unmatched: deque[Call], logging_plugins: set[str | None]) -> None:
+    """Finds Terraform's side of a provider's request. The request takes over its visit, and replaces it."""
+    while len(unmatched) > _MAX_UNMATCHED:
+        unmatched.popleft()
+    fitting = [call for call in unmatched if call.resource_type == request.resource_type] or [
+        # A call with a type and no visit was one of several at once, so its type is only a guess.
+        call
+        for call in unmatched
+        if call.resource_type is None or (call.visit is None and call.plugin in logging_plugins)
+    ]
+    if not fitting:
+        return
+    core_side = fitting[-1] if request.resource_type is None else fitting[0]
+    unmatched.remove(core_side)
+    core_side.is_in_core, request.is_in_core = False, True
+    request.visit = core_side.visit if len(fitting) == 1 else None
+    if len(fitting) > 1:  # Requests may overtake each other, so the resource of none of these is certain.
+        for call in fitting:
+            call.visit = None
 
+
+def _without_cache_lookups(called: list[RpcCalled], plugins: Plugins) -> list[RpcCalled]:
+    """From 1.6 nearly every call is followed by `GRPCProvider: GetProviderSchema`, which only looks in a cache.
+
+    If there are more such lines than plugin processes, keep only the first after each plugin's first start.
+    """
+    schema_calls = [event for event in called if event.rpc == "GetProviderSchema"]
+    if len(schema_calls) <= len(plugins.processes):
+        return called
+    firsts = {p.binary: p.anchor.seq for p in reversed(plugins.processes) if p.binary and not p.binary.is_built_in}
+    real = {next((event.seq for event in schema_calls if event.seq > seq), None) for seq in firsts.values()}
+    return [event for event in called if event.rpc != "GetProviderSchema" or event.seq in real]
+
+
+def _core_calls(run: Run, walks: Walks, plugins: Plugins) -> list[Call]:
+    """Terraform's side of each RPC, with the visit whose step announced it.
+
+    If several visits have announced the same RPC, the log does not show whose comes first. Each such call then gets
+    the type of the oldest, so that the counts by type are right, and no visit.
+    """
+    called = _without_cache_lookups([event for event in run.of(RpcCalled) if event.rpc != "Close"], plugins)
     calls = []
-    announced: dict[str, deque[Visit]] = defaultdict(deque)
-    crowded: set[str] = set()  # Calls for which several resources are in line, in an order that the log does not show.
+    announced: dict[str, deque[Visit]] = defaultdict(deque)  # By RPC, the visits that are about to make it.
+    crowded: set[str] = set()  # The RPCs whose last call left other visits still about to make it.
     steps = deque(walks.steps)
     for event in called:
         seq, rpc = event.seq, todays_name(event.rpc)
@@ -116,22 +142,22 @@ def _core_calls(run: Run, walks: Walks, plugins: Plugins) -> list[Call]:
             step, visit = steps.popleft()
             for following in _calls_after(step, visit):
                 announced[following].append(visit)
-        in_line = announced.get(rpc)
-        while in_line and not in_line[0].is_open_at(seq):
-            in_line.popleft()
-        if not in_line:
+        waiting_visits = announced.get(rpc)
+        while waiting_visits and not waiting_visits[0].is_open_at(seq):
+            waiting_visits.popleft()
+        if not waiting_visits:
             calls.append(Call(event, rpc))
             continue
-        visit = in_line.popleft()
-        is_alone = not in_line and rpc not in crowded
+        visit = waiting_visits.popleft()
+        is_alone = not waiting_visits and rpc not in crowded
         calls.append(Call(event, rpc, visit.address.plugin, visit.address.resource_type, visit if is_alone else None))
-        (crowded.add if in_line else crowded.discard)(rpc)
+        (crowded.add if waiting_visits else crowded.discard)(rpc)
     return calls
 
 
 def _calls_after(step: Step, visit: Visit) -> tuple[str, ...]:
-    if type(step) in ANNOUNCED:
-        return (ANNOUNCED[type(step)],)
+    if type(step) in RPC_AFTER_STEP:
+        return (RPC_AFTER_STEP[type(step)],)
     if not isinstance(step, Validating):
         return ()
     if visit.address.mode == "data":
@@ -140,6 +166,7 @@ def _calls_after(step: Step, visit: Visit) -> tuple[str, ...]:
 
 
 def _requests(run: Run, plugins: Plugins, crashes: Sequence[Crash]) -> list[Call]:
+    """The provider's side of each RPC."""
     requests: dict[str | None, Call] = {}
     started = list({p.binary.name for p in plugins.processes if p.binary and p.binary.kind == "provider"})
     for event in run.of(RequestReceived, RequestMentioned):
@@ -160,22 +187,31 @@ def _requests(run: Run, plugins: Plugins, crashes: Sequence[Crash]) -> list[Call
     for failure in run.of(RequestFailed):
         if call := requests.get(failure.request_id):
             call.status = "error"
-    every_served = run.of(RequestServed)
-    panics = [crash.dump.anchor.seq for crash in crashes if crash.origin != "core" and crash.kind != "recovered"]
-    unwound = {served for seq in panics for served in between(every_served, seq - _UNWINDING, seq)[-1:]}
-    for served in every_served:
-        if call := requests.get(served.request_id):
-            call.served = served
-            is_whole = call.rpc in _UNANSWERED and served not in unwound
-            if call.status == "unfinished":
-                call.status = "ok" if is_whole else "no_response"
-            if is_whole and call.is_traced and call.duration_ms is None:
-                call.duration_ms = milliseconds(call.start.at, served.at)
+    _add_served_lines(run, requests, crashes)
     return list(requests.values())
 
 
+def _add_served_lines(run: Run, requests: dict[str | None, Call], crashes: Sequence[Crash]) -> None:
+    """`Served request` is logged even while a panic unwinds the RPC. So with no response before it, the RPC crashed."""
+    every_served = run.of(RequestServed)
+    panics = [crash.dump.anchor.seq for crash in crashes if crash.origin != "core" and crash.kind != "recovered"]
+    # For the RPCs that never log a response, only being the last one served before a panic shows that.
+    unwound = {served for seq in panics for served in between(every_served, seq - _MAX_RECORDS_TO_PANIC, seq)[-1:]}
+    for served in every_served:
+        if call := requests.get(served.request_id):
+            call.served = served
+            has_ended_well = call.rpc in _LOG_NO_RESPONSE and served not in unwound
+            if call.status == "unfinished":
+                call.status = "ok" if has_ended_well else "no_response"
+            if has_ended_well and call.is_traced and call.duration_ms is None:
+                call.duration_ms = milliseconds(call.start.at, served.at)
+
+
 def _plugin_of(request: RequestReceived, started: Sequence[str]) -> str | None:
-    """A JSON log does not say which process a record with fields came from, and a provider may misstate its address."""
+    """The process that logged it. A JSON log does not say, so then the run's only provider.
+
+    The address in `tf_provider_addr` comes last, since a provider declares that itself and may get it wrong.
+    """
     if binary := read_binary(request.process or ""):
         return binary.name
     return started[0] if len(started) == 1 else request.provider_address and request.provider_address.rpartition("/")[2]

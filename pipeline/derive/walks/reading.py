@@ -15,6 +15,6 @@ def read_walks(run: Run, identity: Identity, era: Era) -> Walks:
     add_progress(run, identity, era, starts, pairing)
     walks = starts.finish()
     visits = [visit for walk in walks for visit in walk.visits]
-    for namesakes in pairing.by_address.values():
-        namesakes.sort(key=lambda visit: visit.start.seq)
+    for same_address in pairing.by_address.values():
+        same_address.sort(key=lambda visit: visit.start.seq)
     return Walks(walks, visits, pairing.by_address, pairing.steps, pairing.is_torn)

@@ -1,4 +1,8 @@
-"""The one place that decides how a visit ended, from its own lines and from what later steps find."""
+"""The one place that decides how and where a visit ended.
+
+A visit's own lines are not enough. Up to 1.0 a failed visit logs `visit complete` like any other, and up to 1.9.3 so
+does one that panics. So story.py adds to `Endings` what the errors, crashes and graphs show.
+"""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
@@ -19,13 +23,13 @@ class End(NamedTuple):
 
 @dataclass(frozen=True)
 class Endings:
-    failed: Set[Visit] = frozenset()  # An error names them, or their call was lost.
+    failed: Set[Visit] = frozenset()  # An error names them, or their call was lost when a plugin died.
     panicked: Set[Visit] = frozenset()
-    doubted: Set[Visit] = frozenset()  # They ended like any other, and some of them failed.
-    inferred: Mapping[Visit, End] = field(default_factory=dict)
-    # Up to 0.11 a container's eval tree ends before its subgraph, so it ends as the last of its instances does.
+    doubted: Set[Visit] = frozenset()  # They logged a normal end, but some of them failed, and it is unknown which.
+    inferred: Mapping[Visit, End] = field(default_factory=dict)  # Ends that the graph implies.
+    # Up to 0.11 a container logs its end before its instances start. This maps it to the instance that ended last.
     last_instances: Mapping[Visit, Visit] = field(default_factory=dict)
-    has_succeeded: bool = False  # The run has, so a visit with no end only lost that line.
+    has_succeeded: bool = False  # The run succeeded. So a visit with no end did finish, and only the line is lost.
 
     def status(self, visit: Visit) -> Status:
         if visit in self.last_instances:
@@ -39,7 +43,7 @@ class Endings:
         return "unfinished" if visit.awaits_end and not self.has_succeeded else "unknown"
 
     def action(self, visit: Visit) -> str | None:
-        """A visit that failed before it could act was not one with nothing to do."""
+        """None in place of `no-op` if the visit failed: it may have had a change to make, and never got to it."""
         return None if visit.action == "no-op" and self.status(visit) == "error" else visit.action
 
     def end(self, visit: Visit) -> End:
@@ -48,9 +52,12 @@ class Endings:
         return self.inferred.get(visit) or End(visit.end, visit.timed_by)
 
     def finish(self, visit: Visit) -> int:
-        """Where in the log a visit was done. Line order is exact, even where the clock has whole seconds."""
+        """A sort key for when a visit was done, with all its instances.
+
+        It is a position in the log, which orders visits exactly even if the clock has only whole seconds.
+        """
         if self.status(visit) == "unfinished":
-            return NEVER - visit.start.seq  # Of those that hung, the first to start held the walk longest.
+            return NEVER - visit.start.seq  # Last of all. Of several that hung, the first to start sorts last.
         end, timed_by = self.end(visit)
         own = end.seq if end and timed_by != UPPER_BOUND else visit.start.seq
         return max(own, *map(self.finish, visit.children)) if visit.children else own
