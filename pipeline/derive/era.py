@@ -1,4 +1,9 @@
-"""What each release logs, and which releases a run may be of where it names no version."""
+"""Tells whether a run's release has a feature, since the same words mean different things in different releases.
+
+`unexpected EOF` is a dead plugin up to 0.11, for example, and a provider's own network trouble after that. If the run
+names its version, that decides. Otherwise what it prints narrows the releases down: only up to 0.11 does the console
+print `(ID: x)`.
+"""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +18,7 @@ from pipeline.scan.messages.rpc import RpcFailed
 
 
 class Releases(NamedTuple):
-    """Of Terraform. OpenTofu began at 1.6, and has what that had."""
+    """A range of Terraform's releases. OpenTofu began at 1.6, with all that Terraform had then."""
 
     since: tuple[int, ...] = (0,)
     before: tuple[int, ...] = (1_000_000,)
@@ -21,11 +26,13 @@ class Releases(NamedTuple):
 
 EARLIEST = Releases(before=(0, 4))
 EVAL_NODES = Releases((0, 4), (0, 14))
-NET_RPC = Releases(before=(0, 12))  # A lost call is `unexpected EOF`, errors come in lists, and ids as `(ID: x)`.
+# Plugins speak net/rpc. A lost call is `unexpected EOF`, errors come in lists, and ids are shown as `(ID: x)`.
+NET_RPC = Releases(before=(0, 12))
 REFRESH_WALK = Releases(before=(0, 14))  # Later, refreshing happens inside the plan walk.
-BOXED_ERRORS = Releases((0, 15))  # With `Plugin did not respond` for a lost call, and the plugin's trace below.
+BOXED_ERRORS = Releases((0, 15))  # A lost call is `Plugin did not respond`, and the plugin's trace is printed below.
 _OPENTOFU = Releases((1, 6))
 
+# Events that only some releases have.
 _SIGNS = {
     EarlyVisitStarted: EARLIEST,
     EarlyWalkStarted: EARLIEST,
@@ -37,10 +44,11 @@ _SIGNS = {
 @dataclass(frozen=True)
 class Era:
     release: tuple[int, ...] | None
-    signs: frozenset[Releases]  # For each thing that the run prints, the releases that do.
+    # With no version: for each telling thing that the run prints, the releases that print it.
+    signs: frozenset[Releases]
 
     def has(self, feature: Releases) -> bool | None:
-        """None if nothing tells, or the signs disagree."""
+        """None if the run has no version, and its signs say nothing or disagree."""
         if self.release:
             return feature.since <= self.release < feature.before
         is_within = any(feature.since <= sign.since and sign.before <= feature.before for sign in self.signs)
@@ -48,6 +56,7 @@ class Era:
         return None if is_within == is_outside else is_within
 
     def given(self, signs: Iterable[Releases | None]) -> "Era":
+        """The same era, with more signs."""
         return Era(self.release, self.signs.union(filter(None, signs)))
 
 

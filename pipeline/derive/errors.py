@@ -1,4 +1,12 @@
-"""Root errors. Wrappers, containers and the console each repeat an error, and it is counted once."""
+"""Finds a run's errors, and counts each once however often it is printed.
+
+  vertex "acme_disk.a[0]" error: quota exceeded          the log, for the instance
+  vertex "acme_disk.a (expand)" error: quota exceeded    again, for the vertex that contains it
+  Error: quota exceeded                                  the console, with the detail below it
+
+Up to 0.13 the log has errors of eval nodes instead, which each enclosing node repeats. The log shows best which visit
+failed, and the console has the fullest text, so the two are merged.
+"""
 
 import re
 from collections import defaultdict, deque
@@ -21,15 +29,21 @@ from pipeline.scan.messages.hosts import TestStepFailed
 from pipeline.scan.messages.rpc import RequestFailed
 from pipeline.scan.messages.steps import ApplyFailed, EvalFailed
 
+# Eval nodes that only run others, and log their errors again.
 _WRAPPERS = ("EvalSequence", "EvalOpFilter", "EvalIf")
+# Up to 0.11 a validation logs its result as an error, even if it has none: `Warnings: []. Errors: []`.
 _VALIDATION = re.compile(r"Warnings: \[.*\]\. Errors: \[(.*)\]$", re.DOTALL)
+# `Resource precondition failed`, `Invalid value for variable`
 _FAILED_CONDITION = re.compile("^Invalid value for variable|(?:condition|assertion) failed$")
+# In a provider's acceptance test: `Check 2/5 error: acme_disk.a: Attribute 'size' expected "1"`.
 _CHECKED = re.compile(rf"Check \d+/\d+ error: ({RESOURCE}): ")
-_OF_A_RESOURCE = ("provisioner", "quota", "permission", "conflict", "not_found", "timeout", "service")
+# Categories of error that come from work on a resource, and not from the configuration or the provider's setup.
+_RESOURCE_CATEGORIES = ("provisioner", "quota", "permission", "conflict", "not_found", "timeout", "service")
+# A line that ends a failed test step's text: `--- FAIL: TestAccDisk`, or any that is not indented.
 _AFTER_A_STEP = re.compile(r"\s*(?:--- |=== |FAIL|Step \d)|\S")
-_STEP_LINES = 15
-_GIST_CHARS = 24
-_RIVALS = 200  # The console lists errors in about the order of the log.
+_STEP_LINES = 15  # The most lines of that text that are kept.
+_KEY_CHARS = 24  # Errors are looked up by this many characters of their summary.
+_MAX_COMPARED = 200  # A console error is compared with this many of the log's. Both come in about the same order.
 
 
 @dataclass(eq=False)
@@ -40,12 +54,12 @@ class Error:
     detail: str | None = None
     visit: Visit | None = None
     reporter: EvalFailed | None = None  # The eval node that logged it.
-    shown: Diagnostic | None = None  # As the console has it.
-    worded_in: Releases | None = None  # The only releases that put it this way.
+    shown: Diagnostic | None = None  # The console's copy of it.
+    worded_in: Releases | None = None  # The releases that word it this way, if only some do. See era.py.
 
     @property
     def subject(self) -> Address | None:
-        """What it is about: its address, or else the block that the console names."""
+        """What it is about: its address, or else the resource block that the console's source excerpt is in."""
         return self.address or _address(self.shown.block if self.shown else None)
 
     @property
@@ -56,17 +70,18 @@ class Error:
 
     @property
     def crashed_plugin(self) -> str | None:
-        """Set for the line that closes a plugin's trace, which is no error of its own."""
+        """The executable in `Error: The ... plugin crashed!`, which ends a trace and is no error of its own."""
         return self.event.crashed_binary if isinstance(self.event, ErrorShown) else None
 
 
 def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
     errors = _with_shown(run, walks, _eval_errors(run, walks) + _vertex_errors(run))
     _add_logged_details(run, errors)
-    if command == "test" or run.has(console.TestShown):  # The log has the failures that a test expects too.
+    if command == "test" or run.has(console.TestShown):
+        # The log also has the failures that a test lists in `expect_failures`. The console shows only the others.
         errors = [error for error in errors if error.shown or not _FAILED_CONDITION.search(error.summary)]
     errors = [error for error in errors if error.summary not in INTERRUPT_ECHOES]
-    if not errors:  # With core's log off, the provider's own word is all there is.
+    if not errors:  # With TF_LOG_PROVIDER alone, only the provider's own records show an error.
         errors = [_provider_error(event) for event in run.of(RequestFailed) if event.summary]
     errors += _failed_steps(run, errors)
     for error in errors:
@@ -75,7 +90,7 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
             error.visit = walks.find(error.address.address, error.event.seq)
         if error.visit:
             error.address = error.address or error.visit.address
-    _tie_to_the_only_resource(errors, walks)
+    _match_the_only_failed_resource(errors, walks)
     return sorted(errors, key=lambda error: error.event.seq)
 
 
@@ -85,7 +100,7 @@ def _provider_error(event: RequestFailed) -> Error:
 
 
 def _add_logged_details(run: Run, errors: list[Error]) -> None:
-    """Core logs only an error's summary. Its detail is in the provider's record of it, just above."""
+    """Terraform logs only an error's summary. Take its detail from the provider's own record of it, above."""
     records: dict[tuple[str, str | None], deque[Error]] = defaultdict(deque)
     for event in run.of(RequestFailed):
         if event.summary and event.detail:
@@ -98,8 +113,11 @@ def _add_logged_details(run: Run, errors: list[Error]) -> None:
             waiting.popleft()
 
 
-def _tie_to_the_only_resource(errors: list[Error], walks: Walks) -> None:
-    """Up to 0.14 an API's error may name no resource. If only one such error and one resource are left, they match."""
+def _match_the_only_failed_resource(errors: list[Error], walks: Walks) -> None:
+    """Up to 0.14 an API's error may name no resource. If there is one such error and one failed resource, they match.
+
+    A resource that merely never finished is matched only if the error's category fits, and it is not about the state.
+    """
     unnamed = [error for error in errors if not error.subject]
     if len(unnamed) != 1 or not (error := unnamed[0]).shown or error.shown.config_file:
         return
@@ -107,12 +125,12 @@ def _tie_to_the_only_resource(errors: list[Error], walks: Walks) -> None:
     failed = [one for one in walks.visits if one.is_resource and (one.has_failed or one.lacks_end) and one not in named]
     if len(failed) == 1 and failed[0].start.seq < error.event.seq:
         cause = read_cause(error.summary, error.detail)
-        if failed[0].has_failed or (cause.category in _OF_A_RESOURCE and " state" not in error.summary[:40]):
+        if failed[0].has_failed or (cause.category in _RESOURCE_CATEGORIES and " state" not in error.summary[:40]):
             error.visit, error.address = failed[0], failed[0].address
 
 
 def _failed_steps(run: Run, errors: list[Error]) -> list[Error]:
-    """A test's step also fails with no error from Terraform, as when a check finds another value."""
+    """The failed steps of acceptance tests that no error from Terraform explains, such as a failed check."""
     if not run.has(TestStepFailed):
         return []
     explained = {test_at(run, error.shown.seq) for error in errors if error.shown}
@@ -127,24 +145,32 @@ def _step_error(step: TestStepFailed, below: list[str]) -> Error:
 
 
 def _address(name: str | None, path: str | None = None) -> Address | None:
-    """Up to 0.11 an error's id lacks the module, and the eval line's prefix has it."""
+    """Up to 0.11 an error's address lacks its module. `path` is the eval line's prefix, which has it: `root.net`."""
     if name and path and path.startswith("root.") and not name.startswith("module."):
         name = module_prefix(path.split(".")) + name
     return read_address(name) if name else None
 
 
 def _eval_errors(run: Run, walks: Walks) -> list[Error]:
+    """The errors that eval nodes log, up to 0.13. One failure is a chain of lines:
+
+      root: eval: *terraform.EvalRefresh, err: unexpected EOF
+      root: eval: *terraform.EvalSequence, err: unexpected EOF      each wrapper repeats it
+      [walkRefresh] Exiting eval tree: acme_disk.a                  and this names the vertex
+
+    A failed apply is logged twice from 0.12: as `acme_disk.a: apply errored, ...`, and later by EvalApplyPost.
+    """
     if not run.has(EvalFailed, ApplyFailed) or run.has(VertexFailed):
         return []
     exits = {visit.exited.seq: visit for visit in walks.visits if visit.exited}
     errors: list[Error] = []
-    deferred: dict[str, deque[Error]] = defaultdict(deque)  # EvalApply keeps its error for EvalApplyPost to report.
-    unwinding: deque[list[Error]] = deque()
-    echoes: set[str] = set()
-    chain_end = 0
+    deferred: dict[str, deque[Error]] = defaultdict(deque)  # `apply errored`, by summary, until EvalApplyPost logs it.
+    unwinding: deque[list[Error]] = deque()  # The errors of each chain whose `Exiting` line is still to come.
+    seen: set[str] = set()  # The summaries so far.
+    chain_end = 0  # The `seq` of the latest chain's last line.
     for event in run.of(EvalFailed, ApplyFailed, TreeExited):
         if not isinstance(event, EvalFailed | ApplyFailed):
-            # An error's chain is followed at once by the end of its eval tree, or by those of earlier chains.
+            # `Exiting` follows its chain at once, or follows those of earlier chains. If none comes soon, it is lost.
             if unwinding and event.seq <= chain_end + 2:
                 for error in unwinding.popleft():
                     error.visit = error.visit or (None if error.address else exits.get(event.seq))
@@ -162,11 +188,11 @@ def _eval_errors(run: Run, walks: Walks) -> list[Error]:
         if not messages:
             continue
         chain_end = event.seq + len(below)
-        if event.node in _WRAPPERS and all(message.summary in echoes for message in messages):
+        if event.node in _WRAPPERS and all(message.summary in seen for message in messages):
             continue
         raised = []
         for message in messages:
-            echoes.add(message.summary)
+            seen.add(message.summary)
             if deferred.get(message.summary):
                 raised.append(deferred[message.summary].popleft())
             else:
@@ -179,6 +205,7 @@ def _eval_errors(run: Run, walks: Walks) -> list[Error]:
 
 
 def _messages(first: str, below: list[str]) -> list[Message]:
+    """The errors in an eval node's `err:` text. `early exit` is none: a node uses it to skip the rest of its tree."""
     if first.startswith("Warnings: ["):
         validation = _VALIDATION.match("\n".join([first, *below]).strip()) or _VALIDATION.match(first)
         return leaves(validation[1], []) if validation and validation[1] else []
@@ -186,12 +213,17 @@ def _messages(first: str, below: list[str]) -> list[Message]:
 
 
 def _vertex_errors(run: Run) -> list[Error]:
-    """Each enclosing vertex repeats an error, under the instance's name with fewer keys, and `(expand)` comes last."""
+    """The `vertex "V" error: ...` lines from 1.1, and the `Error walking 'V': ...` lines before 0.4.
+
+    Each vertex that contains an instance repeats its error. Their names have fewer keys, and the last ends in
+    `(expand)`.
+    """
     errors = []
-    unwinding: dict[tuple[str, str], str | None] = {}  # The instance, until the outermost vertex has spoken.
+    # By block and summary, the instance whose error is being repeated. None once `(expand)` has repeated it.
+    unwinding: dict[tuple[str, str], str | None] = {}
     for event in run.of(VertexFailed):
         address = read_address(event.vertex)
-        is_legacy = not event.is_precise
+        is_legacy = not event.is_precise  # Only the lines before 0.4 have whole seconds.
         for message in leaves(event.error, run.continuation(event) if is_legacy or event.error[:1].isdigit() else []):
             key = (address.block, message.summary)
             is_outermost = address.suffix == "expand"
@@ -203,13 +235,15 @@ def _vertex_errors(run: Run) -> list[Error]:
     return errors
 
 
-def _gist(summary: str) -> str:
-    return summary.partition(":")[0][:_GIST_CHARS]
+def _summary_key(summary: str) -> str:
+    """The start of a summary, which is the same in the log and on the console."""
+    return summary.partition(":")[0][:_KEY_CHARS]
 
 
 def _shown(run: Run, has_log: bool) -> list[Diagnostic]:
-    """The console's errors."""
-    # Terraform prints no summary after an error, so one above that is another program's, unless it shows otherwise.
+    """The console's errors. An error that has lost its `Error:` line counts only if nothing else says how it ended."""
+    # In a CI log other programs print `Error:` too. One above the run's first line is not Terraform's, and nor is one
+    # above `Apply complete!`, which never follows an error. Its own look may still show that it is.
     summary = run.first(console.Finished)
     own_from = max(summary.line_no if summary else 0, run.segment.first_line or 0)
     errors: list[Diagnostic] = [*run.of(ErrorShown)] if has_log else run.of(ErrorShown, ErrorListed)
@@ -223,39 +257,47 @@ def _with_shown(run: Run, walks: Walks, logged: list[Error]) -> list[Error]:
     """An error can be in the log and on the console. The two are merged, since only the console has the detail."""
     if not run.has(ErrorShown, ErrorListed, DetailQuoted):
         return logged
-    unshown: dict[str, dict[Error, None]] = defaultdict(dict)
+    unshown: dict[str, dict[Error, None]] = defaultdict(dict)  # The log's errors with no copy yet, by their key.
     by_address: dict[tuple[str, str], list[Error]] = defaultdict(list)
     for error in logged:
-        unshown[_gist(error.summary)][error] = None
+        unshown[_summary_key(error.summary)][error] = None
         if known := error.address or (error.visit and error.visit.address):
-            by_address[_gist(error.summary), known.address].append(error)
-    unfinished: dict[str, list[Address]] = defaultdict(list)  # By block, less the module.
+            by_address[_summary_key(error.summary), known.address].append(error)
+    unfinished: dict[str, list[Address]] = defaultdict(list)  # By block, without the module.
     for visit in walks.visits:
         if visit.lacks_end:
             unfinished[read_address(visit.address.local).block].append(visit.address)
 
     errors = list(logged)
     for message in _shown(run, has_log=bool(logged)):
-        address, gist = _address(message.address), _gist(message.summary)
-        namesakes = (
-            error for error in by_address.get((gist, address.address if address else ""), ()) if error in unshown[gist]
+        address, key = _address(message.address), _summary_key(message.summary)
+        same_address = (
+            error for error in by_address.get((key, address.address if address else ""), ()) if error in unshown[key]
         )
-        rivals = chain(namesakes, islice(unshown[gist], _RIVALS))
-        if twin := next((error for error in rivals if _is_same(error, address, message)), None):
-            del unshown[gist][twin]
-            twin.address, twin.summary, twin.detail = twin.address or address, message.summary, message.detail
-            twin.shown = message
-            continue
-        # Up to 0.11 the console leaves out the module, and to 0.14 the key. It means the instance that never completed.
-        instances = unfinished.get(address.block if address else message.block or "", [])
-        instances = [
-            one for one in instances if address is None or (one.local == address.address and not message.is_placed)
-        ]
-        address = instances[0] if len(instances) == 1 else address
-        errors.append(
-            Error(message, address, message.summary, message.detail, shown=message, worded_in=_wording(message))
-        )
+        candidates = chain(same_address, islice(unshown[key], _MAX_COMPARED))
+        if in_log := next((error for error in candidates if _is_same(error, address, message)), None):
+            del unshown[key][in_log]
+            in_log.address, in_log.summary, in_log.detail = in_log.address or address, message.summary, message.detail
+            in_log.shown = message
+        else:
+            address = _full_address(address, message, unfinished)
+            errors.append(
+                Error(message, address, message.summary, message.detail, shown=message, worded_in=_wording(message))
+            )
     return errors
+
+
+def _full_address(address: Address | None, message: Diagnostic, unfinished: dict[str, list[Address]]) -> Address | None:
+    """The console leaves out an error's module up to 0.11, and names only its block from 0.12 to 0.14.
+
+    If just one instance that fits never finished, the error is that one's.
+    """
+    instances = [
+        one
+        for one in unfinished.get(address.block if address else message.block or "", [])
+        if address is None or (one.local == address.address and not message.is_placed)
+    ]
+    return instances[0] if len(instances) == 1 else address
 
 
 def _wording(message: Diagnostic) -> Releases | None:

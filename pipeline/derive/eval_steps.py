@@ -1,4 +1,16 @@
-"""Eval steps are the most frequent event by far, so they stay in columns and are joined to what each story knows."""
+"""Links each eval step (0.4 to 0.13) to its walk and its vertex.
+
+  root: eval: *terraform.EvalApply
+
+That line names no vertex, and up to ten vertices interleave. The evidence, best first, is its `linked_by`:
+
+  only_open_tree   just one vertex was between its `Entering eval tree` and `Exiting eval tree` lines
+  error            the node then logged an error, whose vertex is known
+  next_line        the very next line is that node's, and names a resource: `apply: acme_disk.a: executing Apply`
+
+These lines are by far the most frequent event, so they stay in polars. What each run's story knows is put into small
+tables, which are joined to them.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -10,7 +22,7 @@ import polars as pl
 from pipeline.derive.story import Story
 from pipeline.scan.messages.steps import Applying, StateRead, Step
 
-# A step line that names the resource directly follows the start of this node.
+# The eval node that logs each of these steps as soon as it starts.
 _NAMED_BY: dict[type[Step], str] = {Applying: "EvalApply", StateRead: "EvalReadState"}
 _PLACE: dict[str, Any] = {"run": pl.UInt32, "seq": pl.Int64}
 
@@ -25,11 +37,14 @@ def linked(steps: pl.DataFrame, stories: Sequence[Story]) -> pl.DataFrame:
 
 class _Links:
     def __init__(self) -> None:
+        # Each tuple starts with the run's index and, in the next four, a `seq`.
         self._runs: list[tuple[int, str, str]] = []
         self._walks: list[tuple[int, int, str | None]] = []
-        self._repeats: list[tuple[int, int, bool]] = []
+        self._repeats: list[tuple[int, int, bool]] = []  # From here on, whether the records are left out as copies.
+        # From here on, the only open eval tree's vertex, or None.
         self._sole_trees: list[tuple[int, int, str | None]] = []
-        self._named: list[tuple[int, int, str, str | None]] = []
+        self._named: list[tuple[int, int, str, str | None]] = []  # The node that would start here, and its vertex.
+        # By run: where the error's visit starts, where the error is, its node, its vertex and its summary.
         self._errors: dict[int, list[tuple[int, int, str | None, str | None, str]]] = defaultdict(list)
 
     def note(self, story: Story) -> None:
@@ -40,6 +55,7 @@ class _Links:
         ]
         for repeat in story.repeats:
             self._repeats += [(run, repeat.start, True), (run, repeat.stop, False)]
+        # Every release with eval nodes has a clock of whole seconds.
         if not story.run.span.has_whole_seconds:
             return
         self._named += [
@@ -49,9 +65,9 @@ class _Links:
         ]
         for error in story.errors:
             if error.reporter:
-                floor = error.visit.start.seq if error.visit else 0
+                visit_start = error.visit.start.seq if error.visit else 0
                 self._errors[run].append(
-                    (floor, error.reporter.seq, error.reporter.node, story.vertex_id(error.visit), error.summary)
+                    (visit_start, error.reporter.seq, error.reporter.node, story.vertex_id(error.visit), error.summary)
                 )
         if not story.walks.is_torn:
             self._note_sole_trees(story, run)
@@ -62,7 +78,7 @@ class _Links:
         open_trees: set[int] = set()
         for seq, index in sorted(marks):
             was_sole = len(open_trees) == 1
-            open_trees ^= {index}
+            open_trees ^= {index}  # Its first line opens a tree, and its second closes it.
             if len(open_trees) == 1:
                 self._sole_trees.append((run, seq, story.vertex_id(visits[next(iter(open_trees))])))
             elif was_sole:
@@ -93,7 +109,10 @@ class _Links:
         )
 
     def _failed(self, steps: pl.DataFrame) -> pl.DataFrame:
-        """Gives each error the latest step of its node that has none yet. Concurrent steps of one node look alike."""
+        """Links each error to the latest start of its node that lies within its visit, and has no error yet.
+
+        If that node runs for several vertices at once, their lines look alike, and the choice among them is a guess.
+        """
         nodes = {error[2] for errors in self._errors.values() for error in errors}
         starts: dict[tuple[int, str | None], list[int]] = defaultdict(list)
         wanted = (
@@ -105,9 +124,10 @@ class _Links:
             starts[run, node].append(seq)
         rows = []
         for run, errors in self._errors.items():
-            for floor, seq, node, vertex_id, summary in {error[1]: error for error in reversed(errors)}.values():
+            # A line may list several errors. The first stands for them.
+            for visit_start, seq, node, vertex_id, summary in {error[1]: error for error in reversed(errors)}.values():
                 free = starts[run, node]
-                if (index := bisect_left(free, seq) - 1) >= 0 and free[index] > floor:
+                if (index := bisect_left(free, seq) - 1) >= 0 and free[index] > visit_start:
                     rows.append((run, free.pop(index), vertex_id, summary))
         return pl.DataFrame(rows, {**_PLACE, "failed": pl.String(), "error": pl.String()}, orient="row")
 

@@ -1,4 +1,8 @@
-"""What ran a provider, where that was not Terraform alone: an acceptance test, Pulumi or Crossplane."""
+"""Tells what ran a provider if it was not Terraform alone: an acceptance test, Pulumi or Crossplane.
+
+=== RUN   TestAccDisk_basic
+    disk_test.go:20: Step 2/4 error: Check failed: ...
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -19,7 +23,10 @@ class FailedTest(NamedTuple):
 
 
 def test_at(run: Run, seq: int) -> FailedTest:
-    """`go test` names a test above its output, and again whenever parallel tests take turns."""
+    """The test whose output record `seq` is in, and its step if one has failed.
+
+    `go test` names a test above its output, and again each time that parallel tests take turns.
+    """
     if not run.has(GoTestNamed, TestStepFailed):
         return FailedTest()
     names, steps = run.of(GoTestNamed), run.of(TestStepFailed)
@@ -31,7 +38,7 @@ def test_at(run: Run, seq: int) -> FailedTest:
 
 
 def test_that_crashed(run: Run, seq: int) -> str | None:
-    """A panic is printed with no test's name, so among parallel tests the last one named may be a bystander."""
+    """The last test named above a panic. None if tests ran in parallel, since any of them may have caused it."""
     named = [event for event in run.of(GoTestNamed) if event.seq < seq]
     return named[-1].name if named and len({event.name for event in named if event.is_parallel}) < 2 else None
 

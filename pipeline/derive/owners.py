@@ -1,4 +1,4 @@
-"""Whose failure it is: the program, and its version, behind a crash, a death or an error."""
+"""Tells whose failure a crash, a death or an error is: which program, in which version, should get the report."""
 
 import re
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from pipeline.grammar.error_fields import read_installed_provider
 from pipeline.grammar.error_signatures import ErrorRules
 from pipeline.scan.messages.hosts import TestStepFailed
 
+# `provider "registry.terraform.io/hashicorp/aws"`, `provider "provider[\"registry.terraform.io/hashicorp/aws\"]"`
 _NAMED_PROVIDER = re.compile(r'\b[Pp]rovider\s+"(?:provider\[\\")?(?:[\w.-]+/)*([a-z][\w-]*)\\?"')
 
 
@@ -36,7 +37,7 @@ class Owners:
     rules: ErrorRules
 
     def of_plugin(self, kind: str, name: str | None) -> Owner:
-        """A plugin that is built into core is core's to mend."""
+        """For a plugin that is built into Terraform, the program is Terraform."""
         known = self.plugins.by_name.get((kind, name or ""))
         return self._of_binary(known.binary if known else Binary(kind, name)) if name else Owner()
 
@@ -52,13 +53,21 @@ class Owners:
         if (binary := crash.binary or next(exited, None)) is None:
             return Owner()
         owner = self._of_binary(binary)
+        # If the log has no version, the stack's paths may: `terraform-provider-acme@v1.2.3/disk.go`.
         built_from = (frame.module_version for frame in crash.dump.frames if f"{binary.program}@" in (frame.file or ""))
         version = owner.version or next(built_from, None)
         return owner._replace(version=version and version.removeprefix("v"))
 
     def of_error(self, error: Error) -> Owner:
-        is_cores = read_cause(error.summary, error.detail).category in ("core_bug", "state_lock", "provisioner")
-        if is_cores or self.rules.is_from_core(error.summary):
+        """Terraform for its own kinds of error. Otherwise the provider that the text names, or that serves the
+        resource.
+        """
+        has_core_category = read_cause(error.summary, error.detail).category in (
+            "core_bug",
+            "state_lock",
+            "provisioner",
+        )
+        if has_core_category or self.rules.is_from_core(error.summary):
             return Owner(self.identity.tool, self.identity.version)
         named = _NAMED_PROVIDER.search(f"{error.summary} {error.detail or ''}")
         name = named[1] if named else error.subject and self.providers.of(error.subject)
@@ -66,18 +75,21 @@ class Owners:
 
     @cached_property
     def _dead_providers(self) -> dict[Error, str | None]:
-        """By the errors of the calls that each lost."""
+        """For each error of a lost call, the provider that died."""
         deaths = (blame.death for blame in self.blames)
         return {error: death.plugin for death in deaths if death.kind == "provider" for error in death.lost}
 
     def signature_of(self, error: Error) -> str:
-        """With no resource type in it, the provider's name keeps two providers' errors apart."""
+        """The error's signature. If it has no resource type, the provider is added, to keep providers' errors apart."""
         signature = self.rules.sign(error.summary, error.detail, error.resource_type)
         installed = read_installed_provider(f"{error.summary} {error.detail or ''}")
         plugin = None if error.resource_type else self.of_error(error).plugin or (installed and installed.name)
         return f"{signature} | provider {plugin}" if plugin else signature
 
     def names_no_cause(self, error: Error) -> bool:
-        """A test's step that names no resource fails in the same words in every provider."""
-        is_any_tests = isinstance(error.event, TestStepFailed) and not error.address
-        return is_any_tests or self.rules.is_generic(error.summary, error.detail)
+        """Whether the error is too general for its signature to mean anything.
+
+        That includes a failed test step that names no resource, since it reads the same in every provider's tests.
+        """
+        is_bare_test_step = isinstance(error.event, TestStepFailed) and not error.address
+        return is_bare_test_step or self.rules.is_generic(error.summary, error.detail)

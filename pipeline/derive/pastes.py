@@ -1,4 +1,8 @@
-"""A reporter may paste one output in two places, and a wrapper may repeat it. Each diagnostic still counts once."""
+"""Drops the errors and warnings that are only another copy of the same output.
+
+A reporter may paste one output under two headings, and a wrapper may print it again when the command fails. So the text
+is cut into pastes at each heading, Markdown fence and wrapper's message.
+"""
 
 from bisect import bisect_right
 from collections import Counter
@@ -11,11 +15,11 @@ from pipeline.scan.messages import report
 from pipeline.scan.messages.console import Diagnostic
 
 D = TypeVar("D", bound=Diagnostic)
-_COMPARED_CHARS = 30  # Of a detail. One copy may be cut, or run on into other text.
+_COMPARED_CHARS = 30  # Only the start of a detail is compared: one copy may be cut, or run on into other text.
 
 
 def without_repeats(run: Run, diagnostics: Iterable[D]) -> Iterator[D]:
-    """Equal ones within one paste all count, since several instances of a resource may fail alike."""
+    """Keeps each diagnostic as many times as any one paste has it, since several instances may fail alike."""
     breaks = run.of(report.Heading, report.FailureTold, report.QuoteEnded, report.Killed)
     paste_starts = sorted([*run.fences, *(event.seq for event in breaks)])
     counted: Counter[object] = Counter()

@@ -1,4 +1,12 @@
-"""The plugins of a run, and each process that they ran as."""
+"""Finds a run's plugins, and each process that they ran as.
+
+  provider: starting plugin: path=.../terraform-provider-acme_v1.2.3 args=[...]
+  provider: plugin started: path=.../terraform-provider-acme_v1.2.3 pid=7        from 0.12
+  provider.terraform-provider-acme_v1.2.3: plugin address: network=unix ...      it is ready
+  provider: plugin process exited: path=.../terraform-provider-acme_v1.2.3 pid=7
+
+From 0.12 one plugin is started many times in a run: for its schema, and then in each walk.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -21,19 +29,19 @@ from pipeline.scan.messages.plugins import (
     ProviderFound,
 )
 
-_MOST_ALIVE = 200
+_MAX_ALIVE = 200  # Only this many of the latest processes are searched for one that is still running.
 
 
 @dataclass(eq=False)
 class Process:
     binary: Binary | None  # None for a built-in plugin whose start the log does not show.
     path: str
-    anchor: Event
+    anchor: Event  # Its first line, which gives it its id. That is its exit, if its start is not in the log.
     start: Event | None = None
     ready: Event | None = None
     exit: PluginExited | None = None
     pid: int | None = None
-    never_connected: bool = False  # Whether it exited while core awaited its handshake. Known from 0.12.
+    never_connected: bool = False  # It exited while Terraform was waiting for its handshake. Known from 0.12.
 
 
 @dataclass
@@ -47,7 +55,7 @@ class Plugin:
 @dataclass
 class Plugins:
     processes: list[Process] = field(default_factory=list)
-    by_name: dict[tuple[str, str], Plugin] = field(default_factory=dict)
+    by_name: dict[tuple[str, str], Plugin] = field(default_factory=dict)  # By kind and name.
 
     @property
     def platform(self) -> str | None:
@@ -58,36 +66,39 @@ class Plugins:
         return plugin.binary.version if plugin else None
 
     def _latest(self, seq: int) -> list[Process]:
-        """Those started before `seq`, as far back as one may still be alive."""
+        """The last _MAX_ALIVE processes that started before record `seq`."""
         stop = bisect_left(self.processes, seq, key=lambda process: process.anchor.seq)
-        return self.processes[max(stop - _MOST_ALIVE, 0) : stop]
+        return self.processes[max(stop - _MAX_ALIVE, 0) : stop]
 
     def last_built_in(self, seq: int) -> Binary | None:
         started = (process.binary for process in reversed(self._latest(seq)) if process.binary)
         return next((binary for binary in started if binary.is_built_in), None)
 
     def outlives(self, binary: Binary | None, seq: int) -> bool:
-        """Whether each process of the plugin that was alive at `seq` went on to exit cleanly, as logged from 0.12."""
+        """Whether each process of the plugin that was alive at `seq` later exited cleanly, so that none crashed there.
+
+        Always False before 0.12, where an exit has no pid or status.
+        """
         alive = [
             process
             for process in self._latest(seq)
             if binary
             and process.binary
             and process.binary.name == binary.name
-            # A dead plugin's last words may be logged after its exit.
+            # A bad exit above `seq` still counts, since a dying plugin's traceback may be logged after its exit.
             and not (process.exit and process.exit.seq < seq and process.exit.error is None)
         ]
         return bool(alive) and all(p.pid is not None and p.exit and p.exit.error is None for p in alive)
 
     def with_binaries(self, binaries: Iterable[Binary]) -> "Plugins":
-        """The same, with what errors say of plugins."""
+        """A copy, with the plugins that errors name added."""
         known = Plugins(self.processes, {key: replace(plugin) for key, plugin in self.by_name.items()})
         for binary in binaries:
             known.note(binary)
         return known
 
     def note(self, binary: Binary | None, path: str | None = None, version_from: str = "log") -> None:
-        """Adds what is not known yet, so the surest evidence must come first."""
+        """Adds the plugin, or whatever is not yet known of it. So the best evidence must be noted first."""
         if binary is None:
             return
         plugin = self.by_name.setdefault((binary.kind, binary.name), Plugin(binary._replace(version=None), path))
@@ -106,9 +117,21 @@ def read_plugins(run: Run) -> Plugins:
     crashed = filter(None, (event.crashed_binary for event in run.of(ErrorShown)))
     for name in (*run.span.processes, *(event.binary for event in run.of(TraceAnnounced)), *crashed):
         plugins.note(read_binary(name))
+    _note_found_plugins(run, plugins)
+    for address, version in run.segment.report.providers.items():
+        # An issue form's `Provider version` field names no provider. It counts if the run has only one plugin.
+        for name in [address] if address else [name for _, name in plugins.by_name if len(plugins.by_name) == 1]:
+            plugins.note(_addressed(name, version), version_from="report")
+    return plugins
 
-    # Core lists every version that it finds, and one of several need not be the one that it runs.
-    found: dict[tuple[str, str], dict[Binary, str | None]] = defaultdict(dict)
+
+def _note_found_plugins(run: Run, plugins: Plugins) -> None:
+    """Notes the plugins that Terraform found on disk or installed: `- Installed example/acme v1.2.3`.
+
+    It lists every version that lies in a mirror or a cache, and need not run any given one. So versions that were
+    installed for this run win, and if several are still left, the plugin is noted with no version.
+    """
+    found: dict[tuple[str, str], dict[Binary, str | None]] = defaultdict(dict)  # The path is None if it was installed.
     for event in run.of(PluginFound, ProviderFound):
         if isinstance(event, ProviderFound):
             named = _addressed(event.address, event.version)
@@ -117,16 +140,11 @@ def read_plugins(run: Run) -> Plugins:
         elif isinstance(event, PluginFound) and (binary := read_binary(event.path)):
             found[binary.kind, binary.name][binary] = event.path
     for key, copies in found.items():
-        versions = {copy.version for copy, path in copies.items() if path is None}  # Those installed for this run.
-        is_installed, versions = bool(versions), versions or {copy.version for copy in copies}
+        installed = {copy.version for copy, path in copies.items() if path is None}
+        versions = installed or {copy.version for copy in copies}
         for binary, path in reversed(copies.items()):
             if binary.version in versions:
-                plugins.note(binary if len(versions) == 1 else Binary(*key), None if is_installed else path)
-    for address, version in run.segment.report.providers.items():
-        # A form's `Provider version` names none, and so is of the only one.
-        for name in [address] if address else [name for _, name in plugins.by_name if len(plugins.by_name) == 1]:
-            plugins.note(_addressed(name, version), version_from="report")
-    return plugins
+                plugins.note(binary if len(versions) == 1 else Binary(*key), None if installed else path)
 
 
 def _addressed(address: str, version: str | None) -> Binary:
@@ -137,6 +155,7 @@ def _read_processes(run: Run) -> list[Process]:
     processes: list[Process] = []
     running: dict[str, list[Process]] = defaultdict(list)
     for event in run.of(PluginStarting, PluginStarted, PluginReady, PluginExited):
+        # The plugin's own `plugin address:` line has no pid, so it goes to its oldest process that is not ready.
         if not isinstance(event, ProcessEvent):
             starting = (p for path, alive in running.items() if file_name(path) == event.process for p in alive)
             if first := next((p for p in starting if p.ready is None), None):
@@ -148,6 +167,7 @@ def _read_processes(run: Run) -> list[Process]:
         if isinstance(event, PluginStarting):
             process, args = None, event.args
         else:
+            # `plugin started` gives its pid to a process that has none yet. An exit is found by its pid.
             process, args = next((p for p in alive if p.pid == (event.pid if end else None)), None), None
         if process is None:
             binary = read_binary(event.path, args)
@@ -159,7 +179,8 @@ def _read_processes(run: Run) -> list[Process]:
         process.pid = event.pid
         if end:
             process.exit = end
-            # These lines are not told apart by plugin, so another's handshake meanwhile leaves it open.
+            # `using plugin: version=5` shows a handshake, but names no plugin. So if another plugin connects meanwhile,
+            # this one is not known to have failed.
             awaited = between(run.of(PluginAwaited), process.anchor.seq, end.seq)
             connected = between(run.of(PluginConnected), process.anchor.seq, end.seq)
             process.never_connected = process.pid is not None and bool(awaited) and not (connected or process.ready)

@@ -1,4 +1,4 @@
-"""What could not be read in a run."""
+"""Lists what could not be read in a run, for the `problems` table."""
 
 from bisect import bisect_right
 
@@ -11,8 +11,8 @@ from pipeline.scan.messages.console import Planned
 from pipeline.scan.messages.rpc import PipeRelayed
 from pipeline.scan.traffic.model import Traffic
 
-_LINES_IN_A_PIECE = 16
-_LONGEST_DUMP = 5_000_000  # Microseconds from a plugin's writing it to core's relaying its last line.
+_LINES_IN_A_PIECE = 16  # How far below an `unexpected data:` record a line may still be part of it.
+_LONGEST_DUMP_US = 5_000_000  # The longest from the start of an HTTP dump to when Terraform relays its last line.
 
 
 def find_problems(story: Story) -> dict[str, list[int]]:
@@ -34,14 +34,14 @@ def find_problems(story: Story) -> dict[str, list[int]]:
 
 
 def _is_in_body(run: Run, line: Event) -> bool:
-    """An HTTP body may be protobuf, or an archive."""
+    """Whether the line is in an HTTP dump, whose body may be protobuf or an archive. Such bytes are no problem."""
     traffic = run.of(Traffic)
     if not (above := bisect_right(traffic, line.seq, key=SEQ)):
         return False
     record = traffic[above - 1]
-    return line.process in (None, record.process) and (line.at or 0) - (record.at or 0) <= _LONGEST_DUMP
+    return line.process in (None, record.process) and (line.at or 0) - (record.at or 0) <= _LONGEST_DUMP_US
 
 
 def _is_piece(run: Run, line: Event) -> bool:
-    """Whether core itself cut it."""
+    """Whether Terraform itself cut the line. It logs a plugin's raw output in pieces of 1,024 bytes."""
     return line.process is None and bool(between(run.of(PipeRelayed), line.seq - _LINES_IN_A_PIECE, line.seq))

@@ -1,4 +1,4 @@
-"""A run's warnings: the console's or, where the log has no console, those that its providers logged."""
+"""Finds a run's warnings: those on the console, or if there is no console, those that its providers logged."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from pipeline.runs.run import NEVER, Run
 from pipeline.scan.messages import console
 from pipeline.scan.messages.rpc import RequestWarned
 
-_LINES_ABOVE = 20  # A warning may be the first thing that a run prints.
+_LINES_ABOVE = 20  # A warning may be the first thing that a run prints, and so lie this far above its first line.
 
 
 class RunWarning(NamedTuple):
@@ -30,7 +30,11 @@ def read_warnings(run: Run, walks: Walks) -> list[RunWarning]:
 
 
 def _terraforms_own(run: Run) -> list[console.WarningShown]:
-    """In a CI log other programs warn too. With no box or place, it takes Terraform's spacing, within its output."""
+    """Leaves out other programs' `Warning:` lines, which a CI log has too.
+
+    A warning with a box or a place in the configuration is Terraform's. Any other must lie within the run's output, and
+    name a resource or have the blank line that Terraform prints below a headline.
+    """
     last_word = run.first(*console.LAST_WORDS)
     lines = range((run.segment.first_line or NEVER) - _LINES_ABOVE, last_word.line_no if last_word else NEVER)
     warnings = run.of(console.WarningShown)
@@ -44,7 +48,11 @@ def _shown(event: console.WarningShown) -> RunWarning:
 
 
 def _logged(run: Run, walks: Walks) -> list[RunWarning]:
-    """Each walk validates a resource again, and gets the same warning. So it counts as often as in any one walk."""
+    """The providers' `Response contains warning diagnostic` records.
+
+    Each walk validates a resource again, and gets the same warning. So a warning counts as often as any one walk has
+    it.
+    """
     starts = sorted(walk.start.seq for walk in walks.walks)
     first_lines: dict[tuple[Message, str | None], int] = {}
     by_walk: dict[tuple[Message, str | None], Counter[int]] = defaultdict(Counter)

@@ -56,7 +56,7 @@ def _failure_id(story: Story, blame: Blame) -> str:
 def deaths(story: Story) -> Iterator[Row]:
     run = story.run
     for blame in story.blames:
-        death, doing = blame.death, blame.doing
+        death, activity = blame.death, blame.activity
         moment = death.moment
         yield {
             "failure_id": _failure_id(story, blame),
@@ -69,18 +69,18 @@ def deaths(story: Story) -> Iterator[Row]:
             "panic_id": panic_id(story, death.crash),
             "process_id": death.process and run.id("x", death.process.anchor.line_no),
             "exit_error": death.exit_error,
-            "operation": doing.operation,
-            "rpc": doing.rpc,
-            "eval_node": doing.eval_node,
+            "operation": activity.operation,
+            "rpc": activity.rpc,
+            "eval_node": activity.eval_node,
             "eval_node_missing": blame.why_no_eval_node(story.era),
-            "reported_by": doing.reported_by,
+            "reported_by": activity.reported_by,
             "evidence": blame.evidence,
         }
 
 
 def casualties(story: Story) -> Iterator[Row]:
     for blame in story.blames:
-        for casualty in blame.casualties:
+        for casualty in blame.resources:
             error, visit = casualty.error, casualty.visit
             yield {
                 "failure_id": _failure_id(story, blame),

@@ -1,4 +1,12 @@
-"""A run's plan. The console or the -json stream says most about it, and a TRACE log fills in what they lack."""
+"""Reads a run's plan: which resources it would change, and how.
+
+  # acme_db.main will be created                           the console, or the -json stream
+  Plan: 1 to add, 0 to change, 0 to destroy.               the summary
+  writeChange: recorded Create change for acme_db.main     the log, at TRACE
+
+The console says the most, so it is read first. The log adds what is missing, if the console's changes do not add up to
+its summary, or there is none.
+"""
 
 import re
 from bisect import bisect_right
@@ -13,6 +21,7 @@ from pipeline.runs.run import NEVER, Run
 from pipeline.scan.messages import console, steps
 
 _LOGGED_ACTIONS = {"Create": "create", "Update": "update", "Delete": "delete", "Read": "read", "Forget": "forget"}
+# One step of an address, up to a dot or an opening bracket: `module`, `net`, `"eu"]`.
 _STEP = re.compile(r'(?:[^.\["]|"(?:[^"\\]|\\.)*")+')  # Of an address, up to a dot or a bracket.
 
 
@@ -23,6 +32,8 @@ class Counts(NamedTuple):
 
 
 class Listed(NamedTuple):
+    """A change, and the line that shows it."""
+
     line_no: int
     change: Change
 
@@ -30,7 +41,7 @@ class Listed(NamedTuple):
 class Plan(NamedTuple):
     changes: list[Listed]
     drifts: list[Listed]
-    counts: Counts | None  # As its summary gives them.
+    counts: Counts | None  # From the `Plan: ...` line.
 
 
 def read_plan(run: Run, walks: Walks) -> Plan:
@@ -61,13 +72,13 @@ def _summary(run: Run, changes: list[Listed]) -> Counts | None:
 
 
 def _shows_start(run: Run) -> bool:
-    """Whether the outputs stand below a refresh or a command, and not at the top of an excerpt."""
+    """Whether the plan's start is in the text. If it begins at `Changes to Outputs:`, changes may be cut off above."""
     outputs = run.of(console.OutputsPlanned)[0]
     return outputs.line_no > (run.segment.first_line or 0) or run.segment.command is not None
 
 
 def _each_once(changes: Iterable[Listed]) -> list[Listed]:
-    """A wrapper may print the plan again."""
+    """Keeps the first of equal changes, since a wrapper may print the plan again."""
     firsts: dict[object, Listed] = {}
     for one in changes:
         firsts.setdefault((one.change.address, one.change.action, one.change.deposed_key, one.change.is_drift), one)
@@ -77,7 +88,8 @@ def _each_once(changes: Iterable[Listed]) -> list[Listed]:
 def _shown(run: Run) -> Iterator[Listed]:
     events = run.of(console.ChangeShown)
     heading, summary = run.first(console.PlanShown), run.first(console.Planned)
-    # Up to 0.11 a bare `- acme_db.main` is a change only between the plan's first line and its summary.
+    # Up to 0.11 a change may be a bare `- acme_db.main`, which could as well be an item of a Markdown list. So it
+    # counts only between the plan's heading, or its first certain change, and its summary.
     start = heading.seq if heading else next((event.seq for event in events if event.is_own), NEVER)
     stop = summary.seq if summary else NEVER
     for event in events:
@@ -87,7 +99,10 @@ def _shown(run: Run) -> Iterator[Listed]:
 
 
 def _logged(run: Run, walks: Walks) -> Iterator[Listed]:
-    """A refresh, and the plan before a destroy's own, record changes too. Only the last plan walk's count."""
+    """The changes that the last plan walk records, and those that the apply graph is built from.
+
+    Other walks record changes too, such as a refresh, or the ordinary plan that comes before a destroy's own.
+    """
     if not run.has(steps.ChangePlanned, steps.ChangeFound):
         return
     in_order = sorted(walks.walks, key=lambda walk: walk.start.seq)
@@ -102,9 +117,10 @@ def _logged(run: Run, walks: Walks) -> Iterator[Listed]:
     events: list[steps.ChangePlanned | steps.ChangeFound] = [*recorded, *run.of(steps.ChangeFound)]
     for event in events:
         address, moved_from = event.address, _old_address(event.address, moves)
+        # A replacement is logged as `DeleteThenCreate`, `CreateThenDelete` or the like.
         action = "replace" if "Then" in event.change else _LOGGED_ACTIONS.get(event.change)
         action = action or ("import" if address in imported else "move" if moved_from else None)
-        # The console leaves out a data source, unless its read waits for the apply.
+        # Like the console, list a data source only if its read is put off until the apply.
         if action and (action == "read") == (read_address(address).mode == "data"):
             change = Change(
                 *(address, action, "replace_triggered_by" if action == "replace" and address in triggered else None),
@@ -117,7 +133,7 @@ def _logged(run: Run, walks: Walks) -> Iterator[Listed]:
 
 
 def _old_address(address: str, moves: dict[str, str]) -> str | None:
-    """What moved may be the instance, its resource or a module around it."""
+    """The address before a move, which may have been of the instance, its resource or a module around it."""
     ends = (step.end() for step in _STEP.finditer(address)) if moves else ()
     moved = max((end for end in ends if address[:end] in moves), default=None)
     return None if moved is None else moves[address[:moved]] + address[moved:]

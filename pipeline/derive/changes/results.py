@@ -1,4 +1,8 @@
-"""What became of each planned change, and what a run changed with no plan in sight, as when it applies a saved one."""
+"""Finds what became of each planned change: applied, failed, in flight or not started.
+
+After `Apply complete!` all are applied. Otherwise each is matched with the visits of its address in the apply walk. A
+run may also change resources with no plan in its text, as when it applies a saved plan, and those changes are added.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -17,14 +21,15 @@ _SHOWS_CHANGES = (
     *(console.ProgressStarted, console.ProgressContinued, console.ProgressEnded),
     *(steps.ChangePlanned, steps.ChangeFound, steps.Applying),
 )
-# Any other action is its own one step.
-_STEPS: dict[str, set[str]] = {"replace": {"create", "delete"}, "move": set(), "forget": set()}
-_Work = dict[tuple[str, bool], list[Visit]]  # By address, and whether it is that of a deposed object.
+# What the visits must have done for a change to be applied. Any other action needs just itself.
+_ACTIONS_NEEDED: dict[str, set[str]] = {"replace": {"create", "delete"}, "move": set(), "forget": set()}
+# The apply's visits, by address and by whether the object is a deposed one.
+_Work = dict[tuple[str, bool], list[Visit]]
 
 
 class Changes(NamedTuple):
-    plan: Plan = Plan([], [], None)  # With the changes that only their work shows.
-    results: Sequence[str | None] = ()  # Of each of them.
+    plan: Plan = Plan([], [], None)  # It includes the changes that only the apply shows.
+    results: Sequence[str | None] = ()  # One for each of `plan.changes`.
     done: Counts | None = None
 
     @property
@@ -36,13 +41,13 @@ class Changes(NamedTuple):
 def read_changes(
     run: Run, command: str | None, outcome: str, walks: Walks, endings: Endings, errors: Sequence[Error]
 ) -> Changes:
-    """A test's resources are its own, and it removes them again, so it changes nothing."""
+    """`terraform test` destroys whatever it creates, so it has no changes."""
     if command == "test" or not run.has(*_SHOWS_CHANGES):
         return Changes()
     plan, finished = read_plan(run, walks), run.first(console.Finished)
     work: _Work = defaultdict(list)
     for visit in walks.visits:
-        if visit.walk.kind in (*APPLYING_WALKS, "import") and visit.is_resource and _step(visit, endings):
+        if visit.walk.kind in (*APPLYING_WALKS, "import") and visit.is_resource and _action_taken(visit, endings):
             work[visit.address.address, _is_deposed(visit)].append(visit)
     if not (work or finished):
         return Changes(plan, [None] * len(plan.changes))
@@ -54,22 +59,29 @@ def read_changes(
         visits = work.get((change.address, change.deposed_key is not None), [])
         if change.action == "replace":  # With create_before_destroy the old object is deposed first.
             visits = visits + work.get((change.address, True), [])
-        statuses = [(_step(visit, endings), "error" if visit in failed else endings.status(visit)) for visit in visits]
+        statuses = [
+            (_action_taken(visit, endings), "error" if visit in failed else endings.status(visit)) for visit in visits
+        ]
         results.append("applied" if finished else _result(change, statuses))
     return Changes(plan._replace(changes=changes), results, _done(finished, work, endings))
 
 
 def _failed_unnamed(work: _Work, endings: Endings, errors: Sequence[Error]) -> set[Visit]:
-    """Up to 0.14 an error names only its block, or nothing. Terraform prints it once nothing is in flight any more."""
+    """The unfinished visits that must have failed, though no error names them.
+
+    Up to 0.14 an error on the console names only a resource block, or nothing. But Terraform prints errors only when
+    nothing is in flight any more. So with enough such errors all these visits failed, and otherwise those of the
+    blocks.
+    """
     unfinished = {visit for visits in work.values() for visit in visits if endings.status(visit) == "unfinished"}
-    untied = [error for error in errors if error.shown and not error.visit]
-    if len(untied) >= len(unfinished):
+    unmatched = [error for error in errors if error.shown and not error.visit]
+    if len(unmatched) >= len(unfinished):
         return unfinished
-    blocks = tuple(error.subject.block for error in untied if error.subject)
+    blocks = tuple(error.subject.block for error in unmatched if error.subject)
     return {visit for visit in unfinished if visit.address.block.endswith(blocks)}
 
 
-def _step(visit: Visit, endings: Endings) -> str | None:
+def _action_taken(visit: Visit, endings: Endings) -> str | None:
     """What the visit did, or `error` if it failed before it could act."""
     action = endings.action(visit)
     if action in CHANGES:
@@ -87,10 +99,14 @@ def _is_deposed(visit: Visit) -> bool:
 
 
 def _unplanned(work: _Work, planned: set[str], endings: Endings) -> list[Listed]:
+    """The changes that the apply made and the plan does not show.
+
+    A create and a delete of one address are one replacement, also if the object that was deleted is a deposed one.
+    """
     changes = []
     for (address, is_deposed), visits in work.items():
         is_replaced = (address, False) in work and (address, True) in work
-        actions = {_step(visit, endings) for visit in visits} & {*CHANGES, "import"}
+        actions = {_action_taken(visit, endings) for visit in visits} & {*CHANGES, "import"}
         if address not in planned and actions and not (is_replaced and is_deposed):
             is_replaced = "create" in actions and (is_replaced or "delete" in actions)
             action = "replace" if is_replaced else next(one for one in (*CHANGES, "import") if one in actions)
@@ -100,24 +116,28 @@ def _unplanned(work: _Work, planned: set[str], endings: Endings) -> list[Listed]
 
 
 def _result(change: Change, statuses: Sequence[tuple[str | None, str]]) -> str | None:
-    """In a run that did not reach its summary. A replacement that is half done is in flight."""
-    needed = {"create"} if change.keeps_old_object else _STEPS.get(change.action, {change.action})
+    """What became of a change in a run with no `Apply complete!`. `statuses` has each visit's action and status.
+
+    A replacement that is half done counts as in flight.
+    """
+    needed = {"create"} if change.keeps_old_object else _ACTIONS_NEEDED.get(change.action, {change.action})
     seen = {status for _, status in statuses}
     if seen & {"error", "panicked"}:
         return "failed"
     if "unfinished" in seen:
         return "in_flight"
-    if not needed or "unknown" in seen:  # Only the state changes, or the log has no line for the end.
+    if not needed or "unknown" in seen:  # A move or a forget has no visit, or the log does not show the end.
         return None
     done = needed & {step for step, _ in statuses}
     return "applied" if done == needed else "in_flight" if done else "not_started"
 
 
 def _done(finished: console.Finished | None, work: _Work, endings: Endings) -> Counts | None:
+    """How many resources were added, changed and destroyed: by the summary, or else by the visits that ended well."""
     if finished and finished.destroyed is not None:
         return Counts(finished.added or 0, finished.changed or 0, finished.destroyed)
     visits = [visit for own in work.values() for visit in own]
     if any(endings.status(visit) == "unknown" for visit in visits):
         return None
-    made = Counter(_step(visit, endings) for visit in visits if endings.status(visit) == "ok")
+    made = Counter(_action_taken(visit, endings) for visit in visits if endings.status(visit) == "ok")
     return Counts(made["create"], made["update"], made["delete"])

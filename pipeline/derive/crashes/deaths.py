@@ -1,4 +1,14 @@
-"""Finds the deaths of plugin processes, from their exits, their traces and the calls that were lost."""
+"""Finds the deaths of plugin processes. Any of these lines shows one, and they may come in any order:
+
+  plugin process exited: path=terraform-provider-acme pid=7 error="exit status 2"     a bad exit
+  provider.terraform-provider-acme: panic: runtime error: ...                         its traceback
+  Error: The terraform-provider-acme plugin crashed!                                  the console's notice
+  Error: Failed to load plugin schemas ... exec format error                          a failure to start
+  vertex "acme_disk.a" error: Plugin did not respond                                  a lost call
+
+One death usually shows several, and loses many calls. So they are read in that order, and each joins the nearest death
+that fits it, and makes a new one only if none does.
+"""
 
 import re
 from collections.abc import Sequence
@@ -17,23 +27,28 @@ from pipeline.scan.messages.banner import Cancelled, Interrupted, Shutdown
 from pipeline.scan.messages.plugins import PluginExited, PluginLingered
 from pipeline.scan.messages.rpc import RpcFailed
 
-# Each must be the whole error. Beside a URL or after other words, it is a live provider's own network trouble.
+# How a lost call fails up to 0.11: `unexpected EOF`, `provider.acme: connection is shut down`. This must be the whole
+# error. After a URL or other words, the same text is a live provider's trouble with its own API.
 _NET_RPC_LOST = re.compile(
     r"(?:provider\.[\w.-]+: )?(?:unexpected EOF|connection is shut down|reading body (?:unexpected )?EOF|stream closed"
     r"|session shutdown|connection write timeout)$"
 )
+# From 0.12: `rpc error: code = Unavailable desc = transport is closing`, and from 0.15 `Plugin did not respond`. An
+# error with a TLS handshake or a remote address in it is not about the connection to a plugin.
 _GRPC_LOST = re.compile(
     r"Plugin did not respond|(?:[Ff]ailed to [^:]*provider[^:]*: )?rpc error: code = Unavailable desc = "
     r"(?:transport is closing|all SubConns|(?:error reading from server|connection error: desc = \"transport): "
     r"(?!.*(?:handshake|tcp(?! 127\.0\.0\.1))))"
 )
 _SCHEMA_ERRORS = ("Failed to load plugin schemas", "Could not load plugin", "failed to read ", "failed to retrieve ")
+# The cause within such an error: `provider "registry.terraform.io/acme/db": Plugin did not respond`.
 _SCHEMA_LOST = re.compile(r"provider\s+\"?([\w./-]+)\"?.{0,80}(?:Plugin did not respond|code = Unavailable)", re.DOTALL)
-# An interrupt gives these too, so they count only beside other evidence.
+# `Request cancelled`. Ctrl-C gives this error too, so it joins a death that is known and never makes one.
 _CANCELLED = re.compile(r"Request cancelled|rpc error: code = Canceled desc = (?:context canceled|grpc: the client)")
-_START_TIMEOUT_MS = 59_000
-_STDERR_LINES = 50
-_SAME_INCIDENT = 200  # Records between two goroutines' panics in one process.
+_START_TIMEOUT_MS = 59_000  # Terraform gives a plugin a minute to start, and a clock may have whole seconds.
+_STDERR_LINES = 50  # Why a plugin did not start is looked for in this many lines below its start.
+_SAME_DEATH_RECORDS = 200  # Two goroutines of one process may both panic. Within this many records, that is one death.
+_CTRL_C_EXITS = ("signal: interrupt", "exit status 0xc000013a", "exit status 3221225786")  # The last two on Windows.
 
 
 def read_deaths(
@@ -54,47 +69,51 @@ def read_deaths(
         if crash.is_plugin_death:
             _add_crash(deaths, crash)
     _add_start_failures(run, deaths, errors)
-    for error in errors:
-        if error.crashed_plugin and (binary := read_binary(error.crashed_plugin)):
-            own = (
-                death for death in deaths.around(error.event.seq, binary.name) if death.plugin in (binary.name, None)
-            )
-            death = next(own, None) or deaths.add(Death(binary.kind, binary.name, error.event))
-            death.plugin, death.is_announced = binary.name, True
+    _add_crash_notices(deaths, errors)
     if errors or run.has(RpcFailed):
         _add_lost_calls(run, era, providers, deaths, errors, open_visits)
     return sorted(deaths.all, key=lambda death: death.moment.seq)
 
 
+def _add_crash_notices(deaths: Deaths, errors: Sequence[Error]) -> None:
+    """`Error: The terraform-provider-acme plugin crashed!`"""
+    for error in errors:
+        if error.crashed_plugin and (binary := read_binary(error.crashed_plugin)):
+            near = deaths.around(error.event.seq, binary.name)
+            death = next((death for death in near if death.plugin in (binary.name, None)), None)
+            death = death or deaths.add(Death(binary.kind, binary.name, error.event))
+            death.plugin, death.is_announced = binary.name, True
+
+
 def _is_bad_exit(run: Run, process: Process, end: PluginExited) -> bool:
     interrupt = run.first(Interrupted, Cancelled)
     if end.error is None:
-        # Up to 0.11 an exit has no status, but a healthy plugin outlives core's last line.
+        # Up to 0.11 an exit has no status or pid. But a healthy plugin exits only after Terraform logs
+        # `waiting for all plugin processes to complete`, so an exit before that line is a death.
         shutdown = run.first(Shutdown)
         is_early = process.pid is None and shutdown is not None and end.seq < shutdown.seq and not interrupt
         return is_early and not (process.binary is None or process.binary.is_built_in)
-    if end.error in (
-        "signal: interrupt",
-        "exit status 0xc000013a",
-        "exit status 3221225786",
-    ):  # Ctrl-C, on Unix and on Windows.
+    if end.error in _CTRL_C_EXITS:
         return False
     if end.error in ("signal: killed", "signal: terminated", "exit status 1"):
-        # Core kills a plugin that is slow to leave. On Windows that shows as status 1.
-        # It says the same of any plugin that never connected.
+        # After `plugin failed to exit gracefully`, it is Terraform that kills the plugin, which on Windows shows as
+        # status 1. That is no death, unless the plugin never connected: Terraform logs the same line then.
         lingered = between(run.of(PluginLingered), end.seq - 20, end.seq + 2) and not process.never_connected
         return not lingered and not (interrupt and interrupt.seq < end.seq)
     return True
 
 
 def _add_start_failures(run: Run, deaths: Deaths, errors: Sequence[Error]) -> None:
-    """A plugin that cannot start fails each time that it is tried, and is one death unless the log shows more."""
+    """Adds the errors that say that a plugin did not start, and gives each plugin that never connected a cause.
+
+    Such a plugin fails each time that it is tried. All its errors go to one death, unless the log shows more exits.
+    """
     unconnected = [death for death in deaths.all if death.process and death.process.never_connected]
     unready = [death for death in deaths.all if not (death.process and death.process.ready)]
     first_of = {death.plugin: death for death in reversed(unconnected + unready)}
-    told: dict[str | None, StartFailure] = {}
+    failure_of: dict[str | None, StartFailure] = {}
     for error in errors:
-        if "provisioner error" in error.summary:  # It quotes a command, which may be another Terraform.
+        if "provisioner error" in error.summary:  # It quotes a command's output, which may be another Terraform's.
             continue
         for failure in read_start_failures(f"{error.summary}\n{error.detail or ''}"):
             name = failure.binary.name if failure.binary else error.address and error.address.plugin
@@ -102,39 +121,42 @@ def _add_start_failures(run: Run, deaths: Deaths, errors: Sequence[Error]) -> No
             if death is None:
                 death = first_of[name] = Death(failure.binary.kind if failure.binary else "provider", name, error.event)
                 deaths.add(death)
-            death.start_failure = told.setdefault(death.plugin, failure)
+            death.start_failure = failure_of.setdefault(death.plugin, failure)
             death.lost.append(error)
     for death in unconnected:
-        failure = told.get(death.plugin) or StartFailure(None, UNEXPLAINED, is_silent=True)
+        failure = failure_of.get(death.plugin) or StartFailure(None, UNEXPLAINED, is_silent=True)
         if failure.cause == UNEXPLAINED and death.process:
             failure = failure._replace(cause=_cause_in_log(run, death.process) or UNEXPLAINED)
         death.start_failure = failure
 
 
 def _cause_in_log(run: Run, process: Process) -> str | None:
+    """Why a plugin did not start, from how long Terraform waited or from what the plugin wrote to stderr."""
     if (milliseconds(process.anchor.at, process.exit.at if process.exit else None) or 0) >= _START_TIMEOUT_MS:
         return "start_timeout"
     text, name = run.text(process.anchor.seq, limit=_STDERR_LINES), file_name(process.path)
-    stderr = [line for line, speaker in zip(text.lines, text.processes, strict=True) if speaker == name]
+    stderr = [line for line, writer in zip(text.lines, text.processes, strict=True) if writer == name]
     return cause_in("\n".join([*stderr, (process.exit and process.exit.error) or ""]))
 
 
 def _add_crash(deaths: Deaths, crash: Crash) -> None:
+    """Gives a traceback to the nearest death of its plugin that has none yet, or else to one just beside it."""
     name, anchor = crash.binary and crash.binary.name, crash.relayed or crash.anchor
     version = crash.binary and crash.binary.version
     own = [
         death
         for death in deaths.around(anchor.seq, name)
-        if (name is None or death.plugin in (name, None)) and _may_be_at(death, version)
+        if (name is None or death.plugin in (name, None)) and _may_be_version(death, version)
     ]
     fitting = [death for death in own if not death.crashes]
-    fitting += [death for death in own if abs(death.anchor.seq - anchor.seq) <= _SAME_INCIDENT]
+    fitting += [death for death in own if abs(death.anchor.seq - anchor.seq) <= _SAME_DEATH_RECORDS]
     death = fitting[0] if fitting else deaths.add(Death(crash.origin or "provider", name, anchor))
     death.crashes.append(crash)
     death.plugin = death.plugin or name
 
 
-def _may_be_at(death: Death, version: object) -> bool:
+def _may_be_version(death: Death, version: object) -> bool:
+    """Whether the death may be of this version of the plugin. A report may show crashes of two versions."""
     known = death.crash.binary.version if death.crash and death.crash.binary else None
     return known is None or version in (None, known)
 
@@ -147,8 +169,8 @@ def _add_lost_calls(
     errors: Sequence[Error],
     open_visits: Sequence[Visit],
 ) -> None:
-    forced = run.first(Cancelled)
-    lost: list[tuple[Error, str | None]] = []
+    forced = run.first(Cancelled)  # After a second Ctrl-C, Terraform itself drops the calls in flight.
+    lost: list[tuple[Error, str | None]] = []  # Each with the name of its provider.
     cancelled = []
     for error in errors:
         name = error.address and providers.of(error.address)
@@ -177,6 +199,11 @@ def _add_lost_calls(
     for error, name in cancelled:
         if death := _death_behind(deaths, providers, name, error.event.seq):
             death.lost.append(error)
+    _add_failed_rpcs(run, deaths, forced)
+
+
+def _add_failed_rpcs(run: Run, deaths: Deaths, forced: Cancelled | None) -> None:
+    """`plugin.(*GRPCProvider).ReadResource: error="..."` names no plugin, so it goes to the death nearest in time."""
     for event in run.of(RpcFailed):
         is_lost = _GRPC_LOST.match(event.error.replace('\\"', '"')) and not (forced and forced.seq < event.seq)
         if is_lost and not deaths.all:
@@ -186,24 +213,27 @@ def _add_lost_calls(
 
 
 def _is_grpc_loss(error: Error, era: Era) -> bool:
-    """From 0.15 core rewords a lost call, so gRPC's own words are then a live provider's trouble with its API."""
+    """From 0.15 a lost call is `Plugin did not respond`, so `rpc error` is then from the provider's own gRPC API."""
     is_reworded = era.has(BOXED_ERRORS)
     return bool(_GRPC_LOST.match(error.summary)) and not (is_reworded and error.summary.startswith("rpc error"))
 
 
 def _is_net_rpc_loss(error: Error, era: Era) -> bool:
-    """From 0.12 the same words are a live provider's own error. Without a version, the old lists show the era."""
+    """`unexpected EOF` is a lost call only in a run known to be of 0.11 or earlier. Later it is a provider's own."""
     return bool(_NET_RPC_LOST.match(error.summary) and era.has(NET_RPC))
 
 
 def _named_in(summary: str) -> str | None:
+    """`acme` in `provider.acme: unexpected EOF`, or in `provider "registry.terraform.io/example/acme"`."""
     named = re.search(r'provider(?:\.| ")(?:[\w.-]+/[\w-]+/)?([\w-]+)', summary)
     return named[1] if named else None
 
 
 def _death_behind(deaths: Deaths, providers: Providers, name: str | None, seq: int) -> Death | None:
+    """The nearest death that can have lost a call to the provider `name`. One of that very name is best."""
     near = deaths.around(seq, name)
-    # A provisioner fails resources of any provider, and a type's prefix need not be its provider's name.
+    # A provisioner's death fails resources of any provider. And `name` may be only a type's prefix, which no plugin of
+    # the run has. Then a plugin that is seen to have died will do, unless its resources go by its own name.
     others = (
         death
         for death in near

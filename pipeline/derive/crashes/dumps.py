@@ -1,4 +1,4 @@
-"""Finds the Go tracebacks in a run's text, process by process."""
+"""Finds the Go tracebacks in a run's text. Each process's lines are read apart, since they interleave in a log."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from pipeline.runs.run import Run
 from pipeline.runs.texts import Stream, Text
 from pipeline.scan.messages.console import TraceLine
 
-CONTEXT_LINES = 40
+CONTEXT_LINES = 40  # How many lines above a traceback are kept with it.
 
 
 @dataclass(kw_only=True)
@@ -16,7 +16,7 @@ class Dump(Traceback):
 
     anchor: Text  # The headline, or else the first goroutine's header.
     last: Text
-    before: Stream  # The lines above, which may announce it or hold its message.
+    before: Stream  # The same process's lines above it, which may announce it or hold its message.
 
 
 def read_dumps(run: Run) -> list[Dump]:

@@ -1,4 +1,10 @@
-"""Core itself was killed, most often for its memory. Only the recorder, the shell or a wrapper can tell of that."""
+"""Finds whether Terraform itself was killed, which most often means that memory ran out.
+
+  ./ci.sh: line 4:  220 Killed    terraform apply
+  Error: Process completed with exit code 137.
+
+A killed process logs nothing, so only `etl record`, the shell or a wrapper can report it.
+"""
 
 from pipeline.derive.exits import KILLED
 from pipeline.runs.run import Run
@@ -9,10 +15,11 @@ from pipeline.scan.messages.report import CommandTyped, Killed
 
 
 def find_kill(run: Run) -> Event | None:
-    """The line that tells of it."""
+    """The line that reports the kill."""
     if (invocation := run.segment.invocation) and (exited := run.segment.recorded.exit):
         if invocation.started.is_tool:
             return exited if exited.code == KILLED else None
+        # What `etl record` ran was a script, which may have been killed after Terraform was done.
         if exited.code == KILLED and not run.has(*console.LAST_WORDS, console.ErrorShown):
             return exited
     if typed := next((event for event in run.of(CommandTyped) if event.was_killed), None):
@@ -21,7 +28,8 @@ def find_kill(run: Run) -> Event | None:
         return None
     if named := next((event for event in run.of(Killed) if event.tool), None):
         return named
-    # Once core has had its say, what is killed is something else. A plan may be all that it had to say.
+    # The line does not name what was killed. It is Terraform only if that was still at work: not after a plan, which
+    # may be all that it had to print, and not after an error, a crash or an interrupt.
     stages = run.of(console.Planned, console.ProgressStarted)
     if stages and isinstance(stages[-1], console.Planned):
         return None

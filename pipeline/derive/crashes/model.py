@@ -1,4 +1,4 @@
-"""The death of a plugin process: one incident, however many calls it failed."""
+"""The death of a plugin's process. It is one incident, however many calls it failed."""
 
 import re
 from bisect import bisect_left, insort
@@ -14,22 +14,23 @@ from pipeline.scan.events import Event
 from pipeline.scan.messages.rpc import RpcFailed
 
 _CAUSE_OF_CRASH = {"panic": "panic", "fatal": "fatal_error", "signal": "signal_dump"}
+# A Windows exception code: `exit status 0xc0000005`, or in decimal `exit status 3221225477`.
 _WINDOWS_FAULT = re.compile(r" (?:0xc0|3221)\w{6}$")  # In hex, or in decimal.
-_NEIGHBOURS = 8
+_NEIGHBOURS = 8  # A line is compared with this many deaths on either side of it, which bounds the work.
 
 
 @dataclass(eq=False)
 class Death:
-    kind: str
+    kind: str  # `provider` or `provisioner`
     plugin: str | None
-    anchor: Event | Text
+    anchor: Event | Text  # The line by which it was found, which gives it its id.
     crashes: list[Crash] = field(default_factory=list)
     process: Process | None = None
-    is_announced: bool = False
+    is_announced: bool = False  # The console says `The ... plugin crashed!`.
     start_failure: StartFailure | None = None
-    lost: list[Error] = field(default_factory=list)
-    has_own_losses: bool = False  # Whether the resources that it failed are seen to go by its name.
-    failed_calls: list[RpcFailed] = field(default_factory=list)
+    lost: list[Error] = field(default_factory=list)  # The errors of the calls that it failed.
+    has_own_losses: bool = False  # One of those is of a resource whose type begins with the plugin's name.
+    failed_calls: list[RpcFailed] = field(default_factory=list)  # Terraform's own log lines for those calls, from 0.15.
 
     @property
     def crash(self) -> Crash | None:
@@ -44,17 +45,19 @@ class Death:
         if self.crash:
             return _CAUSE_OF_CRASH[self.crash.kind]
         status, start = self.exit_error or "", self.start_failure
+        # A plugin that printed nothing and got a signal was stopped by that signal, even if it was still starting.
         if start and not (start.cause == UNEXPLAINED and start.is_silent and status.startswith("signal: ")):
             return start.cause
         if status.startswith("signal: "):
             return "killed" if status == "signal: killed" else "signal"
+        # Status 2 is how Go exits after a panic.
         if status == "exit status 2" or _WINDOWS_FAULT.search(status) or self.is_announced:
             return "crashed_without_trace"
         return "exited" if status else "connection_lost"
 
     @property
     def is_crash(self) -> bool:
-        """False for a plugin that could not be started: the run then fails with an error, and nothing is cut short."""
+        """False for a plugin that could not be started: the run then fails with an ordinary error."""
         return self.cause not in START_CAUSES
 
     @property
@@ -66,13 +69,16 @@ class Death:
 
     @property
     def moment(self) -> Event | Text:
-        """The first sign in the log itself. A console copy may stand anywhere."""
+        """The line that is closest to when it happened: the first in the log, or with no log the console's last.
+
+        A console line says little about time, since it is printed at the end, or quoted anywhere in a report.
+        """
         signs = self.signs
         return next((sign for sign in signs if sign.process), signs[-1])
 
 
 class Deaths:
-    """Those of one run, as they are found. A sign of a death is weighed against the nearest few only."""
+    """The deaths of one run that are found so far, in the order of their lines."""
 
     def __init__(self) -> None:
         self.all: list[Death] = []
@@ -84,7 +90,7 @@ class Deaths:
         return death
 
     def around(self, seq: int, plugin: str | None) -> list[Death]:
-        """Of this plugin and of any, nearest first."""
+        """The few deaths nearest to record `seq`, and the few nearest of this plugin. The nearest comes first."""
         near: dict[Death, None] = {}
         for deaths in (self.all, self._by_plugin[plugin]):
             index = bisect_left(deaths, seq, key=_place)

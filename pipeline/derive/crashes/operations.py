@@ -1,4 +1,10 @@
-"""What a plugin was doing when it died: the RPC, the operation, and the eval node that made the call."""
+"""What a call to a plugin was doing, in terms that are the same for every release.
+
+  up to 0.13   root: eval: *terraform.EvalRefresh, err: unexpected EOF                   the eval node
+  from 0.15    ... failed to respond to the plugin.(*GRPCProvider).ReadResource call.    the RPC
+
+Both of these are the operation `refresh`.
+"""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +17,7 @@ from pipeline.grammar.caching import remembered
 from pipeline.scan.messages.graph import EarlyVisitStarted
 from pipeline.scan.messages.steps import ApplyFailed, Diffing
 
-# By net/rpc's, gRPC's and the SDKs' names.
+# The operation for each RPC, by its name in net/rpc (up to 0.11), in gRPC or in a plugin SDK.
 _OPERATION_OF_RPC = {
     r"Get.*Schemas?|GetMetadata|Resources|DataSources": "schema",
     r"Input": "input",
@@ -26,7 +32,7 @@ _OPERATION_OF_RPC = {
     r"ProvisionResource": "provision",
     r"Stop": "stop",
 }
-# The eval nodes that call a plugin. Where several serve one operation, the first is meant unless the log names another.
+# The eval nodes that call a plugin.
 _OPERATION_OF_NODE = {
     "EvalInitProvider": "start",
     "EvalInitProvisioner": "start",
@@ -49,15 +55,16 @@ _OPERATION_OF_NODE = {
     "EvalImportState": "import",
     "EvalApplyProvisioners": "provision",
 }
+# In the detail of "Plugin did not respond": `failed to respond to the plugin.(*GRPCProvider).ReadResource call`.
 _FAILED_CALL = re.compile(r"\(\*GRPCProvi\w+\)\.(\w+)")
 
 
 @dataclass(frozen=True)
-class Doing:
+class Activity:
     operation: str | None = None
     rpc: str | None = None
-    eval_node: str | None = None
-    reported_by: str | None = None
+    eval_node: str | None = None  # The node that made the call.
+    reported_by: str | None = None  # The node that logged its error.
 
 
 @remembered
@@ -72,28 +79,28 @@ def nodes_for(operation: str | None) -> list[str]:
     return [node for node, served in _OPERATION_OF_NODE.items() if served == operation]
 
 
-def doing_of(error: Error | None, visit: Visit | None, plugin_kind: str) -> Doing:
-    """What one failed or unfinished visit was doing."""
+def activity_of(error: Error | None, visit: Visit | None, plugin_kind: str) -> Activity:
+    """What a failed or unfinished visit was doing: by its error's eval node, else its error's text, else its steps."""
     reporter = error.reporter.node if error and error.reporter else None
-    # EvalApplyPost only reports what EvalApply, or a provisioner, met.
+    # EvalApplyPost calls nothing. It logs the error that EvalApply or EvalApplyProvisioners got.
     applier = "EvalApplyProvisioners" if plugin_kind == "provisioner" else "EvalApply"
     node = applier if reporter == "EvalApplyPost" else reporter
     if node in _OPERATION_OF_NODE:
-        return Doing(_OPERATION_OF_NODE[node], None, node, reporter)
+        return Activity(_OPERATION_OF_NODE[node], None, node, reporter)
     if error and (call := _FAILED_CALL.search(error.detail or "")):
-        return Doing(operation_of(call[1], plugin_kind), todays_name(call[1]))
+        return Activity(operation_of(call[1], plugin_kind), todays_name(call[1]))
     if error and (isinstance(error.event, ApplyFailed) or re.search("schema|not load plugin", error.summary)):
-        return Doing("apply" if isinstance(error.event, ApplyFailed) else "schema")
+        return Activity("apply" if isinstance(error.event, ApplyFailed) else "schema")
     if visit is None or not visit.is_resource:
-        return Doing()
+        return Activity()
     if visit.applying or (not visit.is_logged and visit.walk.kind in APPLYING_WALKS and visit.action != "read"):
-        return Doing(_OPERATION_OF_NODE[applier])
+        return Activity(_OPERATION_OF_NODE[applier])
     if isinstance(visit.start, EarlyVisitStarted):
-        return Doing("plan" if isinstance(visit.work, Diffing) else visit.walk.kind)
-    return Doing("read" if visit.address.mode == "data" and visit.walk.kind != "validate" else None)
+        return Activity("plan" if isinstance(visit.work, Diffing) else visit.walk.kind)
+    return Activity("read" if visit.address.mode == "data" and visit.walk.kind != "validate" else None)
 
 
 def shared(values: Iterable[str | None]) -> str | None:
-    """The one value that all who know agree on."""
+    """The value that all have, leaving out the unknown ones. None if they differ."""
     known = set(values) - {None}
     return known.pop() if len(known) == 1 else None

@@ -1,4 +1,8 @@
-"""Which provider serves a resource."""
+"""Tells which provider serves a resource.
+
+That is usually the first word of its type: `aws` for `aws_instance`. But `google-beta` serves `google_*` too. So a log
+line that links the resource to its provider wins, and so does a plugin `NAME-*` if the run has no plugin `NAME`.
+"""
 
 from functools import cached_property
 
@@ -24,4 +28,5 @@ class Providers:
         return next((name for name in self._known if name.startswith(f"{implied}-")), implied)
 
     def is_known(self, name: str | None) -> bool:
+        """Whether the run shows a provider of this name."""
         return name in self._known
