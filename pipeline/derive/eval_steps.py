@@ -74,9 +74,9 @@ class _Links:
 
     def _note_sole_trees(self, story: Story, run: int) -> None:
         visits = [visit for visit in story.walks.visits if visit.entered]
-        marks = [(mark.seq, index) for index, v in enumerate(visits) for mark in (v.entered, v.exited) if mark]
+        tree_lines = [(line.seq, index) for index, v in enumerate(visits) for line in (v.entered, v.exited) if line]
         open_trees: set[int] = set()
-        for seq, index in sorted(marks):
+        for seq, index in sorted(tree_lines):
             was_sole = len(open_trees) == 1
             open_trees ^= {index}  # Its first line opens a tree, and its second closes it.
             if len(open_trees) == 1:

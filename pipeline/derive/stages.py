@@ -7,7 +7,7 @@
   command: asking for input: "Do you want to perform ..."          approval
 
 Most stages have no end line, so each lasts until a line shows that Terraform is doing something else. Such a line is
-called a mark here.
+called a milestone here.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,11 +31,11 @@ _BEGINS: dict[type[Event], str] = {
     backend.Prompted: "approval",
     backend.StateSaved: "state_write",
 }
-# Marks that show the run to be closing.
+# Milestones that show the run to be closing.
 _CLOSINGS = (backend.LockReleased, Shutdown, console.Finished, console.InitFinished, console.ErrorShown)
-# Marks that cannot come during a walk. A lock or a read of a state can, since a data source may cause one.
+# Milestones that cannot come during a walk. A lock or a read of a state can, since a data source may cause one.
 _PAST_WALKS = (*_CLOSINGS, backend.Prompted, backend.MovedOn, BuildStarted, console.PlanShown, console.Planned)
-_MARKS = {*_BEGINS, *_PAST_WALKS, backend.LockTaken, console.InitStarted}
+_MILESTONES = {*_BEGINS, *_PAST_WALKS, backend.LockTaken, console.InitStarted}
 # The stages in which Terraform waits for someone else.
 _WAITS = ("state_lock", "state_read", "approval")
 _WAIT_ENDS = (backend.BackendEvent, console.ErrorShown)  # These are logged as soon as such a wait is over.
@@ -67,10 +67,12 @@ def read_stages(run: Run, walks: Walks, timings: Mapping[Visit, Timing], endings
     """A run with no clock gets at most one stage: the one that it is still in when the log ends."""
     hung = {visit.walk for visit in walks.visits if endings.status(visit) == "unfinished"}
     ends = {walk: _own_end(walk, timings) for walk in walks.walks if walk not in hung}
-    marks: list[Event] = run.of(*_MARKS)
-    phase_starts = list(_phase_starts(run, marks, walks.walks, ends))
+    milestones: list[Event] = run.of(*_MILESTONES)
+    phase_starts = list(_phase_starts(run, milestones, walks.walks, ends))
     last = phase_starts[-1] if phase_starts else None
-    is_open = last is not None and (any(walk.start is last.event for walk in hung) or _is_waiting(run, last, marks))
+    is_open = last is not None and (
+        any(walk.start is last.event for walk in hung) or _is_waiting(run, last, milestones)
+    )
     first_at, last_at = run.span.first_at, run.span.last_at
     if first_at is None or last_at is None:
         return [Stage(last.phase, last.event.line_no, None, None, is_open)] if last and is_open else []
@@ -86,10 +88,10 @@ def read_stages(run: Run, walks: Walks, timings: Mapping[Visit, Timing], endings
 
 
 def _phase_starts(
-    run: Run, marks: list[Event], walks: Sequence[Walk], ends: Mapping[Walk, _PhaseStart | None]
+    run: Run, milestones: list[Event], walks: Sequence[Walk], ends: Mapping[Walk, _PhaseStart | None]
 ) -> Iterator[_PhaseStart]:
     """Every change of phase, in order: those before the first walk, and then each walk and those after it."""
-    timed = [mark for mark in marks if _has_usable_time(run, mark)]
+    timed = [milestone for milestone in milestones if _has_usable_time(run, milestone)]
     stops = [*(walk.start.seq for walk in walks), NEVER]
     yield from _between_walks(between(timed, 0, stops[0]))
     for walk, stop in zip(walks, stops[1:], strict=True):
@@ -98,7 +100,7 @@ def _phase_starts(
         # providers then take to start.
         is_unbounded = walk.kind == "init" and not walk.visits
         yield _PhaseStart(_OTHER if is_unbounded else walk.kind or _OTHER, walk.start, walk.start.at)
-        past = end.event.seq if end else _first_mark_after(walk, later, between(marks, walk.start.seq, stop))
+        past = end.event.seq if end else _first_milestone_after(walk, later, between(milestones, walk.start.seq, stop))
         # From 1.15 modules are installed within the init walk.
         if walk.kind == "init" and later and isinstance(later[0], backend.Installing) and later[0].seq < past:
             past = later[0].seq
@@ -107,16 +109,16 @@ def _phase_starts(
         yield from _between_walks(between(later, past, stop))
 
 
-def _has_usable_time(run: Run, mark: Event) -> bool:
-    """Whether the mark's time is good enough to start a stage at.
+def _has_usable_time(run: Run, milestone: Event) -> bool:
+    """Whether the milestone's time is good enough to start a stage at.
 
     A console line that is mixed into a log has only the time of the log line above it. That is too early to end a stage
     by. It may begin one, unless the log has its own line for that.
     """
-    if mark.own_time is not None:
+    if milestone.own_time is not None:
         return True
-    is_also_logged = isinstance(mark, (backend.LockAwaited, backend.Prompted)) and run.has(backend.LockRequested)
-    return type(mark) in _BEGINS and not is_also_logged
+    is_also_logged = isinstance(milestone, (backend.LockAwaited, backend.Prompted)) and run.has(backend.LockRequested)
+    return type(milestone) in _BEGINS and not is_also_logged
 
 
 def _own_end(walk: Walk, timings: Mapping[Visit, Timing]) -> _PhaseStart | None:
@@ -133,24 +135,26 @@ def _last_line(walk: Walk) -> Event:
     return max([walk.start, *(visit.end or visit.start for visit in walk.visits)], key=SEQ)
 
 
-def _first_mark_after(walk: Walk, timed: list[Event], marks: list[Event]) -> int:
-    """The `seq` of the first mark after a walk whose own end is not logged."""
+def _first_milestone_after(walk: Walk, timed: list[Event], milestones: list[Event]) -> int:
+    """The `seq` of the first milestone after a walk whose own end is not logged."""
     # The state is saved during a walk too. Only the last save is after it, and only if the run then closes.
-    saves = [mark for mark in timed if isinstance(mark, backend.StateSaved)]
+    saves = [milestone for milestone in timed if isinstance(milestone, backend.StateSaved)]
     final = max(saves, key=lambda save: (save.is_start, save.seq), default=None)
-    if final and not any(isinstance(mark, _CLOSINGS) for mark in between(marks, final.seq, NEVER)):
+    if final and not any(isinstance(milestone, _CLOSINGS) for milestone in between(milestones, final.seq, NEVER)):
         final = None
     later = between(timed, _last_line(walk).seq, NEVER)
-    return next((mark.seq for mark in later if mark is final or isinstance(mark, _PAST_WALKS)), NEVER)
+    return next(
+        (milestone.seq for milestone in later if milestone is final or isinstance(milestone, _PAST_WALKS)), NEVER
+    )
 
 
-def _between_walks(marks: Sequence[Event]) -> Iterator[_PhaseStart]:
+def _between_walks(milestones: Sequence[Event]) -> Iterator[_PhaseStart]:
     phase = _OTHER
-    for mark in marks:
+    for milestone in milestones:
         # A backend may download the state in order to write it.
-        if not (phase == "state_write" and isinstance(mark, backend.StateFetched)):
-            phase = _BEGINS.get(type(mark), _OTHER)
-            yield _PhaseStart(phase, mark, mark.at)
+        if not (phase == "state_write" and isinstance(milestone, backend.StateFetched)):
+            phase = _BEGINS.get(type(milestone), _OTHER)
+            yield _PhaseStart(phase, milestone, milestone.at)
 
 
 def _with_lock_taken(phase_starts: Sequence[_PhaseStart]) -> Iterator[_PhaseStart]:
@@ -164,13 +168,17 @@ def _with_lock_taken(phase_starts: Sequence[_PhaseStart]) -> Iterator[_PhaseStar
     yield from phase_starts[-1:]
 
 
-def _is_waiting(run: Run, last: _PhaseStart, marks: Sequence[Event]) -> bool:
+def _is_waiting(run: Run, last: _PhaseStart, milestones: Sequence[Event]) -> bool:
     """Whether the log ends while the run waits in this phase.
 
     A healthy log may also end with an install, a download or a write, since only the console shows their ends. So those
     do not count, except for an install in a run that has its console.
     """
-    if not marks or (marks[-1].seq > last.event.seq and type(marks[-1]) not in _BEGINS) or run.has(Interrupted):
+    if (
+        not milestones
+        or (milestones[-1].seq > last.event.seq and type(milestones[-1]) not in _BEGINS)
+        or run.has(Interrupted)
+    ):
         return False
     if last.phase == "install":
         return run.has(console.InitStarted)

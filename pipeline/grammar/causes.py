@@ -115,7 +115,7 @@ class Cause(NamedTuple):
 
 
 def read_cause(summary: str, detail: str | None) -> Cause:
-    # One string, because the cache is fastest with a single argument.
+    # Only the part that is read goes into the cache's key.
     return _read_cause(f"{summary[:_CHARS_READ]}\0{(detail or '')[:_CHARS_READ]}")
 
 

@@ -164,8 +164,8 @@ class Rules:
     def _owned_depths(self, calls: Sequence[_Call], origin: str | None) -> set[int]:
         """Depths of the frames that the crashing program owns."""
         candidates = [call for call in calls if not self._library(call.function)]
-        marks = self._core if origin == "core" else self._plugin
-        owned = {call.depth for call in candidates if marks(call.function)}
+        is_own_code = self._core if origin == "core" else self._plugin
+        owned = {call.depth for call in candidates if is_own_code(call.function)}
         if owned or origin == "core":
             return owned
         # No frame has a name such as `terraform-provider-acme`, but a plugin's module can be called anything. So take

@@ -199,7 +199,7 @@ def _sleep_before(attempt: Attempt, before: Attempt, series: _Series, written: _
         return None
     if is_status_check(attempt.operation or ""):
         return gap_ms
-    # A read after another write to the same path starts a new wait. AWS's operations all share one path.
+    # A read after another write to the same path starts a new wait. In AWS's APIs a path need not name the object.
     has_own_path = attempt.request.operation is None and attempt.method == "GET"
     if has_own_path and written.get((attempt.service, attempt.path), 0) > series.last.record.seq:
         return None

@@ -48,11 +48,11 @@ def shadow_walks(run: Run) -> list[range]:
 
     From 0.7.8 to 0.10.2 Terraform may check a walk by making it again, which logs every visit a second time.
     """
-    marks = run.of(WalkStarted, Shutdown)
-    stops = [event.seq for event in marks[1:]] + [NEVER]
+    events = run.of(WalkStarted, Shutdown)
+    stops = [event.seq for event in events[1:]] + [NEVER]
     return [
         range(event.seq, stop)
-        for event, stop in zip(marks, stops, strict=False)
+        for event, stop in zip(events, stops, strict=False)
         if isinstance(event, WalkStarted) and event.is_shadow
     ]
 
@@ -98,10 +98,10 @@ class WalkStarts:
         return sorted(walks, key=lambda walk: walk.start.seq)
 
     def _time_builds(self) -> None:
-        marks = self._run.of(BuildStarted, TransformStarted, GraphDumped)
+        events = self._run.of(BuildStarted, TransformStarted, GraphDumped)
         after_last_walk = 0
         for walk in self._logged:
-            build = between(marks, after_last_walk, walk.start.seq)
+            build = between(events, after_last_walk, walk.start.seq)
             # Time only the last build. One before it may be of a graph that was only checked, and the wait for the
             # user's approval may lie between the two.
             build = build[max((i for i, event in enumerate(build) if isinstance(event, BuildStarted)), default=0) :]
@@ -133,8 +133,8 @@ def _kind_by_visits(walk: Walk) -> str | None:
             return walk_kind(visit.entered.operation)
         if visit.applying:
             return "apply"
-        for mark, kind in (("ApplyableResource", "apply"), ("Plannable", "plan"), ("Validatable", "validate")):
-            if mark in (visit.node_type or ""):
+        for word, kind in (("ApplyableResource", "apply"), ("Plannable", "plan"), ("Validatable", "validate")):
+            if word in (visit.node_type or ""):
                 return kind
     # Before 0.4, a refresh of an existing resource logs no step, so a walk with no steps is a refresh.
     return "refresh" if isinstance(walk.start, EarlyWalkStarted) else None
