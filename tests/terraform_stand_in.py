@@ -14,7 +14,7 @@ from pathlib import Path
 command, *words = sys.argv[1:]
 steps = dict(word.partition("=")[::2] for word in words)
 address = f"acme_app.{Path.cwd().name}"
-file = os.open(os.environ["TF_LOG_PATH"], os.O_RDWR | os.O_CREAT | os.O_APPEND)
+file = os.open(os.environ.get("TF_LOG_PATH", os.devnull), os.O_RDWR | os.O_CREAT | os.O_APPEND)
 
 
 def log(text, level="TRACE"):
@@ -27,11 +27,15 @@ def say(text):
 
 log("Terraform version: 1.9.8", "INFO")
 log("CLI args: []string{" + ", ".join(f'"{word}"' for word in ["terraform", *sys.argv[1:]]) + "}", "INFO")
-if command in ("output", "show"):
-    say("correct horse battery")
+if command == "show":
+    say(f"  # {address} will be created")
+if command in ("output", "show", "state"):
+    print("correct horse battery", end="" if "-raw" in steps else "\n")
     sys.exit(0)
 if command == "plan":
-    say("Plan: 1 to add, 0 to change, 0 to destroy.")
+    say(f"Terraform will perform the following actions:\n\n  # {address} will be created\n")
+    say("Plan: 1 to add, 0 to change, 0 to destroy.\n")
+    say("Note: You didn't use the -out option to save this plan, so Terraform can't")
     sys.exit(2 if "-detailed-exitcode" in steps else 0)
 
 log("Starting graph walk: walkApply", "DEBUG")

@@ -17,6 +17,9 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline.cli import app
+from pipeline.recording.notes import CONSOLE_LEFT_OUT
+from pipeline.recording.private_folder import Logs
+from pipeline.recording.script_console import ScriptConsole, list_printed
 
 ETL = Path(sys.executable).with_name("etl")
 STAND_IN = Path(__file__).with_name("terraform_stand_in.py")
@@ -83,7 +86,8 @@ def test_units_that_run_side_by_side_are_a_run_each_and_the_kept_log_tells_the_s
         (None, "output", "success", 0),
         (None, "plan", "success", 2),
     ]
-    assert ask(job.store, "select unit, address, result from changes join runs using (run_id) order by all") == [
+    changes = "select unit, address, result from changes join runs using (run_id) where command = 'apply' order by all"
+    assert ask(job.store, changes) == [
         ("db", "acme_app.db", "applied"),
         ("vpc", "acme_app.vpc", "applied"),
         ("web", "acme_app.web", "failed"),
@@ -106,10 +110,49 @@ def test_units_that_run_side_by_side_are_a_run_each_and_the_kept_log_tells_the_s
     assert said("show", "latest", "--store", job.store).startswith("Apply failed")
 
 
-def test_an_error_with_no_box_ends_with_its_invocation(job):
-    job.run("sh", "-c", "terraform apply fail; terraform plan", flags=["--quiet"])
-    assert ask(job.store, "select summary, detail from errors") == [("quota exceeded", "Ask for more.")]
-    assert ask(job.store, "select to_add from runs where command = 'plan'") == [(1,)]
+def test_a_terraform_that_goes_past_path_is_stored_and_a_calls_data_never_is(job):
+    container = f"env -u TF_LOG_PATH {job.terraform}"
+    script = f"""
+        terraform plan | sed 's/^/[live] /'; terraform output | tr a-z A-Z; terraform show >shown; sleep 0.1; cat shown
+        cd web; {container} apply fail
+        cd ../vpc; terraform plan >/dev/null; {job.terraform} plan; sleep 0.1; terraform state pull
+        cd ../db; terraform output -raw; {container} apply"""
+    stdout, stderr, _ = job.run("sh", "-c", script)
+    assert stdout.lower().count("correct horse battery") == 4
+    assert ask(job.store, "select count(*) from lines where text ilike '%horse%'") == [(0,)]
+    assert ask(job.store, "select unit, command, outcome, to_add, added from runs where unit is null order by all") == [
+        (None, "apply", "error", None, 0),
+        (None, "apply", "success", None, 1),
+        (None, "output", "success", None, None),
+        (None, "plan", "success", 1, None),
+        (None, "plan", "success", 1, None),
+        (None, "show", "success", None, None),
+    ]
+    assert ask(job.store, "select address, summary, detail from errors") == [
+        ("acme_app.web", "quota exceeded", "Ask for more.")
+    ]
+    assert "etl: Of what sh printed after it first called Terraform, only the runs are stored." in stderr
+
+
+@pytest.mark.parametrize(
+    ("printed", "console", "stored_from"),
+    [
+        ("a.b: Creating...\n", "\x1b[1m[db] tofu: a.b: Creating...\x1b[0m\nmore\n", None),
+        ("a.b: Creating...\n", '{"msg":"\\u001b[1ma.b: Creating...\\u001b[0m"}\n', None),
+        ("a.b: Creating...\n", "a.b: Creating...\nown\na.b: Creating...\nmore\n", "\na.b: Creating...\nmore\n"),
+        ("╷\n│ Error: No quota\n╵\n", "╷\n│ Error: No quota\n╵\n" * 3, None),
+        ("╷\n│ Error: No quota\n╵\n", "own\n╷\n│ Error: No luck\n╵\n", "╷\n│ Error: No luck\n╵\n"),
+        ("", "deploying\nError: bad password hunter2\n", None),
+    ],
+)
+def test_a_scripts_console_is_stored_again_only_from_work_that_no_call_printed(tmp_path, printed, console, stored_from):
+    logs = Logs(tmp_path)
+    logs.of_command.touch()
+    script = ScriptConsole(logs)
+    assert script.lines_to_store(b"before any call\n") == b"before any call\n"
+    logs.new_call(1).touch()
+    list_printed(logs, printed.encode(), is_withheld=False)
+    assert script.lines_to_store(console.encode()) == CONSOLE_LEFT_OUT + (stored_from or "").encode()
 
 
 def test_a_call_that_its_script_kills_dies_and_leaves_its_resource_in_flight(job):
@@ -141,16 +184,26 @@ def test_a_signal_that_ends_a_script_still_leaves_its_calls_ending(job):
     assert ask(job.store, RUNS) == [("db", "apply", "interrupted", 143)]
 
 
-def test_a_provisioner_that_calls_the_tool_by_its_path_does_not_take_the_ending(job):
-    job.run("terraform", "apply", f"call={job.terraform}", flags=["--quiet"])
-    assert ask(job.store, RUNS) == [(None, "apply", "success", 0)]
+def test_an_invocation_keeps_its_own_ending_whatever_is_called_within_it_or_after_it(job):
+    """A provisioner calls the tool by its path. An error that has no box is followed by the next call's console."""
+    script = f"terraform apply call={job.terraform}; terraform apply fail; terraform plan"
+    job.run("sh", "-c", script, flags=["--quiet"])
+    assert ask(job.store, RUNS) == [
+        (None, "apply", "error", 1),
+        (None, "apply", "success", 0),
+        (None, "plan", "success", 0),
+    ]
+    assert ask(job.store, "select summary, detail from errors") == [("quota exceeded", "Ask for more.")]
+    assert ask(job.store, "select to_add from runs where command = 'plan'") == [(1,)]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it takes /proc")
-def test_invocations_that_cannot_be_told_apart_are_said_to_be_so_and_are_not_mixed(job):
+def test_invocations_that_cannot_be_told_apart_are_said_to_be_so_and_are_not_mixed(job, tmp_path):
     script = f"for unit in db vpc; do (cd $unit; {job.terraform} apply meet=2) & done; wait"
-    assert "cannot be told apart" in job.run("sh", "-c", script)[1]
+    assert "cannot be told apart" in job.run("sh", "-c", script, flags=["--keep-log", job.log])[1]
     assert ask(job.store, "select count(*), (select count(*) from changes) from runs") == [(1, 0)]
+    assert "1 problem" in said("ingest", job.log, "--store", tmp_path / "elsewhere")
+    assert ask(tmp_path / "elsewhere", "select kind from problems join runs using (run_id)") == [("interleaved_runs",)]
 
 
 def test_a_wrapper_named_terraform_gives_one_run_and_a_scripts_own_log_is_written(job, tmp_path):

@@ -23,15 +23,24 @@ BANNER = f"log={AT} [INFO]  Terraform version: 1.9.8"
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
+# What `etl record` does before it stores. Storing takes a second, and most tests here are about the command alone.
+WITHOUT_STORING = """
+import sys
+from pipeline.recording.recording import Recording
+sys.exit(Recording(sys.argv[sys.argv.index("--") + 1 :], {}).run())
+"""
+
+
 class Recorder:
     def __init__(self, folder):
         self.store, self.temporary, self.started = folder / "store", folder / "tmp", []
         self.temporary.mkdir()
+        self.program = [ETL]
 
     def start(self, *steps, flags=(), env=None, command=STAND_IN, lead=(), **options):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TF_", "ETL_"))}
         process = subprocess.Popen(
-            [*lead, ETL, "record", "--store", self.store, *flags, "--", *command, *steps],
+            [*lead, *self.program, "record", "--store", self.store, *flags, "--", *command, *steps],
             env=inherited | {"TMPDIR": str(self.temporary)} | (env or {}),
             start_new_session=True,
             **PIPES | options,
@@ -69,8 +78,7 @@ def record(tmp_path):
 
 @pytest.fixture
 def run_only(record):
-    """Storing takes a second, and this store is refused at once."""
-    record.store = "none://store"
+    record.program = [sys.executable, "-c", WITHOUT_STORING]
     return record
 
 
@@ -91,7 +99,7 @@ def test_the_exit_code_and_each_byte_of_the_console_are_the_commands_own(record)
     assert record.left_over() == []
 
 
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", -2), ("SIGTERM", -15), ("SIGKILL", 137)])
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", -2), ("SIGKILL", 137)])
 def test_a_command_that_is_killed_ends_us_as_a_shell_would_tell_it(record, name, code):
     assert record.run(f"die={name}").returncode == code
 
@@ -134,12 +142,12 @@ def test_the_run_is_stored_masked_and_labelled_with_its_console_in_order(record)
 
 
 @pytest.mark.parametrize(
-    ("sample", "verdict"),
+    ("sample", "words"),
     [("terraform-1.15.5-slow-apply.log", b"The run took"), ("terraform-1.15.5-provider-panic.log", b"panicked")],
 )
-def test_the_verdict_says_what_took_the_time_or_what_crashed(record, sample, verdict):
+def test_the_footer_says_what_took_the_time_or_what_crashed(record, sample, words):
     done = record.run(f"replay={SAMPLES / sample}")
-    assert (done.stdout, verdict in done.stderr) == (b"", True)
+    assert (done.stdout, words in done.stderr) == (b"", True)
 
 
 def test_through_pipes_a_prompt_shows_before_its_answer_and_nothing_is_a_terminal(run_only):
@@ -210,8 +218,8 @@ def test_a_reader_that_leaves_does_not_stop_the_command(run_only):
     assert process.wait(60) == 5
 
 
-def test_a_process_that_the_command_leaves_behind_is_not_waited_for(record):
-    process = record.start("leave", "exit=5")
+def test_a_process_that_the_command_leaves_behind_is_not_waited_for(run_only):
+    process = run_only.start("leave", "exit=5")
     assert process.wait(60) == 5
     process.stdin.close()
 
@@ -248,29 +256,29 @@ RECORDS = {
 )
 def test_the_users_own_levels_give_the_same_log_on_stderr(run_only, settings, wanted):
     done = run_only.run(*(f"log={text}" for text in RECORDS.values()), "facts", env=settings)
-    assert done.stderr.decode().partition("etl: ")[0] == "".join(RECORDS[name] + "\n" for name in wanted)
+    assert done.stderr.decode() == "".join(RECORDS[name] + "\n" for name in wanted)
     levels = json.loads(done.stdout)["environment"]
     assert {level for name, level in levels.items() if name != "TF_LOG_PATH"} == {"TRACE"}
 
 
-def test_the_users_own_file_grows_while_the_command_runs_and_gets_no_console(record, tmp_path):
+def test_the_users_own_file_grows_while_the_command_runs_and_gets_no_console(run_only, tmp_path):
     own = tmp_path / "own.log"
     own.write_text("earlier\n")
     steps = [f"log={RECORDS['core trace']}", "out=console\n", "logged=console", BANNER, "ask"]
-    process = record.start(*steps, env={"TF_LOG": "DEBUG", "TF_LOG_PATH": str(own)})
+    process = run_only.start(*steps, env={"TF_LOG": "DEBUG", "TF_LOG_PATH": str(own)})
     read_until(process.stdout, rb"value: $")
     assert own.read_text() == f"earlier\n{BANNER[4:]}\n"
-    assert process.communicate(b"yes\n")[1].startswith(b"etl: Stored run")
+    assert process.communicate(b"yes\n")[1] == b""
     assert own.read_text() == f"earlier\n{BANNER[4:]}\n"
 
 
-def test_a_json_log_stays_json(record):
+def test_a_json_log_stays_json(run_only):
     line = json.dumps(
         {"@level": "info", "@message": "Terraform version: 1.9.8", "@timestamp": AT}, separators=(",", ":")
     )
-    done = record.run(f"log={line}", "facts", env={"TF_LOG": "json"})
+    done = run_only.run(f"log={line}", "facts", env={"TF_LOG": "json"})
     assert json.loads(done.stdout)["environment"]["TF_LOG"] == "JSON"
-    assert done.stderr.startswith(f"{line}\netl: Stored run".encode())
+    assert done.stderr == f"{line}\n".encode()
 
 
 @pytest.mark.parametrize("trouble", ["locked", "a file", "damaged", "interrupted"])
@@ -307,6 +315,18 @@ def test_a_store_that_is_locked_for_a_while_is_waited_for(record):
         process = record.start(BANNER)
         read_until(process.stderr, rb"Waiting for another writer")
     assert b"Stored run" in process.communicate()[1]
+
+
+def test_a_second_interrupt_leaves_no_log_behind(record):
+    record.store.mkdir()
+    with (record.store / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        process = record.start(BANNER, "exit=2", flags=["--wait", "60"])
+        read_until(process.stderr, rb"Waiting for another writer")
+        process.terminate()
+        read_until(process.stderr, rb"interrupt again")
+        process.terminate()
+        assert (process.wait(60), list(record.temporary.iterdir())) == (2, [])
 
 
 def test_the_unmasked_log_goes_even_if_we_are_killed(record):

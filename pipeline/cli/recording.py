@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,11 +13,10 @@ import typer
 from pipeline.cli.common import LabelOption, StoreOption, labels_of, program
 
 if TYPE_CHECKING:
-    from pipeline.cli.record_storing import Job, Storer
     from pipeline.recording.recording import Recording
+    from pipeline.recording.storer import Storer, StoringJob
 
-# As a shell has them.
-_NOT_EXECUTABLE, _NOT_FOUND, _KILLED = 126, 127, 128
+_NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # A shell's exit codes for a command that it cannot start.
 
 
 def record(
@@ -39,22 +37,33 @@ def record(
 
     Example: etl record --label env=prod -- terraform apply
     """
-    from pipeline.cli.record_storing import Job, Storer, note
-    from pipeline.recording.arguments import folder_of, is_tool
+    from pipeline.cli import record_storing
+    from pipeline.recording.arguments import folder_of, is_tool, program_of
     from pipeline.recording.labels import known_labels
+    from pipeline.recording.notes import SIGNAL_EXIT_BASE
     from pipeline.recording.recording import Recording
-    from pipeline.recording.signals import become, die_of
+    from pipeline.recording.signals import die_of_signal, replace_process
+    from pipeline.recording.storer import Storer, StoringJob
 
     labels, kept = labels_of(label), _writable(keep_log) if keep_log else None
     try:
         recording = Recording(command, known_labels(folder_of(command)) | labels)
-        folder, name = str(recording.logs.folder), _source_name(command)
-        job = Job(folder, name, is_tool(command), kept, str(store) if store else None, labels, wait, quiet)
-        storer = Storer(job, recording.logs)
+        job = StoringJob(
+            private_folder=str(recording.logs.folder),
+            source_name=_source_name(command),
+            is_tool=is_tool(command),
+            keep_log=kept,
+            store=str(store) if store else None,
+            labels=labels,
+            wait_s=wait,
+            is_quiet=quiet,
+            program=program(),
+        )
+        storer = Storer(record_storing.__file__, job, recording.logs)
     except Exception as error:
-        note(f"This run is not recorded: {error}")
+        record_storing.note(f"This run is not recorded: {error}")
         try:
-            become(command)
+            replace_process(command)
         except OSError as failure:
             _cannot_start(command, failure)
     try:
@@ -64,13 +73,17 @@ def record(
         recording.logs.delete()
         _cannot_start(command, error)
 
+    if recording.console.has_left_out and not quiet:
+        record_storing.note(
+            f"Of what {program_of(command)} printed after it first called Terraform, only the runs are stored."
+        )
     _store(recording, storer, job)
-    die_of(-code)
-    raise typer.Exit(code if code >= 0 else _KILLED - code)
+    die_of_signal(-code)
+    raise typer.Exit(code if code >= 0 else SIGNAL_EXIT_BASE - code)
 
 
 def _writable(file: Path) -> str:
-    """Refuses before the command has done anything, rather than lose its log afterwards."""
+    """The kept log's absolute path. A bad one is refused before the command starts, not after its log is lost."""
     path = file.resolve()
     if path.exists() and not path.is_file():
         raise typer.BadParameter(f"{file} is not a regular file.", param_hint="--keep-log")
@@ -100,18 +113,23 @@ def _cannot_start(command: Sequence[str], error: OSError) -> NoReturn:
     raise typer.Exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE)
 
 
-def _store(recording: Recording, storer: Storer, job: Job) -> None:
-    """If that fails or is interrupted, a masked log is left to be ingested later."""
-    from pipeline.cli.record_storing import FAILED, MASK, ONLY_MASKED, STORE, note
+def _store(recording: Recording, storer: Storer, job: StoringJob) -> None:
+    """If storing fails or is interrupted, a masked log is left for the user to ingest later."""
+    from pipeline.cli.record_storing import note
+    from pipeline.recording.storer import DONE, FAILED, MASK, ONLY_MASKED, STORE
 
     logs = recording.logs
     if failure := recording.log.failure:
         note(f"The log is not complete: {failure}")
-    result = storer.carry_out(STORE, recording.signals)
-    if result not in (0, ONLY_MASKED, FAILED):
-        note("Storing the run was interrupted. Its log is being masked; interrupt again to drop it.")
-        result = storer.carry_out(MASK, recording.signals)
-    if result in (0, None):
+    try:
+        result = storer.carry_out(STORE, recording.signals)
+        if result not in (DONE, ONLY_MASKED, FAILED):
+            note("Storing the run was interrupted. Its log is being masked; interrupt again to drop it.")
+            result = storer.carry_out(MASK, recording.signals)
+    except OSError as error:
+        note(f"The run is not stored: {error}")
+        result = FAILED
+    if result in (DONE, None):
         logs.delete()
         return
     if result != ONLY_MASKED:
@@ -123,4 +141,4 @@ def _store(recording: Recording, storer: Storer, job: Job) -> None:
         logs.keep_only([logs.masked]) if logs.masked.exists() else logs.delete()
         note(f"The log is kept at {left}, with its secrets masked. To store it:")
     flags = [word for key, value in job.labels.items() for word in ("--label", f"{key}={value}")]
-    note(f"  {shlex.join([program(), 'ingest', left, *flags, *job.store_flag])}")
+    note(f"  {job.command_line('ingest', left, *flags)}")

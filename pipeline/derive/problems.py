@@ -19,6 +19,7 @@ def find_problems(story: Story) -> dict[str, list[int]]:
     """The lines, by kind of problem."""
     run = story.run
     commands = [event for event in run.of(CliArgs) if event.is_merged and not event.is_built_in_plugins]
+    is_mixed = run.segment.invocation and run.segment.invocation.is_mixed  # `etl record` saw them overlap.
     last_goroutines = [(crash.dump, crash.dump.goroutines[-1:]) for crash in story.crashes.crashes]
     return {
         "undecodable": [event.line_no for event in run.of(Undecodable) if not _is_in_body(run, event)],
@@ -28,7 +29,7 @@ def find_problems(story: Story) -> dict[str, list[int]]:
         "unreadable_graph": [graph.unreadable_dump.line_no for graph in story.graphs if graph.unreadable_dump],
         "foreign_trace": [dump.anchor.line_no for dump, _ in story.crashes.foreign],
         "cut_plan": [event.line_no for event in run.of(Planned)[:1] if story.changes.is_cut],
-        "interleaved_runs": [event.line_no for event in commands[1:]],
+        "interleaved_runs": [run.segment.first_line or 1] if is_mixed else [event.line_no for event in commands[1:]],
         "unread_traffic": unread_traffic(run, story.api_calls),
     }
 

@@ -1,19 +1,20 @@
-"""Copies the command's output to ours, byte for byte and at once. Its input is ours, and never passes through here."""
+"""Copies the command's output to ours, byte for byte and at once. The command reads our stdin directly."""
 
 import os
 import select
 import termios
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 STDOUT, STDERR = 1, 2
-PAUSE_S = 0.05
+POLL_S = 0.05
 _READ_BYTES = 1 << 16
 _LAST_READS = 64  # More than it takes to empty a full pipe or terminal.
 
 
 def write_all(output: int, data: bytes) -> None:
-    """Output that nobody reads any more is dropped, and the command goes on."""
+    """If the reader has gone, as `head` does, the data is dropped, so that the command can go on."""
     rest = memoryview(data)
     with suppress(OSError):
         while rest:
@@ -24,20 +25,20 @@ def write_all(output: int, data: bytes) -> None:
 
 
 class Channel:
-    """Stands in for one of our outputs: a terminal for a terminal, else a pipe."""
+    """What the command writes to in place of our stdout or stderr: a pseudo-terminal for a terminal, else a pipe."""
 
     def __init__(self, output: int) -> None:
         self._output = output
         self._is_terminal = os.isatty(output)
+        self.is_discarded = os.path.samestat(os.fstat(output), Path(os.devnull).stat())
         self._our_end, self.commands_end = os.openpty() if self._is_terminal else os.pipe()
         if self._is_terminal:
             modes = termios.tcgetattr(output)
             modes[1] &= ~termios.OPOST  # The real terminal turns line ends into its own.
             termios.tcsetattr(self.commands_end, termios.TCSANOW, modes)
-            self.fit()
+            self.copy_window_size()
 
-    def fit(self) -> None:
-        """Takes the real terminal's size."""
+    def copy_window_size(self) -> None:
         if self._is_terminal:
             with suppress(termios.error):
                 termios.tcsetwinsize(self._our_end, termios.tcgetwinsize(self._output))
@@ -46,7 +47,7 @@ class Channel:
         write_all(self._output, data)
 
     def written(self, has_ended: Callable[[], bool]) -> Iterator[bytes]:
-        """All that the command writes. A process that it leaves behind with this output is not waited for."""
+        """Yields what the command writes until it has ended. A process that it leaves behind is not waited for."""
         while not has_ended():
             if self._is_ready():
                 if not (data := self._read()):
@@ -58,15 +59,16 @@ class Channel:
             yield data
 
     def _is_ready(self) -> bool:
-        return bool(select.select([self._our_end], [], [], PAUSE_S)[0])
+        return bool(select.select([self._our_end], [], [], POLL_S)[0])
 
     def _read(self) -> bytes:
         try:
             return os.read(self._our_end, _READ_BYTES)
-        except OSError:  # How a terminal tells that its other end is closed.
+        except OSError:  # A pseudo-terminal reports a closed other end by an error.
             return b""
 
 
-def channels() -> list[Channel]:
-    """For stdout and stderr. If ours go to one place, so do the command's, which keeps their order."""
-    return [Channel(STDOUT)] if os.path.sameopenfile(STDOUT, STDERR) else [Channel(STDOUT), Channel(STDERR)]
+def channels(may_share: bool) -> list[Channel]:
+    """One for stdout and one for stderr. If both go to the same place they may share one, which keeps their order."""
+    is_shared = may_share and os.path.sameopenfile(STDOUT, STDERR)
+    return [Channel(STDOUT)] if is_shared else [Channel(STDOUT), Channel(STDERR)]

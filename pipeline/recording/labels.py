@@ -1,4 +1,4 @@
-"""The labels that a recording gets without being told: its folder, user, commit and CI job."""
+"""The labels that every recording gets: its folder, user, commit and CI job."""
 
 import getpass
 import os
@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-# In CI the system's user is the runner's, and these name whoever started the job.
+# Variables that name whoever started a CI job. The system's user is only the runner's account there.
 _USERS = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN", "BUILDKITE_BUILD_CREATOR", "CIRCLE_USERNAME", "BUILD_REQUESTEDFOR")
-# For a job whose image has no git.
+# Variables that name a CI job's commit, for when git cannot.
 _COMMITS = ("GITHUB_SHA", "CI_COMMIT_SHA", "BUILDKITE_COMMIT", "CIRCLE_SHA1", "BUILD_SOURCEVERSION", "GIT_COMMIT")
+# The first template whose variables are all set gives the job's URL.
 _JOB_URLS = (
     "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}",
     "{CI_JOB_URL}",
@@ -28,7 +29,8 @@ def known_labels(folder: Path) -> dict[str, str]:
     labels = {
         "folder": str(folder.relative_to(root) if root else folder),
         "user": next((environment[name] for name in _USERS if name in environment), None) or _system_user(),
-        "commit": (root and _head(root)) or next((environment[name] for name in _COMMITS if name in environment), None),
+        "commit": (root and _head_commit(root))
+        or next((environment[name] for name in _COMMITS if name in environment), None),
         "job_url": _job_url(environment),
     }
     return {key: value for key, value in labels.items() if value and value.isprintable()}
@@ -40,7 +42,7 @@ def _system_user() -> str | None:
     return None
 
 
-def _head(root: Path) -> str | None:
+def _head_commit(root: Path) -> str | None:
     with suppress(OSError):
         command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
         return subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True).stdout.decode().strip()

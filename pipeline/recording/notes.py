@@ -1,4 +1,4 @@
-"""The lines that `etl record` adds to a log, so that the log alone tells all that the recorder knew.
+"""The lines that `etl record` adds to a log, so that ingesting the log gives all that the recorder knew.
 
     2026-01-02T03:04:05.000Z [INFO]  etl record: began
     2026-01-02T03:04:05.000Z [INFO]  etl record: label user=ada
@@ -13,9 +13,11 @@
 import time
 from collections.abc import Mapping
 
-# A console line, unlike the others. It ends an error with no box, whose detail would run on into the next console.
-_RULE = b"--- etl record: next log\n"
-KILLED = 128  # Plus the signal's number, as a shell has it.
+# These two have no timestamp, so they are read as console text. An error printed with -no-color has no box to end it,
+# and its detail would otherwise run on into the console of the next invocation.
+_DIVIDER = b"--- etl record: next log\n"
+CONSOLE_LEFT_OUT = b"--- etl record: console lines are left out here\n"
+SIGNAL_EXIT_BASE = 128  # A shell reports death by a signal as this plus the signal's number.
 
 
 def began(labels: Mapping[str, str]) -> bytes:
@@ -23,9 +25,9 @@ def began(labels: Mapping[str, str]) -> bytes:
 
 
 def started(program: str, is_tool: bool, unit: str | None = None) -> bytes:
-    """The tool is Terraform or OpenTofu itself. Any other command may call it any number of times."""
+    """`is_tool` is true for Terraform or OpenTofu itself, and false for a script, whose log may hold many runs."""
     where = f" in {unit}" if unit else ""
-    return _RULE + _note(f"started the {'tool' if is_tool else 'command'} {program}{where}")
+    return _DIVIDER + _note(f"started the {'tool' if is_tool else 'command'} {program}{where}")
 
 
 def overlapping() -> bytes:
@@ -37,8 +39,8 @@ def still_running() -> bytes:
 
 
 def exited(code: int) -> bytes:
-    """A negative code is that of a signal."""
-    return _note(f"exit code {code if code >= 0 else KILLED - code}")
+    """Takes `Popen.returncode`, which is minus the signal's number for a process that was killed."""
+    return _note(f"exit code {code if code >= 0 else SIGNAL_EXIT_BASE - code}")
 
 
 def _note(text: str) -> bytes:

@@ -1,26 +1,26 @@
-"""The folder of a recording's unmasked logs: the command's own, and one for each call of the tool that it makes."""
+"""The temporary folder with a recording's unmasked logs: the command's own, and one for each call that it makes."""
 
 import fcntl
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from pipeline.recording import notes
 
-# Deletes the folder when we are gone, even by SIGKILL, unless we have written to it to keep the log.
-_SWEEPER = "import shutil, sys; sys.stdin.read() or shutil.rmtree(sys.argv[1], ignore_errors=True)"
+# A shell that deletes the folder once its stdin closes, which happens even if we get SIGKILL. A line on stdin stops it.
+_CLEANER = 'read _ || command -p rm -rf -- "$1"'
 
 
 class Logs:
-    """Where things are in the folder. Each process of a recording finds the others' logs through this."""
+    """The names of the files in the folder. The processes of a recording find each other's logs by them."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.of_command = folder / "command.log"
+        self.printed = folder / "printed.txt"  # See `script_console.py`.
         self.joined = folder / "joined.log"
         self.masked = folder / "masked.log"
 
@@ -49,7 +49,7 @@ class Logs:
 
 
 def note_overlap(log: Path) -> None:
-    """The note must come above the log, so it waits in a file beside it."""
+    """The note belongs above a log that is already being written, so it waits in its own file until `join`."""
     log.with_suffix(".overlap").write_bytes(notes.overlapping())
 
 
@@ -59,7 +59,7 @@ def overlap_note(log: Path) -> bytes:
 
 
 def is_running(log: Path) -> bool:
-    """Whoever records a log holds a lock on it."""
+    """Whether the log's invocation is still running. Its recorder holds a lock on the log until then."""
     with log.open("rb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -69,24 +69,27 @@ def is_running(log: Path) -> bool:
 
 
 class PrivateFolder(Logs):
+    """Makes the folder, and sees to it that the folder is deleted however we end."""
+
     def __init__(self) -> None:
         super().__init__(Path(tempfile.mkdtemp(prefix="etl-record-")).resolve())  # Only its owner can enter it.
-        self._sweeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _SWEEPER, self.folder],
+        self._cleaner = subprocess.Popen(
+            ["/bin/sh", "-c", _CLEANER, "sh", self.folder],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        assert self._sweeper.stdin is not None
-        self.lease = self._sweeper.stdin.fileno()  # The folder is swept once no process has this open.
+        assert self._cleaner.stdin is not None
+        self.keep_alive = self._cleaner.stdin.fileno()  # The folder is deleted once no process has this open.
 
     def keep_only(self, logs: list[Path]) -> None:
+        """Leaves these files for the user after we have ended, and deletes the rest."""
         for path in set(self.folder.iterdir()) - set(logs):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         with suppress(OSError):
-            os.write(self.lease, b"keep")
+            os.write(self.keep_alive, b"keep\n")
 
     def delete(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

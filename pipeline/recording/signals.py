@@ -1,8 +1,9 @@
-"""Lets each signal reach the command exactly once.
+"""Lets each signal reach the command exactly once, since a second interrupt makes Terraform quit at once.
 
-The command stays in our process group, so that the terminal treats it as ever. A signal for the group, as Ctrl-C is,
-then reaches it without us, and one for us alone must be passed on. Terraform takes a second interrupt as the order to
-quit at once, so the difference matters. No portable call tells it, but a witness does: an idle process in the group.
+The command stays in our process group, so that the terminal treats it as usual. A signal to the group, such as Ctrl-C,
+then reaches it directly. A signal to us alone, such as `kill PID`, must be passed on. No portable system call says
+which of the two we got. So we keep a "witness", an idle process in the group: if it got the signal too, so did the
+command.
 """
 
 import os
@@ -14,8 +15,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-_SETTLING_S = 0.1  # `timeout` signals us and then the group, which counts as once.
+_FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_SETTLING_S = 0.1  # `timeout` signals us and then the group. Waiting this long makes the two count as one.
+# Prints the number of each signal that it gets, and a zero byte in answer to each byte on stdin.
 _WITNESS = """
 import os, signal, sys
 os.set_blocking(1, False)
@@ -30,7 +32,7 @@ while os.read(0, 1):
 class Signals:
     def __init__(self) -> None:
         # One that we were told to ignore, as by `nohup`, stays ignored for the command too.
-        self._numbers = [number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN]
+        self._numbers = [number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN]
         self._received: list[int] = []
         self.has_reached_group = False
         script = [sys.executable, "-I", "-S", "-c", _WITNESS, *(str(int(number)) for number in self._numbers)]
@@ -39,16 +41,16 @@ class Signals:
         self._witnessed()  # It answers once it is ready.
 
     def catch(self) -> None:
-        """From now on they do not end us."""
+        """From now on the signals are collected, and do not end this process."""
         for number in self._numbers:
             signal.signal(number, lambda number, _: self._received.append(number))
 
     def pass_on(self, command: subprocess.Popen[bytes]) -> None:
-        """Sends the command those that have come since the last call, and have not reached it."""
+        """Sends the command the signals that we got since the last call and that it did not get itself."""
         if not self._received:
             return
         time.sleep(_SETTLING_S)
-        received, witnessed = self.taken(), self._witnessed()
+        received, witnessed = self.take_received(), self._witnessed()
         self.has_reached_group |= bool(witnessed)
         with suppress(OSError):  # It has ended, or is another user's.
             is_in_our_group = os.getpgid(command.pid) == os.getpgrp()
@@ -56,28 +58,28 @@ class Signals:
                 command.send_signal(number)
 
     def _witnessed(self) -> set[int]:
-        """Those that the group has had since the last call."""
+        """The signals that the whole group got since the last call."""
         questions, answers = self._witness.stdin, self._witness.stdout
         assert questions is not None and answers is not None
         with suppress(OSError):
             questions.write(b"?")
         return {byte[0] for byte in iter(lambda: answers.read(1).strip(b"\0"), b"")}
 
-    def taken(self) -> set[int]:
-        """Those that have come since the last call."""
+    def take_received(self) -> set[int]:
+        """The signals that we got since the last call."""
         received, self._received = self._received, []
         return set(received)
 
 
-def become(command: Sequence[str]) -> NoReturn:
-    """Runs the command in our place, unrecorded."""
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
+def replace_process(command: Sequence[str]) -> NoReturn:
+    """Runs the command in place of this process, unrecorded."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.
         signal.signal(number, signal.SIG_DFL)
     os.execvp(command[0], list(command))
 
 
-def die_of(number: int) -> None:
-    """Ends us as the command ended, since a shell stops a script or a loop only for a child that died of Ctrl-C."""
+def die_of_signal(number: int) -> None:
+    """Dies of the signal that the command died of. On Ctrl-C a shell ends its loop only if its child died of SIGINT."""
     if number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)

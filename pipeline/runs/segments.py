@@ -94,7 +94,9 @@ class Segment:
             case Banner() | Preamble():
                 # A report may quote the console, with or without the crash's replayed log lines, above the whole log.
                 is_quote = self.first_at is None or Preamble in self.seen or (cue.at or 0) <= self.first_at
-                return self.has_banner or self.has_ended or not is_quote
+                # A recording has no quotes. There, console work above a banner is another run's, such as a container's.
+                is_other_run = self.invocation is not None and self.has_worked
+                return self.has_banner or self.has_ended or is_other_run or not is_quote
             case banner.HomeDetected():
                 return banner.Shutdown in self.seen and is_console
             case report.CommentStarted() | banner.CommandRun():

@@ -68,6 +68,11 @@ class Scanner:
         traffic = read_traffic(records, messages)
         return Scan(records.rechunk(), messages, events, fields, traffic, self._reader.prefixes.has_learned)
 
+    def masked_text(self, block: bytes) -> pl.Series:
+        """The block's lines with secrets masked. It matches no messages, which is most of the cost of a small scan."""
+        reading = self._masked(self._reader.read(_numbered([block], self._kept, self._kept_from), _FLAGS))
+        return reading.records.filter("is_first")["text"]
+
     def _masked(self, reading: Reading) -> Reading:
         if not reading.records["may_be_secret"].any():
             return reading
