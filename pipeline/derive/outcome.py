@@ -1,4 +1,9 @@
-"""Which command a run was, and how it ended."""
+"""Tells how a run ended, and which command it was if no line says so.
+
+Terraform never logs its exit code, and from 0.12 no line ends its log. So a run is a `success` only if the console
+shows that, as with `Apply complete!`, and a log with no error and no console is `unknown`. exits.py may then add an
+exit code that something else has reported.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,14 +20,15 @@ from pipeline.scan.messages.backend import Installing, Prompted
 from pipeline.scan.messages.banner import Cancelled, Interrupted, Shutdown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed, VertexPanicked
 
-_OWN_ERRORS = {
+# Errors that only one command can give.
+_ERRORS_BY_COMMAND = {
     "apply": ("Error applying plan", "Provider produced inconsistent ", "Saved plan is stale"),
     "init": ("Failed to query available provider", "Failed to install provider", "Failed to download module"),
 }
 
 
 def completed(identity: Identity, run: Run, walks: Walks, crashes: Sequence[Crash], has_errors: bool) -> Identity:
-    """Where no line names the tool or the command, a trace or the work that was done may."""
+    """Fills in a tool or a command that no line names, from a crash's stack or from the work that was done."""
     tools = (origins.core_tool(crash.dump.every_frame) for crash in crashes if crash.origin == "core")
     tool = identity.tool or next(filter(None, tools), None)
     command = identity.command or _command_by_work(run, walks, has_errors or bool(crashes))
@@ -30,6 +36,7 @@ def completed(identity: Identity, run: Run, walks: Walks, crashes: Sequence[Cras
 
 
 def _command_by_work(run: Run, walks: Walks, has_failed: bool) -> str | None:
+    """The command that the output shows, trying the surest evidence first."""
     kinds, files = {walk.kind for walk in walks.walks}, (error.config_file for error in run.of(console.ErrorShown))
     if run.has(console.TestShown, console.Tested) or any(file.endswith("test.hcl") for file in files if file):
         return "test"
@@ -47,15 +54,16 @@ def _command_by_work(run: Run, walks: Walks, has_failed: bool) -> str | None:
         return "validate"
     if run.has(console.InitStarted, console.InitFinished, Installing) and not kinds:
         return "init"
-    # A plan that failed may have been the first half of an apply. Any other would have gone on, or asked.
+    # A plan with nothing after it was `terraform plan`, since an apply would have gone on or asked for approval. But a
+    # plan that failed may have been the first half of either.
     is_over = (run.has(Shutdown) and "plan" in kinds) or (run.has(console.Planned) and not run.has(Prompted))
     return "plan" if run.has(console.PlanFinished) or (is_over and not has_failed) else None
 
 
 def _implied_commands(run: Run, walks: Walks) -> Iterator[str]:
-    """From an excerpt that shows no work begin."""
+    """The commands that an excerpt implies, though it shows the start of no walk: by an error, or by a visit's end."""
     for shown in run.of(console.ErrorShown):
-        yield from (command for command, errors in _OWN_ERRORS.items() if shown.headline.startswith(errors))
+        yield from (command for command, errors in _ERRORS_BY_COMMAND.items() if shown.headline.startswith(errors))
     if not walks.walks and (exited := run.first(TreeExited)) and exited.operation in ("Apply", "Destroy"):
         yield exited.operation.lower()
 
@@ -66,7 +74,7 @@ def has_crashed(run: Run, crashes: Sequence[Crash], blames: Sequence[Blame]) -> 
 
 
 def outcome_of(run: Run, command: str | None, plugins: Plugins, has_failed: bool) -> str:
-    """Of a run that has not crashed."""
+    """The outcome of a run that did not crash."""
     if _was_interrupted(run, plugins):
         return "interrupted"
     if tested := run.first(console.Tested):  # A test may expect errors.

@@ -1,4 +1,8 @@
-"""Joins the two passes: places scanned chunks in their runs, and hands over each run once it is whole."""
+"""Joins the two passes: takes scanned chunks in order, and hands over each run once all its lines have come.
+
+A run may span many chunks, and a chunk may hold many runs. So the events and text of the runs that are still open are
+kept, in polars, and those of the others are let go. Memory then depends on the largest run, and not on the file.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,10 +30,12 @@ from pipeline.scan.messages.steps import EvalStarted
 from pipeline.scan.scanner import Scan
 
 _PLACE = ("run", "seq", "line_no", "at", "offset", "is_precise", "stamp")
-# With those that prove Terraform at work, the events that its own time spans. A CI job goes on after it.
+# A CI job prints other things before and after Terraform. So a run that is timed by the job's clock lasts from its
+# first to its last event that only Terraform can print, or that is one of these.
 _BOUNDING = [kind.__name__ for kind in (ErrorShown, TraceLine, Interrupted, Killed)]
 _NOTES = [kind.__name__ for kind in NOTES]
-# Lines that a plugin logs on purpose, and so no part of a traceback.
+# A line that a plugin logs on purpose, and so no part of a traceback: `2020/01/02 03:04:05 [DEBUG] Reading disk`,
+# `Reading disk: tf_req_id=1`.
 _PLUGIN_LOG = rf"^{PLUGIN_ENVELOPE}| (?:timestamp|tf_req_id)="
 
 
@@ -38,7 +44,7 @@ class _Rows(NamedTuple):
 
     events: pl.DataFrame
     text: pl.DataFrame
-    spans: pl.DataFrame
+    spans: pl.DataFrame  # One row for each run: what this chunk adds to its `Span`.
     traffic: pl.DataFrame
     fields: Fields
 
@@ -49,95 +55,78 @@ class _Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class AssembledChunk:
-    """What one step of the assembler releases."""
+    """What is ready after a chunk: the lines whose run is now certain, and the runs that are now whole."""
 
-    lines: list[pl.DataFrame]  # One for each chunk. Columns with few values are enumerations of its own.
+    lines: list[pl.DataFrame]  # Rows of the table `lines`, a frame for each chunk. Each frame has its own enums.
     runs: Iterable[Run]
-    eval_steps: pl.DataFrame  # Too many for Python objects: one for each `EvalStarted` of `runs`.
+    eval_steps: pl.DataFrame  # The `EvalStarted` events of `runs`, which are too many to make objects of.
 
 
 class Assembler:
     def __init__(self, source_ids: Sequence[str]) -> None:
         self._source_ids = source_ids
         self.splitter = Splitter()
-        self._held: list[Scan] = []
-        self._open: list[_Rows] = []
+        self._held: list[Scan] = []  # Chunks in which a boundary between runs may yet be taken back.
+        self._open_rows: list[_Rows] = []  # The rows of the runs that are not whole yet.
         self._open_runs: set[int] = set()
-        self._carry: dict[int, tuple[int, int | None, int | None]] = {}  # By run: records so far, last time and zone.
+        # What the next chunk needs of each open run: its number of records, and its last time and zone.
+        self._carry: dict[int, tuple[int, int | None, int | None]] = {}
 
     def add(self, scan: Scan, is_last: bool) -> AssembledChunk | None:
+        """None if the chunk must wait for the next, which may move a boundary in it."""
         self._held.append(self.splitter.feed(scan))
         if not (is_last or self.splitter.is_settled):
             return None
-        lines = [self._place(held) for held in self._held]
+        lines = [self._add_to_runs(held) for held in self._held]
         self._held = []
         still_open = set() if is_last else self.splitter.open_segments()
         closed, self._open_runs = self._open_runs - still_open, self._open_runs & still_open
         if not closed:
             return AssembledChunk(lines, [], pl.DataFrame())
-        whole, is_open = self._open, pl.col("run").is_in(list(still_open))
+        whole, is_open = self._open_rows, pl.col("run").is_in(list(still_open))
         if not is_last:
-            self._open = [rest for rows in whole if not (rest := rows.of(is_open)).spans.is_empty()]
+            self._open_rows = [rest for rows in whole if not (rest := rows.of(is_open)).spans.is_empty()]
             whole = [rows.of(~is_open) for rows in whole]
-        return AssembledChunk(lines, *self._release(whole))
+        return AssembledChunk(lines, *self._make_runs(whole))
 
-    def _place(self, scan: Scan) -> pl.DataFrame:
-        run, at, process = pl.col("run"), pl.col("at"), pl.col("process")
-        messages, message_rows = scan.messages, scan.records["message_row"]
-        speakers = messages.select(as_enum(messages["process"]), "is_core", "is_console", "is_telltale")
-        records = scan.records.hstack([self.splitter.locate(scan.records), *speakers[message_rows]])
+    def _add_to_runs(self, scan: Scan) -> pl.DataFrame:
+        """Adds a chunk's events and text to their runs. Returns its rows of the table `lines`."""
+        run, messages = pl.col("run"), scan.messages
+        writers = messages.select(as_enum(messages["process"]), "is_core", "is_console", "is_telltale")
+        records = scan.records.hstack([self.splitter.locate(scan.records), *writers[scan.records["message_row"]]])
         present = records["run"].unique().sort()
-        segments = [self.splitter.segments[index] for index in present]
-        facts = pl.DataFrame(
+        records = records.hstack(self._known_so_far(present)[present.search_sorted(records["run"])])
+        lines = _lines_of(records)
+
+        records = _without_times_of_notes(records, scan.events)
+        spans = _spans_of(records)
+        self._carry.update((row[0], row[1:]) for row in spans.select("run", "count", "carried_at", "zone").iter_rows())
+        self._open_runs.update(present)
+
+        # A line with no time of its own takes that of the last one above it in its run, even in an earlier chunk.
+        records = records.with_columns(
+            seq=pl.int_range(pl.len()).over(run) + pl.col("count"),
+            at=pl.coalesce(pl.col("at").forward_fill().over(run), "last_at"),
+            offset=pl.coalesce(pl.col("offset").forward_fill().over(run), "zone"),
+        )
+        traffic = records.select(*_PLACE, "message_row").join(scan.traffic, on="message_row", maintain_order="left")
+        self._open_rows.append(
+            _Rows(_events_of(records, scan), _text_of(records, messages), spans, traffic, scan.fields)
+        )
+        return lines
+
+    def _known_so_far(self, runs: pl.Series) -> pl.DataFrame:
+        """A row for each of these runs, with its ids and with what earlier chunks carry over."""
+        segments = [self.splitter.segments[index] for index in runs]
+        known = pl.DataFrame(
             [(self._source_ids[s.source], s.first_line, *self._carry.get(s.index, (0, None, None))) for s in segments],
             {"source_id": pl.String, "first_line": pl.Int64, "count": pl.Int64, "last_at": pl.Int64, "zone": pl.Int32},
             orient="row",
         ).with_columns(run_id=pl.format("{}-r{}", "source_id", "first_line"))
-        facts = facts.with_columns(as_enum(facts["source_id"]), as_enum(facts["run_id"]))
-        records = records.hstack(facts[present.search_sorted(records["run"])])
-        is_in_run = pl.col("line_no") >= pl.col("first_line")
-        lines = records.select(
-            *("source_id", "line_no", "text"),
-            run_id=only(is_in_run, pl.col("run_id")),
-            logged_at=at.cast(pl.Datetime("us")),
-            level="level",
-            process="process",
-            has_mask="has_mask",
-        ).filter(records["is_first"])
+        return known.with_columns(as_enum(known["source_id"]), as_enum(known["run_id"]))
 
-        records = _without_times_of_notes(records, scan.events)
-        spans = records.group_by("run").agg(
-            first_line=pl.col("first_line").first(),
-            last_line=pl.col("line_no").max(),
-            **bounds(only(is_in_run, at)),
-            offset=pl.col("offset").drop_nulls().first(),
-            level=only(pl.col("is_core"), pl.col("level").to_physical()).min(),
-            has_whole_seconds=(pl.col("is_core") & ~pl.col("is_precise")).any(),
-            processes=process.filter(~pl.col("is_core")).drop_nulls().unique(maintain_order=True).cast(pl.String),
-            is_proven=pl.col("is_telltale").any(),
-            count=pl.len() + pl.col("count").first(),
-            carried_at=pl.coalesce(at.drop_nulls().last(), pl.col("last_at").first()),
-            zone=pl.coalesce(pl.col("offset").drop_nulls().last(), pl.col("zone").first()),
-        )
-        self._carry.update((row[0], row[1:]) for row in spans.select("run", "count", "carried_at", "zone").iter_rows())
-        self._open_runs.update(present)
-
-        records = records.with_columns(
-            seq=pl.int_range(pl.len()).over(run) + pl.col("count"),
-            at=pl.coalesce(at.forward_fill().over(run), "last_at"),
-            offset=pl.coalesce(pl.col("offset").forward_fill().over(run), "zone"),
-        )
-        flaws = records.filter(pl.col("flaw").is_not_null()).select(
-            *_PLACE, process.cast(pl.String), event=pl.col("flaw"), is_proof=pl.lit(False)
-        )
-        events = records.select(*_PLACE, "message_row")[scan.events["row"]].hstack(scan.events.drop("row"))
-        events = events.with_columns(messages["process"].gather(events["message_row"])).drop("message_row")
-        events = pl.concat([events, flaws], how="diagonal")
-        traffic = records.select(*_PLACE, "message_row").join(scan.traffic, on="message_row", maintain_order="left")
-        self._open.append(_Rows(events, _text_of(records, messages), spans, traffic, scan.fields))
-        return lines
-
-    def _release(self, chunks: Sequence[_Rows]) -> tuple[Iterator[Run], pl.DataFrame]:
+    def _make_runs(self, chunks: Sequence[_Rows]) -> tuple[Iterator[Run], pl.DataFrame]:
+        """Makes runs of the rows of whole runs. Also returns their eval steps."""
         offset = pl.col("offset").drop_nulls().first()
         by_run = pl.concat(rows.spans for rows in chunks).group_by("run", maintain_order=True)
         spans = by_run.agg(
@@ -161,7 +150,7 @@ class Assembler:
         steps = by_kind.pop(EvalStarted, None)
         if steps is not None and PathVisitStarted in by_kind and TreeExited in by_kind:
             by_kind[TreeExited] = _with_module_above(by_kind[TreeExited], steps)
-        if Waiting in by_kind:  # A waiting vertex says so every five seconds; only its last word counts.
+        if Waiting in by_kind:  # A waiting vertex says so every five seconds, and only its last line counts.
             by_kind[Waiting] = by_kind[Waiting].unique(["run", "vertex"], keep="last", maintain_order=True)
         eval_steps = pl.DataFrame() if steps is None else steps.select("run", "seq", "line_no", "at", eval_node="node")
         traffic = gather([rows.traffic for rows in chunks], spans)
@@ -180,8 +169,55 @@ class Assembler:
             )
 
 
+def _is_in_run() -> pl.Expr:
+    """A segment may begin with other text, such as a report's, above the run's first line."""
+    return pl.col("line_no") >= pl.col("first_line")
+
+
+def _lines_of(records: pl.DataFrame) -> pl.DataFrame:
+    return records.select(
+        *("source_id", "line_no", "text"),
+        run_id=only(_is_in_run(), pl.col("run_id")),
+        logged_at=pl.col("at").cast(pl.Datetime("us")),
+        level="level",
+        process="process",
+        has_mask="has_mask",
+    ).filter(records["is_first"])
+
+
+def _spans_of(records: pl.DataFrame) -> pl.DataFrame:
+    """For each run, this chunk's part of its `Span`. The last three columns are carried over to the next chunk."""
+    at, process, is_core = pl.col("at"), pl.col("process"), pl.col("is_core")
+    return records.group_by("run").agg(
+        first_line=pl.col("first_line").first(),
+        last_line=pl.col("line_no").max(),
+        **bounds(only(_is_in_run(), at)),
+        offset=pl.col("offset").drop_nulls().first(),
+        level=only(is_core, pl.col("level").to_physical()).min(),
+        has_whole_seconds=(is_core & ~pl.col("is_precise")).any(),
+        processes=process.filter(~is_core).drop_nulls().unique(maintain_order=True).cast(pl.String),
+        is_proven=pl.col("is_telltale").any(),
+        count=pl.len() + pl.col("count").first(),
+        carried_at=pl.coalesce(at.drop_nulls().last(), pl.col("last_at").first()),
+        zone=pl.coalesce(pl.col("offset").drop_nulls().last(), pl.col("zone").first()),
+    )
+
+
+def _events_of(records: pl.DataFrame, scan: Scan) -> pl.DataFrame:
+    """The chunk's events with their places in their runs. A line that is torn or undecodable is an event too."""
+    flaws = records.filter(pl.col("flaw").is_not_null()).select(
+        *_PLACE, pl.col("process").cast(pl.String), event=pl.col("flaw"), is_proof=pl.lit(False)
+    )
+    events = records.select(*_PLACE, "message_row")[scan.events["row"]].hstack(scan.events.drop("row"))
+    events = events.with_columns(scan.messages["process"].gather(events["message_row"])).drop("message_row")
+    return pl.concat([events, flaws], how="diagonal")
+
+
 def _without_times_of_notes(records: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """The recorder's clock and zone need not be the log's. `derive/length.py` sees whether they agree."""
+    """Takes the time and the level off the lines that `etl record` adds, as its clock and zone may not be the log's.
+
+    derive/length.py uses their times later, if the two clocks agree.
+    """
     if (rows := events.filter(pl.col("event").is_in(_NOTES))["row"]).is_empty():
         return records
     is_logged = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(rows.implode())
@@ -200,11 +236,16 @@ def _with_fields(events: pl.DataFrame, kind: type[Event], chunks: Sequence[_Rows
 
 
 def _with_module_above(exits: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame:
+    """From 0.4 to 0.8 `Exiting eval tree: V` lacks the module. An eval line right above has it: `root.net: eval:`."""
     above = steps.select("run", "module_path", seq=pl.col("seq") + 1)
     return exits.drop("module_path").join(above, on=["run", "seq"], how="left", maintain_order="left")
 
 
 def _text_of(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
+    """The lines that the second pass may need as text: the console's, and what plugins write straight to stderr.
+
+    Left out are the lines that were folded into the record above them, and the values of a plan's attributes.
+    """
     is_relayed = ~records["is_core"] & ~records["is_console"] & records["level"].ne_missing("TRACE")
     is_raw = is_relayed & ~matching(messages["message"].gather(records["message_row"]), _PLUGIN_LOG, among=is_relayed)
     is_wanted = (records["is_console"] & ~records["is_folded"] & ~records["is_value"]) | is_raw

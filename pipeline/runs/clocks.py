@@ -1,7 +1,12 @@
-"""Puts a run's times on one clock.
+"""Puts a run's times on one clock, in microseconds.
 
-That is the log's own, if its banner or most of its events have a time. Otherwise it is the clock of a CI system or
-another wrapper, if the lines' prefixes have one. A time of day with no date counts from 1970.
+  2024-03-04T05:06:07.123+0100 [INFO]  Terraform version: 1.7.4       the log's own time: `at`
+  2024-03-04T04:06:09.1234567Z acme_disk.a: Creating...               a CI system's time, in the prefix: `stamp`
+
+The two may differ by any amount, so a run uses only one. It goes by the stamps if more of its events have only a stamp
+than have a time of their own, unless its banner has a time. Otherwise it goes by the log's clock.
+
+A time of day with no date, as Terragrunt prints, is taken to be on 1 January 1970.
 """
 
 import polars as pl
@@ -15,12 +20,12 @@ DAY = 24 * HOUR
 
 
 def dated(at: pl.Expr) -> pl.Expr:
-    """The time if it has a date, else null. A run that has none still gives durations, also across midnights."""
+    """The time if it has a date, else null. Times with no date still give durations, even across midnight."""
     return pl.when(at.cast(pl.Int64) > 365 * DAY).then(at)
 
 
 def bounds(at: pl.Expr) -> dict[str, pl.Expr]:
-    """The first and last of a run's times, and of the lines that have one."""
+    """Aggregates a run's earliest and latest time, and its first and last line with a time of its own."""
     timed = only(at.is_not_null() & pl.col("is_precise").is_not_null(), pl.col("line_no"))
     return {"first_at": at.min(), "last_at": at.max(), "first_timed_line": timed.min(), "last_timed_line": timed.max()}
 
@@ -34,7 +39,7 @@ def _read_stamps(stamps: pl.Series) -> pl.DataFrame:
 
 
 def with_clocks(spans: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """Chooses each run's clock. `stamp_ms`, the step of the prefixes' clock, is set for the runs that go by that."""
+    """Chooses each run's clock. For a run that goes by the stamps, sets `stamp_ms` to their resolution."""
     spans = spans.with_columns(pl.col("first_at", "last_at") - _zone(pl.col("offset")))
     if events["stamp"].null_count() == events.height:
         return spans.with_columns(stamp_ms=pl.lit(None, pl.Float64))
@@ -52,10 +57,14 @@ def with_clocks(spans: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
 
 
 def on_one_clock(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
-    """Sorts by run, and moves times to UTC. Up to 0.14 only the plugin host's lines say which zone core's are in."""
+    """Sorts the rows by run, sets `at` from the run's clock, and moves it to UTC.
+
+    Up to 0.14 Terraform's own lines have no zone. They take that of the run's lines about plugins, which have one.
+    """
 
     def by_stamps(rows: pl.DataFrame) -> pl.DataFrame:
         at = pl.col("at").forward_fill()
+        # If a time with no date goes back by more than half a day, midnight has passed.
         midnights = ((at < DAY) & (at.diff() < -DAY / 2)).fill_null(False).cum_sum().cast(pl.Int64)
         rows = rows.with_columns(_read_stamps(rows["stamp"]))
         return rows.with_columns((at + midnights * DAY).over("run"), pl.col("offset").forward_fill().over("run"))
@@ -69,7 +78,10 @@ def on_one_clock(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_bounds(spans: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """Sets the `bounds` of the runs that go by their prefixes, or have only a time above them, from these events."""
+    """Sets the `bounds` of some runs from these events alone.
+
+    Those are the runs that go by the stamps, and those whose only time is that of a line above their first.
+    """
     wanted = spans.filter(pl.col("stamp_ms").is_not_null() | pl.col("first_at").is_null()).select("run", "first_line")
     timed = events.select("run", "line_no", "at", "is_precise").drop_nulls("at").join(wanted, on="run")
     found = timed.filter(pl.col("line_no") >= pl.col("first_line")).group_by("run").agg(**bounds(pl.col("at")))

@@ -1,4 +1,9 @@
-"""What the notes of `etl record` tell of the runs below them."""
+"""What the lines that `etl record` adds to a log say about the runs between them.
+
+etl record: started the tool tofu in live/vpc
+...
+etl record: exit code 1
+"""
 
 from dataclasses import dataclass
 
@@ -6,22 +11,25 @@ from pipeline.scan.messages.recorder import InvocationExited, InvocationStarted
 
 
 @dataclass(frozen=True)
-class Invocation:
-    """One log of a recording: the tool's own, or that of a script and whatever it called without going through PATH."""
+class RecordedInvocation:
+    """One log of a recording. It is the tool's own, or a script's, with any Terraform that the script ran by path."""
 
     started: InvocationStarted
-    has_overlap: bool
+    has_overlap: bool  # Invocations that ran at the same time wrote to it.
 
     @property
     def is_mixed(self) -> bool:
-        """Whether it cannot tell whose any line is. Within the tool's own log, the rest is only a provisioner's."""
+        """Whether its lines cannot be sorted into runs.
+
+        In the tool's own log an overlap is only a Terraform that a provisioner ran, so that log is still one run.
+        """
         return self.has_overlap and not self.started.is_tool
 
 
 @dataclass
 class Recorded:
-    """Of one run. Times are in UTC."""
+    """What the recorder saw of one run. Times are in UTC."""
 
-    began_at: int | None = None  # Of the whole recording.
+    began_at: int | None = None  # When the whole recording began.
     exit: InvocationExited | None = None
     alive_at: int | None = None  # The last time at which the recorder saw it run.

@@ -1,4 +1,12 @@
-"""What the text around a run says about versions."""
+"""Collects the versions that the text around a run states, for a run whose own output has none.
+
+  ### Terraform Version
+  Terraform v1.5.7
+  on linux_amd64
+  + provider registry.terraform.io/hashicorp/aws v5.1.0
+
+Such text is a "report". It may stand above or below the run, and an issue's comments may each have their own.
+"""
 
 from dataclasses import dataclass, field
 
@@ -6,13 +14,13 @@ from pipeline.grammar.versions import read_versions
 from pipeline.scan.events import Event
 from pipeline.scan.messages.report import Heading, PlatformReported, VersionLine
 
-REPORT_CUES = (VersionLine, PlatformReported, Heading)
-_FIELD_LINES = 14  # An issue template's own comment may stand between a heading and the answer.
+REPORT_SIGNS = (VersionLine, PlatformReported, Heading)
+_FIELD_LINES = 14  # An answer may be this far below its heading, with the template's comment between.
 
 
 @dataclass
 class Report:
-    """Shared by the runs that it is about, and filled in as its lines come: some stand below the log."""
+    """One object is shared by all the runs that it is about, so a line below them can still fill it in."""
 
     tool: str | None = None
     version: str | None = None
@@ -21,34 +29,37 @@ class Report:
 
 
 class Reports:
-    """Those of one source or unit, in order."""
+    """Reads the reports of one source or unit in order. `current` is the one for a run that begins now."""
 
     def __init__(self) -> None:
         self.current = Report()
         self._heading: Heading | None = None
-        self._is_below_report = False  # In a comment, under a post that gave a version.
-        self._listed: set[str] = set()
+        self._is_below_report = False  # In a comment, below a post that stated a version.
+        self._listed: set[str] = set()  # The versions on consecutive lines, down to line `_listed_at`.
         self._listed_at = 0
 
     def begin_comment(self, is_in_use: bool) -> None:
-        """A commenter's log is taken to be of the version above, unless a log there already is."""
+        """`is_in_use` says that a run above has the current report.
+
+        If so, a log in this comment is someone else's run. If not, it is probably the log that the report was missing.
+        """
         self._is_below_report, self._heading = self.current.version is not None, None
         if is_in_use:
             self.current = Report()
 
-    def read(self, cue: Event) -> bool:
-        """Returns whether the line told anything."""
-        if isinstance(cue, Heading):
-            self._heading = cue
-        elif isinstance(cue, PlatformReported):
-            self.current.platform = cue.platform
+    def read(self, event: Event) -> bool:
+        """Returns whether the line stated a version or a platform."""
+        if isinstance(event, Heading):
+            self._heading = event
+        elif isinstance(event, PlatformReported):
+            self.current.platform = event.platform
             return True
-        elif isinstance(cue, VersionLine):
-            return self._read_versions(cue)
+        elif isinstance(event, VersionLine):
+            return self._read_versions(event)
         return False
 
-    def _contradicts(self, version: str, line_no: int) -> bool:
-        """Whether it is one of a list of versions, which does not say what the log is from."""
+    def _is_in_list(self, version: str, line_no: int) -> bool:
+        """Whether the line above has another version. A list of versions does not say which one the log is from."""
         self._listed = {version, *(self._listed if line_no == self._listed_at + 1 else ())}
         self._listed_at = line_no
         return len(self._listed) > 1
@@ -56,7 +67,7 @@ class Reports:
     def _read_versions(self, line: VersionLine) -> bool:
         above = self._heading
         said = read_versions(line.text, above.title if above and line.line_no - above.line_no <= _FIELD_LINES else None)
-        if said.version and self._contradicts(said.version, line.line_no):
+        if said.version and self._is_in_list(said.version, line.line_no):
             self.current.tool = self.current.version = None
             return True
         # A commenter who names another version is not running the one in the report above.

@@ -1,4 +1,11 @@
-"""A run as the second pass sees it: its events by kind, and its unmatched text."""
+"""A run as the second pass sees it: its events by class, and the text that has no events.
+
+  run.of(PluginExited)      all such events, in line order
+  run.first(Banner)         the first, or None
+  run.continuation(event)   the lines below an event that belong to it, such as a graph dump
+
+Events are ordered by `seq`, the position of their record in the run, and never by time: clocks tie, and step back.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,19 +25,19 @@ NEVER = 1 << 62  # A `seq` beyond any record's.
 
 
 class Span(NamedTuple):
-    """What all of a run's records, matched or not, add up to."""
+    """Facts about all of a run's records, whether or not they are events."""
 
     last_line: int
-    first_at: int | None  # Perhaps with no date: see `clocks`.
+    first_at: int | None  # Microseconds. It may have no date: see clocks.py.
     last_at: int | None
     first_timed_line: int | None
     last_timed_line: int | None
-    stamp_ms: float | None  # Set if its times are those in a wrapper's prefix: the step of that clock.
-    offset: int | None
-    level: int | None  # The finest that core logged at, as an index into LEVELS.
-    has_whole_seconds: bool
-    processes: list[str]
-    is_proven: bool
+    stamp_ms: float | None  # The resolution of the CI system's clock, if the run goes by that. Otherwise None.
+    offset: int | None  # Minutes from UTC.
+    level: int | None  # The most verbose level that Terraform itself logged at, as an index into LEVELS.
+    has_whole_seconds: bool  # Terraform's own lines have no fractions of a second, as up to 0.14.
+    processes: list[str]  # The other writers of its lines: plugins, mostly.
+    is_proven: bool  # It has a line that only Terraform or a provider can have written.
 
     @property
     def clock(self) -> str | None:
@@ -47,12 +54,12 @@ class Run:
     source_id: str
     span: Span
     _events: "Events"
-    _kinds: set[type[Event]]  # Of the events that it has.
+    _kinds: set[type[Event]]  # The classes of the events that it has.
     _text: Texts
     _rows: range  # This run's part of `_text`.
-    _dropped: Sequence[range] = ()
+    _dropped: Sequence[range] = ()  # See `without_logged`.
     _is_untimed: bool = False
-    _read: dict[type[Event], list[Any]] = field(default_factory=dict)
+    _read: dict[type[Event], list[Any]] = field(default_factory=dict)  # The events that were asked for so far.
 
     def id(self, letter: str, line_no: int | None) -> str:
         return f"{self.source_id}-{letter}{line_no}"
@@ -102,7 +109,10 @@ class Run:
         return replace(self.without_end(), _is_untimed=True, _read={})
 
     def without_logged(self, ranges: Sequence[range]) -> "Run":
-        """The same run, less the log's events in these ranges of records."""
+        """The same run, without the log's events in these ranges of records, which are copies of others.
+
+        The console's events in those ranges stay, and so do tracebacks, whose copies are merged instead.
+        """
         return replace(self, _dropped=ranges, _read={})
 
     def text(self, start: int, before: int = 0, limit: int | None = None) -> Stream:
@@ -120,12 +130,12 @@ class Run:
         return [self._text.seqs[row] for row in own]
 
     def prefix_of(self, event: Event) -> str:
-        """What a wrapper put before a line of the console."""
+        """What a CI system or a wrapper put in front of a console line, such as Terragrunt's `[vpc] tofu: `."""
         row = bisect_left(self._text.seqs, event.seq, self._rows.start, self._rows.stop)
         return (row < self._rows.stop and self._text.prefixes[row]) or ""
 
     def continuation(self, event: Event) -> list[str]:
-        """The lines with no envelope that directly follow an event."""
+        """The lines right below an event that have no time or level in front, and so may be the rest of its message."""
         texts = self._text
         first = stop = bisect_left(texts.seqs, event.seq + 1, self._rows.start, self._rows.stop)
         while stop < self._rows.stop and texts.seqs[stop] == event.seq + 1 + stop - first and not texts.processes[stop]:
@@ -139,7 +149,10 @@ def between(events: list[E], start: int, stop: int) -> list[E]:
 
 
 class Events:
-    """Events stay in polars until some run asks for their kind."""
+    """The events of all the runs that are handed over together.
+
+    They stay in polars until some run asks for their class, since making objects is slow and many are never needed.
+    """
 
     def __init__(self, frames: Mapping[type[Event], pl.DataFrame]) -> None:
         self._frames = dict(frames)

@@ -1,4 +1,4 @@
-"""Lines that the second pass reads as text: tracebacks, diagnostics and graph dumps."""
+"""The lines that the second pass reads as text: tracebacks, graph dumps, and the rest of a message."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from pipeline.scan.envelopes import UI
 
 
 class Text(NamedTuple):
-    """The place of a line that no shape may claim: a continuation, console text, or a plugin's raw stderr."""
+    """Where a line of text is. It is a console line, the rest of a log message, or a plugin's raw stderr."""
 
     seq: int
     line_no: int
@@ -22,7 +22,7 @@ class Text(NamedTuple):
 
 
 class Texts:
-    """Text stays in polars until it is asked for, as most of it never is."""
+    """The text of all the runs that are handed over together. It stays in polars, since most is never asked for."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self._frame = frame.select(Text._fields).rechunk()
@@ -45,7 +45,7 @@ class Texts:
 
 @dataclass(frozen=True)
 class Stream:
-    """Some lines of text. Few are ever needed as more than their message."""
+    """Some lines of one run's text. `messages` has their words, and indexing gives the place of one."""
 
     messages: list[str]
     _rows: Sequence[int]

@@ -1,4 +1,12 @@
-"""Gathers the lines of HTTP traffic into one event for each record, once their runs are whole."""
+"""Gathers the lines of each HTTP request or response into one `Traffic` event.
+
+  provider.terraform-provider-google: [DEBUG] Google API Request Details:      opens a record, and has its `kind`
+  provider.terraform-provider-google: GET /v1/projects/lab/topics HTTP/1.1     adds its method and URL
+  provider.terraform-provider-google: Host: pubsub.googleapis.com              adds its host
+
+scan/traffic/ has read each line by itself. They are put together only once the run is whole, since a dump may be cut by
+the end of a chunk.
+"""
 
 from collections.abc import Sequence
 
@@ -14,11 +22,11 @@ from pipeline.scan.traffic.model import Kind, Traffic, UnknownRequest
 
 _NO_LINES = pl.DataFrame(schema={"kind": str, "format": str, "status": str, "is_unknown": bool})
 _ORIGIN = "^https?://[^/]*"
-_LONGEST_RELAY = 600_000_000  # A plugin's time that is further from core's is on another clock.
+_LONGEST_RELAY = 600_000_000  # Microseconds. A plugin's own time that is further from Terraform's is ignored.
 
 
 def gather(chunks: Sequence[pl.DataFrame], spans: pl.DataFrame) -> dict[type[Event], pl.DataFrame]:
-    """Each chunk has the columns that its lines give. A line with a `kind` opens a record."""
+    """The events of these lines, by class. A chunk has only the columns that some line of it fills."""
     if not any({"kind", "http_version", "is_unknown"}.intersection(lines.columns) and lines.height for lines in chunks):
         return {}
     lines = on_one_clock(pl.concat([*chunks, _NO_LINES], how="diagonal", rechunk=True).drop("message_row"), spans)
@@ -36,14 +44,20 @@ def gather(chunks: Sequence[pl.DataFrame], spans: pl.DataFrame) -> dict[type[Eve
 
 
 def _records(lines: pl.DataFrame) -> pl.DataFrame:
-    """A dump comes line by line from one process, between other processes' lines, or as one record with bare lines."""
+    """A row for each opening line, with its null fields filled from the lines that continue it.
+
+    A plugin's dump may be logged line by line, each with the plugin's name, and with other processes' lines between. Or
+    it is one log record, whose further lines are bare: they have no time and no name.
+    """
     index, process, is_opener = pl.col("index"), pl.col("process"), pl.col("kind").is_not_null()
     lines = lines.with_row_index().with_columns(owner=process.forward_fill().over("run"))
     lines = lines.with_columns(record=only(is_opener, index).forward_fill().over("run", "owner"))
-    # A bare line has the time of the last envelope above it, which is the opener's only if it continues that record.
+    # A bare line has the time of the last log line above it. If that is not the opening line's time, it continues some
+    # other record.
     opened_at = pl.col("at").gather(pl.col("record"))
     below = lines.filter(~is_opener & (process.is_not_null() | pl.col("at").eq_missing(opened_at)))
-    if "is_tail" in below.columns:  # A record's own fields outrank what its body only seems to say.
+    if "is_tail" in below.columns:
+        # A record's last line has its real fields, such as the status. They win over look-alikes in the body.
         below = below.sort("is_tail", nulls_last=True, maintain_order=True)
     names = [name for name in lines.columns if name not in (*PLACE, "run", "index", "owner", "record")]
     names = [name for name in names if below[name].null_count() < below.height]
@@ -53,6 +67,7 @@ def _records(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _tidied(records: pl.DataFrame) -> pl.DataFrame:
+    """Turns the captured text into `Traffic`'s fields, and adds the `key` that a response shares with its request."""
     url, operation, at = pl.col("url"), pl.col("operation").str.splitn("/", 2), pl.col("at")
     is_qualified = operation.struct[1].is_not_null()  # `Route 53/GetChange`
     own_time = pl.col("plugin_time").str.to_datetime("%FT%T%.f%#z", time_unit="us", strict=False).cast(pl.Int64)
@@ -62,6 +77,7 @@ def _tidied(records: pl.DataFrame) -> pl.DataFrame:
         pl.col("status", "took_ms", "retry_after").cast(pl.Int32, strict=False),
         pl.col("names_rate_limit").is_not_null(),
         pl.col("attempt").str.extract("[0-9]+", 0).cast(pl.Int32, strict=False),
+        # `ValidationException:http://internal.amazon.com/` and `com.amazon.coral#ValidationException`.
         pl.col("error_code").str.replace(":.*", "").str.replace(".*#", ""),
         pl.col("location").str.replace(_ORIGIN, ""),
         pl.col("name", "object_id").str.replace("^.*[/:]", ""),

@@ -132,9 +132,8 @@ class _Groups:
         self.by_key[record.key].append(attempt)
 
     def _exchange(self, record: Traffic) -> None:
-        self._add_answer(
-            HttpAnswer.of(record), f"line {record.seq}"
-        )  # A key of its own, as it answers no other request.
+        """A request and its response in one record. It gets a key of its own, since it answers no other request."""
+        self._add_answer(HttpAnswer.of(record), f"line {record.seq}")
 
     def _key_of(self, record: Traffic) -> str:
         """The key of the last request to the same URL, so that a retrying client's line joins the dump of its call."""

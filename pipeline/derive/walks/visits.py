@@ -77,9 +77,7 @@ class VisitPairing:
             self.is_torn = True
         self._walk = self._walks.at(event.seq) if event else None
         self._by_line_name: dict[str, list[Visit]] = defaultdict(list)  # By the name that their lines use.
-        self._by_step_address: dict[str, list[Visit]] = defaultdict(
-            list
-        )  # The open ones, by the address that their steps use.
+        self._by_step_address: dict[str, list[Visit]] = defaultdict(list)  # Only the open ones.
         self._expanding: dict[tuple[str, bool], Visit] = {}  # Open containers, by address and whether they destroy.
         self._wanting_slot: set[Visit] = set()  # Those that hold a slot, or wait for one.
         self._found_slot_free: set[Visit] = set()  # Those that found a slot free, and have logged no step yet.

@@ -9,6 +9,7 @@ holds up the rest, here `acme_disk.a`. A vertex may also wait for a parallelism 
 
 from typing import NamedTuple
 
+from pipeline.derive.identity import DEFAULT_PARALLELISM
 from pipeline.derive.walks.model import Visit, Walk, Walks
 from pipeline.derive.walks.status import Endings
 from pipeline.runs.run import NEVER, Run, between
@@ -17,7 +18,6 @@ from pipeline.scan.messages import backend, console
 from pipeline.scan.messages.banner import Shutdown
 from pipeline.scan.messages.graph import VertexSkipped, Waiting
 
-_DEFAULT_PARALLELISM = 10
 _REPEATED_WITHIN_US = 6_000_000  # Microseconds. A wait that is not logged again within this time is over.
 # Any of these below a wait shows that the walk got past it.
 _ENDINGS = (Shutdown, backend.MovedOn, backend.LockReleased, console.Planned, console.Finished, console.ErrorShown)
@@ -45,7 +45,7 @@ def read_waits(run: Run, walks: Walks, endings: Endings, parallelism: int | None
 
     started = {visit.name: visit for visit in visits}
     waiting = _last_waits(run, walk.start.seq if walk and walk.known_by == "log" else 0, started)
-    queue = _waiting_for_slots(unfinished, parallelism or _DEFAULT_PARALLELISM)
+    queue = _waiting_for_slots(unfinished, parallelism or DEFAULT_PARALLELISM)
     waits = [Wait(one.start, walk, one.name, None, holder.name, holder, 1) for one, holder in queue.items()]
     chains = _chain_ends(waiting)
     blockers = {end: _last_instance(started.get(end), endings) for end in {end for end, _ in chains.values()}}
