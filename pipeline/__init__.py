@@ -61,7 +61,7 @@ def triage(file: _Path, store: _Path | None = None) -> dict[str, Any]:
     `file` may also be the URL of a GitHub issue, gist or attachment.
     """
     from pipeline.analysis.triage.requests import triage_file
-    from pipeline.present.results import plain
+    from pipeline.present.json_values import plain
 
     return dict(plain(triage_file(os.fspath(file), _checked(store))))
 
@@ -70,7 +70,7 @@ def profile(run: _Path, store: _Path | None = None) -> dict[str, Any]:
     """Where a run's time went. `run` is the start of a run's id, `latest`, or a log file, which is not stored."""
     from pipeline.analysis.profile.choosing import one_run
     from pipeline.analysis.profile.timings import gather
-    from pipeline.present.results import plain
+    from pipeline.present.json_values import plain
 
     return dict(plain(gather(one_run(os.fspath(run), lambda: connect(store)))))
 
@@ -87,10 +87,10 @@ def compare(
 
     `same` names the labels that must be equal in the series. With `fail_over`, such as "25%", `["gate"]["is_over"]`
     says whether the command would exit with 3. For `latest` or a kept log with several plans or applies,
-    `["recording"]` has the verdict on each, and the rest is about the one that matters most.
+    `["recording"]` compares the length of each, and the rest is about the one that matters most.
     """
     from pipeline.analysis.profile.differences import gather, share_of
-    from pipeline.present.results import plain
+    from pipeline.present.json_values import plain
 
     names = os.fspath(run), None if later is None else os.fspath(later)
     keys = [same] if isinstance(same, str) else list(same)

@@ -202,7 +202,7 @@ def test_the_last_attempt_is_lost_only_if_it_has_no_response(store):
 def test_a_call_that_keeps_failing_is_reported_with_its_status(store):
     denied = profile(store, "denied")
     assert "EC2 CreateVpc was denied 4 times in a row over 30.1 s, with 400 AccessDeniedException" in denied
-    assert "back-off 29.7 s, polling none" in denied
+    assert "29.7 s backing off before retries" in denied and "between polls" not in denied
     assert "failed 3 times in a row over 2.1 s, with 502 (from line 3), and then" in profile(store, "bad gateway")
     assert "fail" not in profile(store, "not found").lower()
 

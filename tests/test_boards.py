@@ -167,7 +167,7 @@ def test_a_series_shows_its_slow_night_and_leads_to_that_runs_budget(server):
     heights = [float(dot["cy"].rstrip("%")) for dot in series.select(".plot circle")]
     assert heights[4] < heights[1] < heights[0] == heights[3] < heights[2]
     budget = server.follow(series, "2024-03-05", ".rows").select_one("#time_budget")
-    assert re.search(r"plan walk\s*48.0 s · 96%", budget.text)
+    assert re.search(r"plan\s*48.0 s · 96%", budget.text)
 
 
 def test_an_error_leads_to_its_line(server):

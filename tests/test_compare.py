@@ -64,8 +64,8 @@ def recordings(folder, *names):
 
 def test_compare_ranks_what_got_slower(tmp_path):
     text = said("compare", *recordings(tmp_path, "1.9.8-before", "1.9.8-after"))
-    assert "What changed most is the apply walk, from 4.1 s to 6.1 s." in text.splitlines()[2]
-    assert text.partition("By phase\n")[2].split()[:2] == ["apply", "walk"]
+    assert "What changed most is the apply phase, from 4.1 s to 6.1 s." in text.splitlines()[2]
+    assert text.partition("By phase\n")[2].split()[:2] == ["apply", "4.1"]
     slowest = text.partition("By resource (work)\n")[2].splitlines()[0]
     assert " ".join(slowest.split()) == "apply time_sleep.db 1.0 s -> 4.0 s 3.0 s slower"
 

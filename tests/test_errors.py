@@ -46,11 +46,11 @@ def test_a_denial_is_laid_out_by_field(tmp_path):
     log = "acme_vm.a: Still creating... [2m10s elapsed]\n" + error(f"creating VM: {AWS.format(403, '4c', denial)}")
     words = reply(tmp_path, log)
     for field in (
-        "Resource: acme_vm.a, after at least 2 min 10 s of its create",
+        "Resource: acme_vm.a, whose create had run for at least 2 min 10 s",
         "Where: main.tf:7",
         "API call: EC2: RunInstances, status 403, code AccessDenied",
         "Denied action: iam:PassRole",
-        "Whose: the API's answer, as reported by terraform-provider-acme",
+        "Comes from: the API, as reported by terraform-provider-acme",
     ):
         assert f"  - {field}\n" in words
     assert "4c" not in words

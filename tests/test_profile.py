@@ -57,7 +57,7 @@ def test_a_chain_of_quick_resources_with_slots_to_spare_never_waited(tmp_path):
             "-parallelism",
         ),
         ("0.13.7-parallelism-2.log", ["parallelism limit of 2", "whole seconds"], ".0 s"),
-        ("1.14.9-hung.log", ["never finished", "time_sleep.stuck", "7 vertices are waiting for it"], "held back"),
+        ("1.14.9-hung.log", ["Never finished", "time_sleep.stuck", "holds up 7 later steps"], "held back"),
         ("1.9.8-panic-console.txt", ["whole seconds", "TF_LOG=TRACE", "unknown"], "Critical path"),
         ("terraform-1.5.7-core-panic.log", ["no timings"], " 0 s"),
     ],
@@ -117,5 +117,5 @@ def test_python_returns_what_the_json_holds_and_markdown_has_tables(etl, sample_
     printed = etl("triage", crash, "--format", "json", store=sample_store).stdout
     assert pipeline.triage(crash, store=sample_store) == json.loads(printed)
     text = etl("profile", SLOW, "--format", "markdown").stdout
-    assert "\nThe run took 4.7 s. Its largest part was the apply walk, 4.2 s (90%).\n" in text
+    assert "\nThe run took 4.7 s. Its largest part was the apply phase, 4.2 s (90%).\n" in text
     assert "| `time_sleep.canary[2]` | create | 1.0 s | 3.0 s |" in text

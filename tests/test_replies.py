@@ -13,7 +13,7 @@ def test_a_requested_dump_says_what_everything_was_waiting_for(tmp_path):
     findings = triaged(tmp_path, log_text("0.12.31-sigquit.log"))
     (wait,) = findings["waiting"]
     assert wait["is_stalled"] and {vertex["name"].partition(".")[0] for vertex in wait["vertices"]} == {"time_sleep"}
-    assert "Where the goroutines stood" in worded(findings)
+    assert "What the goroutines were doing" in worded(findings)
 
 
 def logged(seconds, message, level="TRACE"):
@@ -29,7 +29,7 @@ def test_a_log_that_merely_stops_is_not_called_stalled(tmp_path, seconds, is_sta
     )
     findings = triaged(tmp_path, log)
     reply = worded(findings)
-    assert "acme_disk.a (holds up 2 other vertices)" in reply
+    assert "acme_disk.a (holds up 2 later steps)" in reply
     assert ("waiting for 5 min" in reply, findings["has_findings"]) == (is_stalled, is_stalled)
 
 
@@ -38,9 +38,7 @@ def test_a_run_that_its_user_gave_up_on_says_what_it_was_waiting_for(tmp_path):
     failure = error("waiting for disk: context canceled", address="acme_disk.a").partition("\n\n")[2]
     for log in (console, console + failure):
         reply = worded(triaged(tmp_path, "$ terraform apply\n" + log))
-        assert (
-            reply.startswith("The run ends after waiting for 40 min") and "acme_disk.a (create, for at least" in reply
-        )
+        assert reply.startswith("The run had been waiting for 40 min") and "acme_disk.a (create, for at least" in reply
 
 
 def test_a_run_that_ends_at_the_state_lock_says_so(tmp_path):

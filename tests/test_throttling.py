@@ -62,7 +62,8 @@ def test_a_throttled_plan_is_blamed_on_its_service_and_not_on_a_chain(etl, sampl
     assert held_by == "throttling"
     text = etl("profile", run_id, store=sample_store).stdout
     assert "The run was throttled" in text and "Route 53 ListResourceRecordSets (59 of 89 attempts" in text
-    assert "API calls 16.3 s, back-off 3 min 57 s, polling none" in text and "Make fewer calls to Route 53" in text
+    assert "16.3 s waiting for responses, 3 min 57 s backing off before retries, 33.3 s on other work" in text
+    assert "Make fewer calls to Route 53" in text
     assert [words for words in ("Raise -parallelism", "dependency chain", "Speed up") if words in text] == []
 
 
@@ -91,7 +92,7 @@ def test_a_call_that_has_not_returned_is_named(etl):
 def test_compare_says_which_operations_got_slower_or_more_frequent(tmp_path):
     write_logs(tmp_path, {"a.log": apply(), "b.log": apply(throttles=4, get_ms=900, gets=3)})
     text = " ".join(said("compare", tmp_path / "a.log", tmp_path / "b.log").split())
-    assert "(mean response) IAM GetRole 200 ms -> 900 ms 700 ms slower 1 with no real difference" in text
+    assert "(mean response) IAM GetRole 200 ms -> 900 ms 700 ms slower 1 other with no real difference" in text
     assert "(back-off and polling) IAM CreateRole <1 ms -> 8.0 s 8.0 s slower" in text
     assert "(attempts) IAM GetRole 8 -> 24 more frequent IAM CreateRole 8 -> 12 more frequent" in text
 

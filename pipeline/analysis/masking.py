@@ -3,8 +3,8 @@
 from duckdb import DuckDBPyConnection
 
 from pipeline.settings import MASKING_SINCE
+from pipeline.store.sql_files import ask_values
 
 
 def has_older_masking(db: DuckDBPyConnection) -> bool:
-    query = "select 1 from sources where status = 'ingested' and parser_version < ? limit 1"
-    return db.execute(query, [MASKING_SINCE]).fetchone() is not None
+    return bool(ask_values(db, "lookup/older_masking", str, since=MASKING_SINCE))

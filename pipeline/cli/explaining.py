@@ -11,7 +11,7 @@ from pipeline.cli.common import StoreOption, open_store, say, warn
 from pipeline.cli.formats import FormatOption, ReplyFormat, reply
 from pipeline.present.text import inert, one_line
 
-_IDS = 10
+_IDS_LISTED = 10
 
 
 FileArgument = Annotated[
@@ -60,9 +60,12 @@ def show(
     findings = triage_stored(run, open_store(store))
     reply(findings, document, reply_format)
     if reply_format == ReplyFormat.TEXT:
-        errors = {error["signature"]: error["error_id"] for error in reversed(findings["errors"]) if error["signature"]}
+        # The first error of each signature. These ids are what `etl mark` takes.
+        errors = {
+            error["signature"]: error["error_id"] or "" for error in reversed(findings["errors"]) if error["signature"]
+        }
         ids = [findings["runs"][0]["run_id"], *(crash["panic_id"] for crash in findings["crashes"])]
-        say(f"\nIds: {', '.join([*ids, *sorted(errors.values())][:_IDS])}\nFrom: {findings['runs'][0]['path']}")
+        say(f"\nIds: {', '.join([*ids, *sorted(errors.values())][:_IDS_LISTED])}\nFrom: {findings['runs'][0]['path']}")
 
 
 def redact(file: FileArgument, store: StoreOption = None) -> None:

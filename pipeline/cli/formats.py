@@ -3,12 +3,14 @@
 import json
 from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
 import typer
 
 from pipeline.cli.common import say, terminal_width
 from pipeline.present.document import Element, as_markdown, as_text
+
+ReplyValues = TypeVar("ReplyValues")
 
 
 class ReplyFormat(StrEnum):
@@ -22,11 +24,11 @@ FormatOption = Annotated[
 ]
 
 
-def reply(values: dict[str, Any], document: Callable[[dict[str, Any]], Iterable[Element]], form: ReplyFormat) -> None:
-    """Prints the values, or the document that words them."""
-    from pipeline.present.results import plain
-
+def reply(values: ReplyValues, document: Callable[[ReplyValues], Iterable[Element]], form: ReplyFormat) -> None:
+    """Prints the values as JSON, or else the document that puts them into words."""
     if form == ReplyFormat.JSON:
+        from pipeline.present.json_values import plain
+
         say(json.dumps(plain(values), indent=2))
     elif form == ReplyFormat.MARKDOWN:
         say(as_markdown(document(values)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,8 +14,11 @@ from pipeline.cli.files import write_whole
 from pipeline.cli.formats import FormatOption, ReplyFormat, reply
 from pipeline.errors import EtlError
 
+if TYPE_CHECKING:
+    from pipeline.analysis.profile.runs import RunFacts
+
 _RUN_HELP = "The start of a run's id, `latest` for the store's latest run, or a log file, which is not stored."
-_PAST_THRESHOLD = 3
+_EXIT_TOO_SLOW = 3
 
 
 def profile(
@@ -31,6 +34,7 @@ def profile(
     Example: etl profile apply.log --trace apply.json
     """
     from pipeline.analysis.profile.choosing import one_run
+    from pipeline.analysis.profile.timeline import timeline_of
     from pipeline.analysis.profile.timings import gather
     from pipeline.present.profile.profile import document
     from pipeline.present.profile.trace import chrome_trace
@@ -39,10 +43,10 @@ def profile(
     if trace and Path(run).exists() and trace.exists() and trace.samefile(run):
         raise EtlError(f"--trace would overwrite the log {run}.")
     timings = gather(chosen)
-    _note_choice(run, timings["run"])
+    _say_which_run(run, timings["run"])
     reply(timings, document, reply_format)
     if trace:
-        write_whole(trace, json.dumps(chrome_trace(chosen)).encode())
+        write_whole(trace, json.dumps(chrome_trace(timeline_of(chosen))).encode())
         warn(f"Wrote {trace}. Open it in Perfetto.")
 
 
@@ -74,15 +78,15 @@ def compare(
     except EtlError as error:
         raise typer.BadParameter(str(error), param_hint="--fail-over") from error
     differences = gather(first, second, cache(lambda: open_store(store).connect()), same or [], share)
-    if second is not None:
-        _note_choice(first, differences["before"])
-    _note_choice(second or first, differences["after"])
+    if differences["before"]:
+        _say_which_run(first, differences["before"])
+    _say_which_run(second or first, differences["after"])
     reply(differences, document, reply_format)
     if differences["gate"] and differences["gate"]["is_over"]:
-        raise typer.Exit(_PAST_THRESHOLD)
+        raise typer.Exit(_EXIT_TOO_SLOW)
 
 
-def _note_choice(name: str, run: dict[str, Any]) -> None:
+def _say_which_run(name: str, run: RunFacts) -> None:
     if (run["runs_in_file"] or 1) > 1:
         chosen = f"{run['command'] or 'run'} {run['run_id']}"
         warn(f"{name} holds {run['runs_in_file']} runs, and this is the {chosen}. Ingest it to choose another.")

@@ -41,12 +41,12 @@ def sql(
     """
     with open_store(store).connect() as db:
         if query is not None:
-            _answer(db, query, row_format)
+            _print_rows(db, query, row_format)
             return
         has_failed = False
-        for statement in _statements():
+        for statement in _read_statements():
             try:
-                _answer(db, statement, row_format)
+                _print_rows(db, statement, row_format)
             except EtlError as error:
                 warn(f"Error: {error}")
                 has_failed = True
@@ -54,7 +54,7 @@ def sql(
             raise typer.Exit(1)
 
 
-def _answer(db: DuckDBPyConnection, query: str, row_format: RowFormat) -> None:
+def _print_rows(db: DuckDBPyConnection, query: str, row_format: RowFormat) -> None:
     from pipeline.present import results
 
     rows = results.ask(db, query)
@@ -66,7 +66,7 @@ def _answer(db: DuckDBPyConnection, query: str, row_format: RowFormat) -> None:
         warn(f"Only the first {results.TABLE_ROWS:,} rows are shown. The other formats print them all.")
 
 
-def _statements() -> Iterator[str]:
+def _read_statements() -> Iterator[str]:
     is_interactive = sys.stdin.isatty()
     if is_interactive:
         with suppress(ImportError):

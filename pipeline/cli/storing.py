@@ -32,16 +32,6 @@ from pipeline.read.limits import UNPACK_FLOOR_MB, UNPACK_RATIO, Limits
 
 _LISTED = 10
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24}
-# Each with what has rows whenever it has, and is quicker to ask.
-_WORTH_TRYING = {
-    "run_overview": "runs",
-    "crash_signatures": "panics",
-    "error_signatures": "errors where signature is not null",
-    "eval_before_eof": "eval_before_eof",
-    "walk_latency": "walk_latency",
-    "api_latency": "api_latency",
-    "issues": "issues",
-}
 _LINKS = {
     "ingested": "with a log",
     "skipped": "with none",
@@ -165,10 +155,11 @@ def _print_summary(summary: Summary, store: Path | None) -> None:
 
 
 def _views_with_rows(store: Path | None) -> list[str]:
+    from pipeline.analysis.suggestions import views_with_rows
     from pipeline.store.snapshots import Store
 
     with Store.at(store).connect() as db:
-        return [view for view, rows in _WORTH_TRYING.items() if db.execute(f"select 1 from {rows} limit 1").fetchall()]
+        return views_with_rows(db)
 
 
 def forget(

@@ -1,1 +1,1 @@
-"""Answers for people, as text, Markdown and JSON. These read tables and views only."""
+"""Puts answers into words and prints them: as text, Markdown, JSON, CSV or Parquet. analysis/ works them out."""

@@ -1,4 +1,10 @@
-"""A short document that prints as plain text or as Markdown. Whatever comes from a log is marked, and stays text."""
+"""A short document that prints as plain text or as Markdown.
+
+    [Title(["Error at line 7"]), Paragraph(["Resource: ", Quoted("aws_vpc.main")])]
+
+Whatever comes from a log is wrapped in `Quoted`, and becomes code in Markdown. A stranger's log can then put no link,
+image or @mention into a reply that a bot posts.
+"""
 
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
@@ -40,20 +46,26 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Items:
+    """A bulleted list."""
+
     items: Sequence[Sequence[Phrase]]
 
 
 @dataclass(frozen=True)
 class Verbatim:
+    """Lines that are printed as they are, in a fixed-width font."""
+
     lines: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Grid:
+    """A table."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[Phrase]]
     right: Collection[int] = ()  # The columns that hold numbers.
-    needs_header: bool = True  # In plain text. Markdown has no table without one.
+    needs_header: bool = True  # Whether plain text shows the header. A table in Markdown always has one.
 
 
 Element = Title | Paragraph | Items | Verbatim | Grid
@@ -63,13 +75,13 @@ def joined(items: Iterable[Sequence[Phrase]], separator: str) -> list[Phrase]:
     return [piece for item in items for piece in (separator, *item)][1:]
 
 
-def _plain(piece: Phrase) -> str:
+def _plain_text(piece: Phrase) -> str:
     return one_line(piece if isinstance(piece, str) else piece.text if isinstance(piece, Quoted) else piece.address)
 
 
-def as_text(blocks: Iterable[Element], width: int | None = None) -> str:
+def as_text(elements: Iterable[Element], width: int | None = None) -> str:
     def fill(pieces: Sequence[Phrase], first: str, rest: str) -> str:
-        text = "".join(map(_plain, pieces))
+        text = "".join(map(_plain_text, pieces))
         if width is None:
             return first + text
         return textwrap.fill(
@@ -77,8 +89,8 @@ def as_text(blocks: Iterable[Element], width: int | None = None) -> str:
         )
 
     lines = []
-    for block in blocks:
-        match block:
+    for element in elements:
+        match element:
             case Title(pieces, level):
                 title = fill(pieces, "", "")
                 lines += ["", title, *(["=" * max(map(len, title.splitlines()))] if level == 1 else [])]
@@ -89,24 +101,24 @@ def as_text(blocks: Iterable[Element], width: int | None = None) -> str:
             case Verbatim(text):
                 lines += [f"    {inert(line)}".rstrip() for line in text]
             case Grid(header, rows, right, needs_header):
-                cells = [[_plain(cell) for cell in row] for row in ([header, *rows] if needs_header else rows)]
+                cells = [[_plain_text(cell) for cell in row] for row in ([header, *rows] if needs_header else rows)]
                 lines += [f"    {line}" for line in aligned(cells, [n in right for n in range(len(header))])]
     return "\n".join(lines).lstrip("\n")
 
 
-def as_markdown(blocks: Iterable[Element]) -> str:
+def as_markdown(elements: Iterable[Element]) -> str:
     def inline(piece: Phrase) -> str:
         if isinstance(piece, Hyperlink) and piece.address.startswith(("https://", "http://")):
             return f"<{quote(piece.address, safe=':/#?&=%+@')}>"
         if isinstance(piece, str):
             return piece
-        text = _plain(piece)
+        text = _plain_text(piece)
         ticks = backticks_around(text, 1)
         return f"{ticks} {text} {ticks}" if len(ticks) > 1 or not text else f"`{text}`"
 
     parts = []
-    for block in blocks:
-        match block:
+    for element in elements:
+        match element:
             case Title(pieces, level):
                 parts.append(f"{'#' * (level + 2)} {''.join(map(inline, pieces))}")
             case Paragraph(pieces):

@@ -17,14 +17,14 @@ from pipeline.store import catalog
 from pipeline.store.snapshots import OWN_NAMES, Store
 from pipeline.store.views import literal
 
-_MARK = "etl_export"  # A key in each file's metadata, by which a later export knows what it may replace.
+_EXPORT_KEY = "etl_export"  # A key in each file's metadata, by which a later export knows what it may replace.
 # One thread keeps the rows' order, and the memory the same on any machine. What does not fit spills to $TMPDIR.
-_BOUNDS = "set threads = 1; set memory_limit = '400MB'; set preserve_insertion_order = false"
-_FORMAT = f"format parquet, compression snappy, row_group_size_bytes '32MB', kv_metadata {{{_MARK}: '1'}}"
+_MEMORY_SETTINGS = "set threads = 1; set memory_limit = '400MB'; set preserve_insertion_order = false"
+_FORMAT = f"format parquet, compression snappy, row_group_size_bytes '32MB', kv_metadata {{{_EXPORT_KEY}: '1'}}"
 
 
 def export(store: Store, destination: str) -> dict[str, int]:
-    """The number of rows under each name. All files are of one snapshot, and are made before any is replaced."""
+    """Returns the number of rows in each file. All are from one snapshot, and are written before any is replaced."""
     store.check_path()
     manifest = store.manifest()
     files = {f"{relation.name}.parquet": relation for relation in relations() if relation.kind != "macro"}
@@ -35,13 +35,15 @@ def export(store: Store, destination: str) -> dict[str, int]:
         _check_replaceable(system, (f"{folder}/{name}" for name in files), destination)
         if is_local:
             Path(folder).mkdir(parents=True, exist_ok=True)
-        # A catalog of our own, since the store's would spill into the store, which may be read-only.
+        # DuckDB puts its temporary files beside the catalog, and the store may be read-only. So use a copy elsewhere.
         with (
             catalog.temporary(store.root, manifest, store.damage()) as db,
             tempfile.TemporaryDirectory(prefix=".etl-export-", dir=folder if is_local else None) as staging,
         ):
             db.execute("set enable_progress_bar = false")
-            counts = {relation.name: _write(db, relation, f"{staging}/{name}") for name, relation in files.items()}
+            counts = {
+                relation.name: _write_parquet(db, relation, f"{staging}/{name}") for name, relation in files.items()
+            }
             for name in files:
                 if is_local:
                     Path(staging, name).replace(Path(folder, name))
@@ -77,16 +79,16 @@ def _is_exported(system: fs.FileSystem, path: str) -> bool:
         metadata = parquet.read_metadata(path, filesystem=system)
     except pyarrow.ArrowInvalid:
         return False
-    # A program that edits the file may carry our mark over.
-    return _MARK.encode() in (metadata.metadata or {}) and str(metadata.created_by).startswith("DuckDB")
+    # A file that someone edited, as with pyarrow, may still have our key. It then names another writer.
+    return _EXPORT_KEY.encode() in (metadata.metadata or {}) and str(metadata.created_by).startswith("DuckDB")
 
 
-def _write(db: duckdb.DuckDBPyConnection, relation: Relation, path: str) -> int:
-    # A sum of integers has 128 bits, which Parquet would hold as a float.
+def _write_parquet(db: duckdb.DuckDBPyConnection, relation: Relation, path: str) -> int:
+    # DuckDB gives a sum of integers 128 bits, and would write that to Parquet as a float.
     columns = ", ".join(f'"{name}"{"::bigint" * (kind == "HUGEINT")} as "{name}"' for name, kind, _ in relation.columns)
     copy = f"copy (select {columns} from {relation.name}) to {literal(path)} ({_FORMAT})"
     try:
-        ((rows,),) = db.execute(f"{_BOUNDS}; {copy}").fetchall()
-    except duckdb.OutOfMemoryException:  # Not every step of a view can spill.
+        ((rows,),) = db.execute(f"{_MEMORY_SETTINGS}; {copy}").fetchall()
+    except duckdb.OutOfMemoryException:  # Some steps of a query cannot move their data to disk.
         ((rows,),) = db.execute(f"reset memory_limit; {copy}").fetchall()
     return int(rows)

@@ -1,4 +1,4 @@
-"""The phases of a run that are not walks, and what every command and page calls them."""
+"""What every command and page calls the phases of a run. The keys are those of `time_budget.phase`."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,12 @@ from typing import NamedTuple
 class Phase(NamedTuple):
     label: str  # In a table.
     noun: str  # In a sentence.
-    activity: str | None = None  # What a run that is still in it is doing.
+    activity: str | None = None  # Completes "the run is ...".
     remedy: str | None = None  # What would shorten it.
 
 
 _SMALLER_STATE = "Make the state smaller, or run closer to its backend"
-PHASES = {
+_OUTSIDE_WALKS = {
     "install": Phase(
         "install",
         "installing providers and modules",
@@ -29,13 +29,14 @@ PHASES = {
         "approval", "the wait for approval or input", "waiting for approval, or for the value of a variable"
     ),
     "state_write": Phase("state write", "writing the state", "writing the state", _SMALLER_STATE),
-    "other": Phase("other", "time outside the named phases"),
+    "other": Phase("other", "start-up and the time between phases"),
 }
 
 
-def phase(name: str) -> Phase:
-    return PHASES.get(name) or Phase(f"{name} walk", f"the {name} walk")
+def phase(name: str | None) -> Phase:
+    """Any other name is that of a walk through the graph, such as `plan`. None is a walk that the log does not name."""
+    return _OUTSIDE_WALKS.get(name or "") or Phase(name or "main", f"the {name or 'main'} phase")
 
 
-def phase_name(name: str, in_sentence: bool = False) -> str:
+def phase_name(name: str | None, in_sentence: bool = False) -> str:
     return phase(name).noun if in_sentence else phase(name).label

@@ -10,7 +10,7 @@ from pipeline.tables import TABLES
 class Relation:
     name: str
     kind: str
-    summary: str  # A view's question, or a table's grain.
+    summary: str  # The question that a view answers, or what one row of a table stands for.
     notes: str
     columns: list[tuple[str, str, str]]  # Name, type and meaning.
 

@@ -1,9 +1,11 @@
-"""Keeps text from logs as text, wherever it is shown, and words numbers for people."""
+"""Escapes text from logs, so that no terminal or Markdown viewer acts on it, and words numbers for people."""
 
 import re
 from collections.abc import Sequence
 
+# Control characters, and those that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# An underscore inside a word, as in aws_vpc, is no markup and needs no escape.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&@#$!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 
 
@@ -25,7 +27,7 @@ def markdown_text(text: str) -> str:
 
 
 def backticks_around(text: str, least: int) -> str:
-    """A run of backticks that the text cannot close."""
+    """A fence for the text as Markdown code: more backticks in a row than the text itself has."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
@@ -34,7 +36,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def duration(ms: float | None, resolution_ms: float | None = 1) -> str:
-    """No finer than the clock that measured it."""
+    """Such as `250 ms`, `4.2 s` or `3 min 57 s`. A time from a clock with whole seconds gets no fraction."""
     if ms is None:
         return "unknown"
     is_coarse = (resolution_ms or 1) >= 1000
@@ -49,6 +51,11 @@ def duration(ms: float | None, resolution_ms: float | None = 1) -> str:
 def lower_bound(wording: str, ms: float | None, resolution_ms: float | None) -> str:
     """The wording with "at least 3 s" for its `{}`, or nothing if no time is known."""
     return wording.format(f"at least {duration(ms, resolution_ms)}") if ms else ""
+
+
+def holds_up(vertices: int) -> str:
+    """What waits for a resource is not only other resources, but also outputs, modules and providers."""
+    return f"holds up {counted(vertices, 'later step')}" if vertices else ""
 
 
 def aligned(rows: Sequence[Sequence[str]], is_right: Sequence[bool] = ()) -> list[str]:

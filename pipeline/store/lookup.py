@@ -1,106 +1,106 @@
-"""Finds what a user means by the start of an id, or by a URL."""
+"""Finds the run, panic, error or source that a user means by the start of an id, or by a URL."""
+
+from collections.abc import Sequence
+from typing import TypedDict, TypeVar
 
 from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
 from pipeline.read.links import is_url
-from pipeline.store.querying import Record, select
+from pipeline.store.querying import Record
+from pipeline.store.sql_files import ask, ask_values
 
 _LISTED = 6
-_FINDINGS = """select panic_id as id, null as error_id, run_id, signature, program, signature as note, line_no as line
-    from panics
-    union all
-    select error_id, error_id, run_id, signature, failed_program, signature, line_no
-    from errors where signature is not null"""
+
+
+class IdMatch(TypedDict):
+    id: str
+    note: str | None  # Helps the user to choose, if several ids match.
+
+
+class PanicOrError(IdMatch):
+    error_id: str | None  # None for a panic.
+    run_id: str
+    signature: str
+    program: str | None
+    line: int
+
+
+class UnreadLink(TypedDict):
+    linked_file: str
+    reason: str | None
+
+
+AnyMatch = TypeVar("AnyMatch", bound=IdMatch)
 
 
 def find_run(db: DuckDBPyConnection, prefix: str) -> str:
-    """The run whose id starts so or, for `latest`, the one that started last.
+    """The run whose id starts with `prefix` or, for `latest`, the one that started last.
 
-    Of a recording, `latest` is the run that matters most, and never a `show` or an `output` that came after it.
+    If `etl record` captured a script that ran `apply` and then `output`, `latest` is the apply.
     """
-    if prefix == "latest":
-        return _latest_run(db)
-    candidates = "select run_id as id, concat_ws(' ', command, outcome, unit) as note, first_line as line from runs"
-    return _find(db, "run", candidates, prefix, "etl sql run_overview")
-
-
-def _latest_run(db: DuckDBPyConnection) -> str:
-    query = """with weighed as (select *, internal.run_weight(command, outcome) as weight from runs),
-        last as (
-            from weighed where started_at is not null
-            order by recorded_at is not null and weight = 0, started_at desc, run_id limit 1
-        )
-        select weighed.run_id from weighed join last using (source_id)
-        where weighed.run_id = last.run_id or weighed.recorded_at = last.recorded_at
-        order by weighed.weight desc, weighed.started_at desc nulls last, weighed.run_id limit 1"""
-    rows = select(db, query)
-    if not rows:
+    if prefix != "latest":
+        return _find_by_prefix(db, "lookup/runs_by_prefix", "run", prefix, "etl sql run_overview")
+    if not (latest := ask_values(db, "lookup/latest_run", str)):
         raise EtlError("No stored run has a date, so none is the latest. `etl sql run_overview` lists them.")
-    return str(rows[0]["run_id"])
+    return latest[0]
 
 
 def find_panic(db: DuckDBPyConnection, prefix: str) -> str:
-    candidates = "select panic_id as id, signature as note, line_no as line from panics"
-    return _find(db, "panic", candidates, prefix, "etl sql crash_signatures")
+    return _find_by_prefix(db, "lookup/panics_by_prefix", "panic", prefix, "etl sql crash_signatures")
+
+
+def find_source(db: DuckDBPyConnection, prefix: str) -> str:
+    return _find_by_prefix(db, "lookup/sources_by_prefix", "source", prefix, "etl sql sources")
 
 
 def find_finding(db: DuckDBPyConnection, name: str) -> Record:
-    """The panic, or else the error, that the start of an id or the URL of an issue or comment names."""
+    """As `find_panic_or_error`, but as a plain row that `etl mark` can add its own columns to."""
+    return dict(find_panic_or_error(db, name))
+
+
+def find_panic_or_error(db: DuckDBPyConnection, name: str) -> PanicOrError:
+    """The panic, or else the error, that `name` stands for: the start of an id, or the URL of an issue or comment."""
     if is_url(name):
-        # A signature counts once. What the issue itself holds comes before what was pasted under it.
-        query = f"""from ({_FINDINGS}) join internal.run_reports using (run_id) where run_id in (select unnest($runs))
-            qualify rank() over (order by error_id is not null, is_comment) = 1
-                and row_number() over (partition by signature, program order by line) = 1
-            order by line"""
-        matches = select(db, query, {"runs": runs_at(db, name)})
+        matches = ask(db, "lookup/findings_of_runs", PanicOrError, runs=runs_at(db, name))
         if not matches:
             raise EtlError(f"{name} holds a log, but no panic or error.")
-        return _only(matches, f"{name} holds {len(matches):,} signatures. Name one by its id.")
-    query = f"""from ({_FINDINGS}) where starts_with(id, $prefix) and $prefix <> ''
-        qualify rank() over (order by id <> $prefix, error_id is not null) = 1 order by line, id"""
-    matches = select(db, query, {"prefix": name})
+        return _only_match(matches, f"{name} holds {len(matches):,} signatures. Name one by its id.")
+    matches = ask(db, "lookup/findings_by_prefix", PanicOrError, prefix=name)
     if not matches:
         listings = "`etl sql crash_signatures` and `etl sql error_signatures` list them"
         raise EtlError(f"No panic has an id that starts with {name!r}, and no error with a signature. {listings}.")
     noun = "error" if matches[0]["error_id"] else "panic"
-    return _only(matches, f"{name!r} is ambiguous: {len(matches):,} {noun}s start with it.")
+    return _only_match(matches, f"{name!r} is ambiguous: {len(matches):,} {noun}s start with it.")
 
 
 def page_of(url: str) -> str:
-    """In lower case, without its query and fragment."""
+    """`https://github.com/Acme/x/issues/7?a=1#issuecomment-9` gives `https://github.com/acme/x/issues/7`."""
     return url.lower().partition("#")[0].partition("?")[0].rstrip("/")
 
 
 def runs_at(db: DuckDBPyConnection, url: str) -> list[str]:
-    """The runs of a comment, or of an issue with its comments, and of the logs that they link to."""
+    """The runs in a comment, or in an issue with its comments, and in the logs that those link to."""
     page, fragment = page_of(url), url.lower().partition("#")[2]
     wanted = f"{page}#{fragment}" if fragment.startswith("issuecomment-") else page
-    query = "select distinct run_id from internal.run_reports where $url in (lower(report), lower(url))"
-    if runs := select(db, query, {"url": wanted}):
-        return [run["run_id"] for run in runs]
-    if not select(db, "select 1 from issues where lower(url) = $url", {"url": page}):
+    if run_ids := ask_values(db, "lookup/runs_at_url", str, url=wanted):
+        return run_ids
+    if not ask_values(db, "lookup/issue_at_url", str, url=page):
         raise EtlError(f"The store has no issue at {url}. `etl ingest` that URL, or an export that holds it.")
-    query = "select linked_file, reason from linked_logs where lower(issue) = $url and source_id is null order by all"
-    links = [f"  {link['linked_file']}: {link['reason']}" for link in select(db, query, {"url": page})]
-    raise EtlError("\n".join([f"{url} holds no log.", *links[:_LISTED]]))
+    unread = ask(db, "lookup/unread_links", UnreadLink, url=page)
+    links = [f"  {link['linked_file']}: {link['reason']}" for link in unread[:_LISTED]]
+    raise EtlError("\n".join([f"{url} holds no log.", *links]))
 
 
-def find_source(db: DuckDBPyConnection, prefix: str) -> str:
-    candidates = "select source_id as id, path as note, 0 as line from sources"
-    return _find(db, "source", candidates, prefix, "etl sql sources")
-
-
-def _find(db: DuckDBPyConnection, noun: str, candidates: str, prefix: str, listing: str) -> str:
-    query = f"from ({candidates}) where starts_with(id, $prefix) and $prefix <> '' order by id <> $prefix, line, id"
-    matches = select(db, query, {"prefix": prefix})
+def _find_by_prefix(db: DuckDBPyConnection, query: str, noun: str, prefix: str, listing_command: str) -> str:
+    matches = ask(db, query, IdMatch, prefix=prefix)
     if not matches:
-        raise EtlError(f"No {noun} has an id that starts with {prefix!r}. `{listing}` lists them.")
-    exact = [match for match in matches if match["id"] == prefix]
-    return str(_only(exact or matches, f"{prefix!r} is ambiguous: {len(matches):,} {noun}s start with it.")["id"])
+        raise EtlError(f"No {noun} has an id that starts with {prefix!r}. `{listing_command}` lists them.")
+    exact = [match for match in matches if match["id"] == prefix]  # `3f2a-r1` is also the start of `3f2a-r17`.
+    return _only_match(exact or matches, f"{prefix!r} is ambiguous: {len(matches):,} {noun}s start with it.")["id"]
 
 
-def _only(matches: list[Record], complaint: str) -> Record:
+def _only_match(matches: Sequence[AnyMatch], complaint: str) -> AnyMatch:
     if len(matches) > 1:
         lines = [f"  {match['id']}  {match['note']}" for match in matches[:_LISTED]]
         rest = [f"  and {len(matches) - _LISTED:,} more"] if len(matches) > _LISTED else []

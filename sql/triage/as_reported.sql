@@ -1,5 +1,5 @@
--- Shows some runs to triage as one issue reported them: a linked log gets that issue's URL, and the versions that it
--- states. The temporary tables hide the real ones from this connection alone.
+-- Gives each linked log the URL of the issue that links to it, and the versions which that issue states. It does so
+-- with temporary tables of the same grain as the real ones, which hide those from this connection alone.
 -- `chosen` has the rows of `internal.run_reports` for those runs, one for each.
 create temp table reported_locations as select distinct source_id, report as url from chosen where url is not null;
 create temp table reported_runs as

@@ -1,4 +1,4 @@
--- One report for each of the runs $runs: the issue at $url, else the first. `as_reported.sql` reads it.
+-- Makes one row per run among $runs, with its report: the issue at $url, else the oldest. `as_reported.sql` reads it.
 create temp table chosen as
 from internal.run_reports
 where run_id in (select unnest($runs))

@@ -1,1 +1,1 @@
-"""Where a run's time went, and what changed between runs."""
+"""Where a run's time went (timings.py), and what got slower or faster between runs (differences.py)."""

@@ -1,21 +1,69 @@
-"""Gathers what a run's API calls cost, how they failed, and whether it was throttled."""
+"""Gathers what a run's API calls cost, how they failed, and whether the run was throttled."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 from pipeline.analysis.profile.runs import ProfiledRun
-from pipeline.analysis.queries import ask
-from pipeline.store.querying import Record
 
-REPEATED = 3  # A call that fails so many times in a row keeps failing.
+REPEATED = 3  # A call that fails this many times in a row counts as one that keeps failing.
 _LISTED = 8
-_MATERIAL = 0.1  # Of the work, as for one walk in internal.provider_time.
-_CALLS = "from api_calls where run_id = $run and plugin is distinct from 'backend'"
+_LEAST_THROTTLED_SHARE = 0.1  # Of the run's work. sql/internal/provider_time.sql has the same limit for one walk.
 
 
-class ApiFailure(TypedDict):
-    plugin: str
+class ApiTotals(TypedDict):
+    attempts: int
+    throttled: int
+    provider_ms: float | None
+    work_ms: float
+
+
+class ApiTimeOfWalk(TypedDict):
+    walk_id: str | None
+    walk: str | None
+    api_ms: float
+    backoff_ms: float
+    poll_ms: float
+    throttled_ms: float
+    all_work_ms: float
+    is_throttled: bool
+
+
+class OperationName(TypedDict):
     service: str | None
     operation: str | None
+
+
+class OperationTime(OperationName):
+    """A row of `api_latency`, for one run."""
+
+    plugin: str | None
+    attempts: int
+    throttled: int
+    errors: int
+    p50_ms: float | None
+    p95_ms: float | None
+    total_ms: float | None
+    backoff_ms: float
+    poll_ms: float
+    untimed: int
+
+
+class ThrottledOperation(OperationName):
+    plugin: str | None
+    attempts: int
+    throttled: int
+    backoff_ms: float
+
+
+class LastCall(OperationName):
+    outcome: str
+    is_throttled: bool
+    poll_no: int | None
+    line_no: int
+
+
+class ApiFailure(OperationName):
+    plugin: str
     status_code: int | None
     error_code: str | None
     failures: int
@@ -25,55 +73,64 @@ class ApiFailure(TypedDict):
     line_no: int
 
 
-class UnreadTraffic(TypedDict):
-    line_no: int
+class Throttling(TypedDict):
+    backoff_ms: float
+    share: float  # Of the resources' work.
+    walk: str | None  # The one that backed off longest.
+    operations: list[ThrottledOperation]
 
 
-def unread_traffic(run: ProfiledRun) -> UnreadTraffic | None:
-    return next(iter(ask(run.db, "unread_traffic", UnreadTraffic, run=run.run_id)), None)
+class ApiTime(TypedDict):
+    attempts: int
+    throttled: int
+    provider_ms: float | None
+    api_ms: float
+    backoff_ms: float
+    poll_ms: float
+    throttling: Throttling | None
+    operations: list[OperationTime]
+    last_call: LastCall
+    failures: list[ApiFailure]
 
 
-def api_time(run: ProfiledRun, main_walk_id: str | None) -> Record | None:
-    """None if the log shows no calls of providers."""
-    walks = run.select("from internal.provider_time left join walks using (run_id, walk_id) where run_id = $run")
-    if not walks:
+def api_time(run: ProfiledRun, main_walk_id: str | None) -> ApiTime | None:
+    """None if the log shows no API calls of providers."""
+    (totals,) = run.ask("profile/api_totals", ApiTotals)
+    if not totals["attempts"]:
         return None
-    (counts,) = run.select(f"select count(*) as attempts, count(*) filter (is_throttled) as throttled {_CALLS}")
-    (inside,) = run.select("select sum(duration_ms) as provider_ms from rpcs where run_id = $run")
-    times = {name: sum(walk[name] for walk in walks) for name in ("api_ms", "backoff_ms", "poll_ms")}
-    operations = run.select(
-        f"""with chosen as (select * replace (null::varchar as resource_type) {_CALLS})
-        select * exclude (resource_type, runs) from internal.api_latency_of('chosen') limit {_LISTED}"""
-    )
-    (last,) = run.select(
-        f"""select service, operation, outcome, is_throttled, poll_no, line_no {_CALLS}
-        order by outcome = 'unanswered' desc, line_no desc limit 1"""
-    )
+    walks = run.ask("profile/api_time_by_walk", ApiTimeOfWalk)
     return {
-        **counts,
-        **inside,
-        **times,
-        "throttling": _throttling(run, walks, main_walk_id),
-        "operations": operations,
-        "last_call": last,
-        "failures": ask(run.db, "api_failures", ApiFailure, run=run.run_id, repeated=REPEATED, listed=_LISTED),
+        "attempts": totals["attempts"],
+        "throttled": totals["throttled"],
+        "provider_ms": totals["provider_ms"],
+        "api_ms": sum(walk["api_ms"] for walk in walks),
+        "backoff_ms": sum(walk["backoff_ms"] for walk in walks),
+        "poll_ms": sum(walk["poll_ms"] for walk in walks),
+        "throttling": _throttling(run, walks, main_walk_id, totals["work_ms"]),
+        "operations": run.ask("profile/api_operations", OperationTime, listed=_LISTED),
+        "last_call": run.ask("profile/last_api_call", LastCall)[0],
+        "failures": run.ask("profile/api_failures", ApiFailure, repeated=REPEATED, listed=_LISTED),
     }
 
 
-def _throttling(run: ProfiledRun, walks: list[Record], main_walk_id: str | None) -> Record | None:
-    """None unless it mattered in the main walk, or to the run as a whole."""
-    held = [walk for walk in walks if walk["is_throttled"]]
-    query = "select coalesce(sum(work_ms), 0) as ms from resource_timings where run_id = $run"
-    work_ms = max(run.select(query)[0]["ms"], sum(walk["all_work_ms"] for walk in walks))
-    is_material = sum(walk["throttled_ms"] for walk in held) >= _MATERIAL * work_ms
-    if not held or not (is_material or any(walk["walk_id"] == main_walk_id for walk in held)):
+def _throttling(
+    run: ProfiledRun, walks: Sequence[ApiTimeOfWalk], main_walk_id: str | None, resource_work_ms: float
+) -> Throttling | None:
+    """None unless throttling mattered in the main walk, or to the run as a whole.
+
+    A second of back-off in the plan of an apply that takes an hour is not worth a word.
+    """
+    throttled = [walk for walk in walks if walk["is_throttled"]]
+    work_ms = max(
+        resource_work_ms, sum(walk["all_work_ms"] for walk in walks)
+    )  # Below TRACE, only the calls show work.
+    matters_to_run = sum(walk["throttled_ms"] for walk in throttled) >= _LEAST_THROTTLED_SHARE * work_ms
+    if not throttled or not (matters_to_run or any(walk["walk_id"] == main_walk_id for walk in throttled)):
         return None
-    worst = run.select(
-        f"""select plugin, service, operation, count(*) as attempts, count(*) filter (is_throttled) as throttled,
-            sum(backoff_ms) filter (follows_throttle) as backoff_ms
-        {_CALLS} group by all having sum(backoff_ms) filter (follows_throttle) > 0
-        order by sum(backoff_ms) filter (follows_throttle) desc, service, operation limit {_LISTED}"""
-    )
     backoff_ms = sum(walk["throttled_ms"] for walk in walks)
-    walk = max(held, key=lambda walk: walk["throttled_ms"])["walk"]
-    return {"backoff_ms": backoff_ms, "share": backoff_ms / work_ms, "walk": walk, "operations": worst}
+    return {
+        "backoff_ms": backoff_ms,
+        "share": backoff_ms / work_ms,
+        "walk": max(throttled, key=lambda walk: walk["throttled_ms"])["walk"],
+        "operations": run.ask("profile/throttled_operations", ThrottledOperation, listed=_LISTED),
+    }

@@ -1,53 +1,86 @@
 """Tells a real change from noise, for each thing that both sides of a comparison measured."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.analysis.profile.series import limit
-from pipeline.store.querying import Record, select
+from pipeline.store.sql_files import ask, ask_grouped, ask_values
 
-# Among hundreds of things some always leave their spread by chance. Against a series, a change must also matter.
-_LEAST_OF_ITSELF = 0.1
-_LEAST_OF_RUN = 0.01
-_LEAST_MS = 250  # A busy machine stalls a process for less.
+# Among hundreds of resources, some always fall outside their usual spread by chance. So against a series, a change
+# must also exceed each of these.
+_LEAST_SHARE_OF_ITSELF = 0.1
+_LEAST_SHARE_OF_RUN = 0.01
+_LEAST_MS = 250  # A busy machine can stall any process for about this long.
 
 
-class Runs(NamedTuple):
-    """One side of a comparison."""
+class UsualTime(TypedDict):
+    """What a phase, a resource or an API operation usually takes. sql/compare/usual_times.sql explains the columns."""
+
+    name: str
+    ms: float
+    resolution_ms: float
+    things: float
+    kind: str | None
+    runs: int
+    spread_ms: float | None  # None with too few runs, and so always when two runs are compared.
+    noise_ms: int
+
+
+class TimeChange(TypedDict):
+    name: str
+    before_ms: float
+    after_ms: float
+    before_resolution_ms: float
+    after_resolution_ms: float
+    noise_ms: float
+    is_real: bool
+
+
+class UnmatchedTime(TypedDict):
+    name: str
+    duration_ms: float
+    resolution_ms: float
+
+
+class TimeChanges(TypedDict):
+    changed: list[TimeChange]
+    unchanged: int
+    only_before: list[UnmatchedTime]
+    only_after: list[UnmatchedTime]
+
+
+class CountChange(TypedDict):
+    name: str
+    before: int
+    after: int
+
+
+UsualTimes = Mapping[str, UsualTime]  # By name.
+
+
+class ComparedRuns(NamedTuple):
+    """One side of a comparison: a single run, or the earlier runs of a series."""
 
     db: DuckDBPyConnection
-    run_ids: Sequence[str]
+    run_ids: list[str]
 
     def clocks(self) -> set[str]:
-        query = "select clock from runs where run_id in (select unnest($runs::varchar[])) and clock is not null"
-        return {row["clock"] for row in select(self.db, query, {"runs": list(self.run_ids)})}
+        return set(ask_values(self.db, "compare/clocks", str, runs=self.run_ids))
 
-    def usual(self, query: str) -> dict[str, Record]:
-        """The median and spread of each thing that most of the runs have, or enough of them to judge by.
+    def usual_length(self) -> UsualTime | None:
+        return next(iter(ask(self.db, "compare/usual_length", UsualTime, runs=self.run_ids)), None)
 
-        The query gives `run_id`, `name`, `ms`, `resolution_ms`, how many `things` the time is the mean of, and the
-        `kind` of thing, whose members are about equally noisy.
-        """
-        rows = select(
-            self.db,
-            f"""select * exclude (times), if(runs >= $least, internal.spread(times), null) as spread_ms,
-                internal.series_limit('noise_ms') as noise_ms from (
-            select name, median(ms) as ms, max(resolution_ms) as resolution_ms, median(things) as things,
-                any_value(kind) as kind, count(*) as runs, list(ms::double) as times
-            from ({query}) measured (run_id, name, ms, resolution_ms, things, kind)
-            where run_id in (select unnest($runs::varchar[])) and ms is not null
-            group by name having count(*) >= least($least, len($runs::varchar[])))""",
-            {"runs": list(self.run_ids), "least": limit(self.db, "least_runs")},
-        )
-        return {row["name"]: row for row in rows}
+    def usual_times(self) -> defaultdict[str, UsualTimes]:
+        """By level, such as `phases` or `resources`."""
+        levels = ask_grouped(self.db, "compare/usual_times", UsualTime, runs=self.run_ids)
+        return defaultdict(dict, {level: {row["name"]: row for row in rows} for level, rows in levels.items()})
 
 
-def change(before: Record, after: Record, least_ms: float = 0) -> Record:
-    # Each time may be off by its clock's step, so their difference by both.
+def time_change(before: UsualTime, after: UsualTime, least_ms: float = 0) -> TimeChange:
+    # Each time may be off by its clock's step, so their difference may be off by both.
     noise = max(before["resolution_ms"] + after["resolution_ms"], after["noise_ms"], before["spread_ms"] or 0, least_ms)
     return {
         "name": after["name"],
@@ -60,53 +93,52 @@ def change(before: Record, after: Record, least_ms: float = 0) -> Record:
     }
 
 
-def changes(before: Runs, after: Runs, query: str, run_ms: float) -> Record:
-    """The real changes, largest first, and what else either side has. `run_ms` is the longer side's length."""
-    old, new = before.usual(query), after.usual(query)
-    # A few runs can agree by luck, so nothing is taken to be steadier than most things of its kind.
+def time_changes(old: UsualTimes, new: UsualTimes, earlier_runs: int, run_ms: float) -> TimeChanges:
+    """The real changes, largest first, and what only one side has. `run_ms` is the longer side's length."""
+    # Three runs may agree on a resource by luck. So its spread is taken to be at least the median one of its type.
     spreads = defaultdict(list)
     for one in old.values():
         if one["spread_ms"] is not None and one["ms"]:
             spreads[one["kind"]].append(one["spread_ms"] / one["ms"])
-    shares = {kind: median(found) for kind, found in spreads.items() if kind is not None}
+    usual_spreads = {kind: median(found) for kind, found in spreads.items() if kind is not None}
 
-    def least_ms(one: Record) -> float:
+    def least_change_ms(one: UsualTime) -> float:
         if one["spread_ms"] is None:
             return 0
-        share = max(shares.get(one["kind"], 0), _LEAST_OF_ITSELF)
-        return float(max(share * one["ms"], max(_LEAST_OF_RUN * run_ms, _LEAST_MS) / one["things"]))
+        share = max(usual_spreads.get(one["kind"] or "", 0), _LEAST_SHARE_OF_ITSELF)
+        return max(share * one["ms"], max(_LEAST_SHARE_OF_RUN * run_ms, _LEAST_MS) / one["things"])
 
-    def weight(one: Record) -> float:
-        return float(abs(one["after_ms"] - one["before_ms"]) * min(side[one["name"]]["things"] for side in (old, new)))
+    def total_effect_ms(one: TimeChange) -> float:
+        """A mean that grew by 1 s over 100 resources matters more than one that grew by 10 s over 2."""
+        return abs(one["after_ms"] - one["before_ms"]) * min(side[one["name"]]["things"] for side in (old, new))
 
-    shared = [change(old[name], new[name], least_ms(old[name])) for name in sorted(old.keys() & new.keys())]
-    real = sorted((one for one in shared if one["is_real"]), key=weight, reverse=True)
-    usually = {name: one for name, one in old.items() if 2 * one["runs"] > len(before.run_ids)}
+    shared = [time_change(old[name], new[name], least_change_ms(old[name])) for name in sorted(old.keys() & new.keys())]
+    real = sorted((one for one in shared if one["is_real"]), key=total_effect_ms, reverse=True)
+    in_most_runs = {name: one for name, one in old.items() if 2 * one["runs"] > earlier_runs}
     return {
         "changed": real,
         "unchanged": len(shared) - len(real),
-        "only_before": _alone(usually, new),
-        "only_after": _alone(new, old),
+        "only_before": _unmatched(in_most_runs, new),
+        "only_after": _unmatched(new, old),
     }
 
 
-def count_changes(before: Runs, after: Runs, query: str) -> list[Record]:
-    """Counts that really changed, largest change first. Empty unless both sides show such things at all.
+def count_changes(old: UsualTimes, new: UsualTimes, earlier_runs: int) -> list[CountChange]:
+    """Counts that really changed, the largest change first. Here each `ms` holds a count.
 
-    The query gives each count in the place of `ms`.
+    Empty if one side has no counts at all, since its log was then probably below DEBUG.
     """
-    old, new = before.usual(query), after.usual(query)
-    absent = {"ms": 0, "spread_ms": None, "runs": 0}
-    found = []
+    found: list[CountChange] = []
     for name in sorted(old.keys() | new.keys()) if old and new else ():
-        was, now = old.get(name, absent), new.get(name, absent)
-        is_occasional = name not in new and 2 * was["runs"] <= len(before.run_ids)
-        noise = max(was["spread_ms"] or 0, _LEAST_OF_ITSELF * was["ms"], 1)
-        if abs(now["ms"] - was["ms"]) > noise and not is_occasional:
-            found.append({"name": name, "before": round(was["ms"]), "after": round(now["ms"])})
+        if name not in new and 2 * old[name]["runs"] <= earlier_runs:
+            continue  # Most earlier runs did without this call too.
+        before, spread = (old[name]["ms"], old[name]["spread_ms"] or 0) if name in old else (0, 0)
+        after = new[name]["ms"] if name in new else 0
+        if abs(after - before) > max(spread, _LEAST_SHARE_OF_ITSELF * before, 1):
+            found.append({"name": name, "before": round(before), "after": round(after)})
     return sorted(found, key=lambda one: -abs(one["after"] - one["before"]))
 
 
-def _alone(mine: dict[str, Record], theirs: dict[str, Record]) -> list[Record]:
+def _unmatched(mine: UsualTimes, theirs: UsualTimes) -> list[UnmatchedTime]:
     alone = sorted((mine[name] for name in mine.keys() - theirs.keys()), key=lambda one: (-one["ms"], one["name"]))
     return [{"name": one["name"], "duration_ms": one["ms"], "resolution_ms": one["resolution_ms"]} for one in alone]

@@ -1,48 +1,65 @@
-"""The run that a profile or a comparison is about."""
+"""The run that a profile or a comparison is about, and the facts that both give of it."""
 
-from typing import NamedTuple
+from datetime import datetime
+from typing import NamedTuple, TypedDict
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.store.querying import Record, select
+from pipeline.store.sql_files import ResultRow, ask
+
+
+class RunFacts(TypedDict):
+    run_id: str
+    tool: str | None
+    version: str | None
+    command: str | None
+    workspace: str | None
+    unit: str | None
+    outcome: str
+    log_level: str | None
+    is_torn: bool | None
+    started_at: datetime | None
+    clock: str | None
+    is_length_lower_bound: bool | None
+    duration_ms: float | None
+    resolution_ms: float
+    runs_in_file: int | None
+
+
+class BudgetPart(TypedDict):
+    """A row of `time_budget`."""
+
+    phase: str
+    duration_ms: float | None
+    share: float | None
+    is_open: bool
+    is_upper_bound: bool
+    resolution_ms: float
+    provider_start_ms: float | None
+
+
+class TimeToFailure(TypedDict):
+    address: str
+    action: str | None
+    status: str
+    at_least_ms: float | None
+    resolution_ms: float | None
 
 
 class ProfiledRun(NamedTuple):
     db: DuckDBPyConnection
     run_id: str
-    runs_in_file: int | None = None  # Of the log file that it was chosen from. None for a stored run.
+    runs_in_file: int | None = None  # In the log file that it was chosen from. None for a stored run.
 
-    def select(self, query: str, **parameters: object) -> list[Record]:
-        """The rows of a query in which `$run` is this run's id."""
-        return select(self.db, query, {"run": self.run_id, **parameters})
+    def ask(self, query: str, row_type: type[ResultRow], **parameters: object) -> list[ResultRow]:
+        """Runs a query of sql/, in which `$run` is this run's id."""
+        return ask(self.db, query, row_type, run=self.run_id, **parameters)
 
-    def describe(self) -> Record:
-        query = """select run_id, tool, version, command, workspace, unit, outcome, log_level, is_torn, started_at,
-                clock, is_length_lower_bound, duration_ms, lengths.resolution_ms
-            from runs join internal.run_lengths lengths using (run_id) where run_id = $run"""
-        return self.select(query)[0] | {"runs_in_file": self.runs_in_file}
+    def describe(self) -> RunFacts:
+        return self.ask("profile/run", RunFacts, runs_in_file=self.runs_in_file)[0]
 
-    def budget(self) -> list[Record]:
-        """`other` also gets the part of it that went to providers, which core starts once just for their schemas."""
-        query = """with loading as (
-                select line_no, startup_ms as ms from plugin_processes where run_id = $run
-                union all select line_no, duration_ms from rpcs where run_id = $run and rpc like 'Get%Schema%'
-            ),
-            outside as (
-                select phase, sum(ms) as ms
-                from loading asof join (from internal.stages where run_id = $run and end_ms > start_ms) stages
-                    on loading.line_no >= stages.line_no
-                where phase = 'other' group by phase
-            )
-            select phase, duration_ms, share, is_open, is_upper_bound,
-                if(ms > duration_ms, duration_ms, ms) as provider_start_ms
-            from time_budget left join outside using (phase) where run_id = $run order by line_no nulls last"""
-        return self.select(query)
+    def budget(self) -> list[BudgetPart]:
+        return self.ask("profile/budget", BudgetPart)
 
-    def failed(self) -> list[Record]:
-        """The visits that failed or never ended, with the least that each is known to have taken, longest first."""
-        query = """select address, action, status,
-                greatest(if(is_upper_bound, null, work_ms), elapsed_ms) as at_least_ms,
-                if(at_least_ms = elapsed_ms, 1000, resolution_ms) as resolution_ms
-            from resource_timings where run_id = $run and is_failed order by at_least_ms desc nulls last, address"""
-        return self.select(query)
+    def failed(self) -> list[TimeToFailure]:
+        return self.ask("profile/failed_resources", TimeToFailure)

@@ -1,1 +1,1 @@
-"""What went wrong in a run, and whether it is known."""
+"""What went wrong in a run, and whether it is known. findings.py puts the parts together."""

@@ -1,12 +1,9 @@
-"""Gathers what some runs changed, found changed, and warned of."""
+"""The rows that say what some runs changed, found changed, and warned of. findings.py asks for them."""
 
 from typing import TypedDict
 
-from pipeline.analysis.queries import ask
-from pipeline.analysis.triage.scope import Scope
 
-
-class Change(TypedDict):
+class ChangeRow(TypedDict):
     run_id: str
     line_no: int
     address: str
@@ -22,7 +19,7 @@ class Change(TypedDict):
     result: str | None
 
 
-class Drift(TypedDict):
+class DriftRow(TypedDict):
     run_id: str
     line_no: int
     address: str
@@ -31,7 +28,7 @@ class Drift(TypedDict):
     changed_attributes: list[str] | None
 
 
-class ShownWarning(TypedDict):
+class WarningRow(TypedDict):
     run_id: str
     line_no: int
     summary: str
@@ -43,9 +40,7 @@ class ShownWarning(TypedDict):
     occurrences: int
 
 
-def changes_and_warnings(scope: Scope) -> dict[str, object]:
-    return {
-        "changes": ask(scope.db, "changes", Change, runs=scope.run_ids),
-        "drifts": ask(scope.db, "drifts", Drift, runs=scope.run_ids),
-        "warnings": ask(scope.db, "warnings", ShownWarning, runs=scope.run_ids),
-    }
+class InFlightRow(TypedDict):
+    run_id: str
+    address: str
+    action: str | None

@@ -1,19 +1,21 @@
-"""Gathers the errors of some runs: what each says, field by field, whose it is, and whether it is known."""
+"""Gathers the errors of some runs: what each says, field by field, where it comes from, and whether it is known."""
 
 import re
-from typing import TypedDict
+from typing import TypedDict, cast
 
-from pipeline.analysis.queries import ask
 from pipeline.analysis.triage import calls
-from pipeline.analysis.triage.history import histories, is_known, versioned
-from pipeline.analysis.triage.links import Homes
+from pipeline.analysis.triage.calls import RelatedCall
+from pipeline.analysis.triage.history import SignatureHistory, VersionedSignature, histories, is_known
+from pipeline.analysis.triage.links import Repositories
 from pipeline.analysis.triage.next_steps import next_step
 from pipeline.analysis.triage.scope import Scope
 from pipeline.grammar import error_fields
 from pipeline.grammar.causes import Cause, read_cause, without_boilerplate
-from pipeline.store.querying import Record
+from pipeline.store.sql_files import ask
 
 _CORE = ("terraform", "opentofu")
+_SEARCHED_CHARS = 3000  # For the attribute that changed. Its values may run to megabytes.
+# "Failed to get existing workspaces: ...", "Error loading state: ...", "error configuring S3 Backend: ..."
 _OF_THE_BACKEND = re.compile(
     r"(?i)(?:error|failed to) (?:get existing workspaces|(?:load|sav|persist|refresh|inspect|upload)\w* states?\b)"
     r"|error configuring (?:the |\w+ )?backend"
@@ -46,43 +48,106 @@ class ErrorRow(TypedDict):
     worked_ms: float | None
 
 
-def errors(scope: Scope, homes: Homes, only: str | None) -> list[Record]:
-    rows = ask(scope.db, "errors", ErrorRow, runs=scope.run_ids)
+# The next four are grammar/'s named tuples as dicts, so that JSON has their fields' names.
+class ApiFields(TypedDict):
+    call: str | None
+    status: int | None
+    code: str | None
+    denied_action: str | None
+
+
+class AttributeFields(TypedDict):
+    attribute: str
+    was: str
+    now: str
+
+
+class LockFields(TypedDict):
+    id: str
+    who: str | None
+    created: str | None
+    operation: str | None
+
+
+class ProviderFields(TypedDict):
+    name: str
+    version: str | None
+
+
+class ErrorTextFields(TypedDict):
+    """What is read out of an error's own words."""
+
+    reason: str  # The error in one line.
+    owner: str | None
+    api: ApiFields | None
+    attribute: AttributeFields | None
+    lock: LockFields | None
+    cycle: list[str] | None
+    not_installed: ProviderFields | None
+    next_step: str | None
+
+
+class ErrorFinding(ErrorRow, ErrorTextFields):
+    call: RelatedCall | None
+    tracker: str | None
+    known: SignatureHistory | None
+    is_known: bool
+
+
+def errors_of(scope: Scope, repositories: Repositories, only: str | None) -> list[ErrorFinding]:
+    """If `only` is the id of one of the errors, that error alone."""
+    rows = ask(scope.db, "triage/errors", ErrorRow, runs=scope.run_ids)
     rows = [row for row in rows if only and row["error_id"] == only] or rows
-    found: list[Record] = [{**row, **_fields(row, scope.runs[row["run_id"]]["tool"])} for row in rows]
-    known = histories(scope, "error", {versioned(error) for error in found if error["signature"]})
-    behind = calls.behind_errors(scope, found) if found else {}
-    for error in found:
-        is_a_bug = error["is_provider_bug"] or error["category"] == "core_bug"
-        error["call"] = behind.get(error["error_id"])
-        error["tracker"] = homes.tracker(error["program"], error["run_id"]) if is_a_bug else None
-        error["known"] = history = known.get(versioned(error))
-        error["is_known"] = bool(history and history["known_by"]) if error["is_generic"] else is_known(history)
-    return found
+    signatures = {
+        row["error_id"]: VersionedSignature(row["signature"], row["program"], row["program_version"])
+        for row in rows
+        if row["error_id"] and row["signature"]
+    }
+    known = histories(scope, "error_reports", set(signatures.values()))
+    causing_calls = calls.behind_errors(scope, list(signatures))
+
+    errors: list[ErrorFinding] = []
+    for row in rows:
+        error_id = row["error_id"] or ""
+        history = known.get(signatures[error_id]) if error_id in signatures else None
+        is_a_bug = row["is_provider_bug"] or row["category"] == "core_bug"
+        errors.append(
+            {
+                **row,
+                **_read_fields(row, scope.runs[row["run_id"]]["tool"]),
+                "call": causing_calls.get(error_id),
+                "tracker": repositories.tracker(row["program"], row["run_id"]) if is_a_bug else None,
+                "known": history,
+                # Other reports of a bare `transport is closing` may have any cause, so only a mark makes that known.
+                "is_known": bool(history and history["known_by"]) if row["is_generic"] else is_known(history),
+            }
+        )
+    return errors
 
 
-def _fields(error: ErrorRow, tool: str | None) -> Record:
+def _read_fields(error: ErrorRow, tool: str | None) -> ErrorTextFields:
     summary, detail = error["summary"], error["detail"]
     cause, text = read_cause(summary, detail), " ".join(f"{summary} {detail or ''}".split())
-    changed = error_fields.read_changed_attribute(text[:3000]) if error["is_provider_bug"] else None
-    lock, installed = error_fields.read_lock(text), error_fields.read_installed_provider(text)
+    changed = error_fields.read_changed_attribute(text[:_SEARCHED_CHARS]) if error["is_provider_bug"] else None
+    lock, provider = error_fields.read_lock(text), error_fields.read_installed_provider(text)
     title = " ".join(without_boilerplate(summary))
     reason = title if cause.reason in title else f"{title}: {cause.reason}"
     command = "tofu" if tool == "opentofu" else "terraform"
     return {
         "reason": cause.reason if cause.category == "provisioner" else reason,
         "owner": _owner(error, cause),
-        "api": cause.api._asdict() if any(cause.api) else None,
-        "attribute": changed and changed._asdict(),
-        "lock": lock and lock._asdict(),
-        "cycle": error_fields.read_cycle(error["summary"]),
-        "not_installed": installed and installed._asdict(),
+        "api": cast(ApiFields, cause.api._asdict()) if any(cause.api) else None,
+        "attribute": cast(AttributeFields, changed._asdict()) if changed else None,
+        "lock": cast(LockFields, lock._asdict()) if lock else None,
+        "cycle": error_fields.read_cycle(summary),
+        "not_installed": cast(ProviderFields, provider._asdict()) if provider else None,
+        # Under Pulumi, Crossplane or `go test`, nobody runs the commands that a next step names.
         "next_step": None if error["host"] else next_step(text, cause, lock, command),
     }
 
 
 def _owner(error: ErrorRow, cause: Cause) -> str | None:
-    """Who has to act. A timeout, or an error with no category, does not show that."""
+    """Where the fault lies. None if the text does not show that, as for a timeout or an error with no category."""
     category = error["category"]
     if category in ("provider_bug", "core_bug"):
         return "core" if category == "core_bug" or error["program"] in _CORE else "provider"

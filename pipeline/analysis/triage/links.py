@@ -1,90 +1,88 @@
-"""Where a program takes reports, and where its source lines are. None where that cannot be derived."""
+"""Links to a program's issue tracker and to lines of its source. A link that cannot be derived is None."""
 
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import TypedDict
 
-from pipeline.analysis.triage.scope import IN_RUNS, Scope, grouped
-from pipeline.store.querying import Record
+from pipeline.analysis.triage.scope import Scope
+from pipeline.store.sql_files import ask
 
 _CORE = {"terraform": "hashicorp/terraform", "opentofu": "opentofu/opentofu"}
-# The public registries publish the provider `owner/name` from the repository `owner/terraform-provider-name`.
-_ADDRESS = r"registry\.(?:terraform\.io|opentofu\.org)/(\w[\w-]*/[\w-]+)"
-_PLUGIN_REPOSITORY = r"github\.com/([\w.-]+/terraform-provi[a-z]+-[\w-]+)"
-_PACKAGE = re.compile(r"github\.com/([\w.-]+/[\w.-]+)(?:/v\d+)?(/[\w./-]*)?$")
-_MODULE_FILE = re.compile(r"github\.com/([\w.!-]+/[\w.!-]+)(/v\d+)?@(v[\w.-]+)(?:\+incompatible)?/([\w./-]+)$")
+# github.com/hashicorp/terraform-provider-google/v4/google/services/compute
+_PACKAGE = re.compile(r"github\.com/(?P<repository>[\w.-]+/[\w.-]+)(?:/v\d+)?(?P<folder>/[\w./-]*)?$")
+# /go/pkg/mod/github.com/!azure/go-autorest/v2@v2.11.0/autorest/client.go, where `!a` stands for `A`
+_MODULE_FILE = re.compile(
+    r"github\.com/(?P<repository>[\w.!-]+/[\w.!-]+)(?P<major>/v\d+)?@(?P<version>v[\w.-]+)(?:\+incompatible)?"
+    r"/(?P<path>[\w./-]+)$"
+)
+# v0.0.0-20230419183212-5d1c2a9f7b3e is Go's name for a commit that has no tag.
 _COMMIT = re.compile(r"\d{14}-([0-9a-f]{12})$")
+# 1.5.7 and 1.6.0-rc1 have a tag. 1.6.0-dev has none.
 _RELEASE = re.compile(r"\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[\d.-]*)?")
 
 
-class Homes:
-    """Finds a program's repository in whatever the report shows of it."""
+class RepositoryMention(TypedDict):
+    source_id: str
+    name: str
+    run_ids: list[str]
+
+
+class Repositories:
+    """Finds the GitHub repository of a program, from the addresses and stack traces in the report."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
     def repository(self, program: str | None, run_id: str) -> str | None:
-        """`owner/name` on GitHub, as it is today."""
+        """As `owner/name`. If the signature rules say that it has moved, its name today."""
         if program is None or program in _CORE:
             return _CORE.get(program or "")
-        moved = ((name, self._scope.rules.moves.of_whole(name)) for name in self._named(program, run_id))
+        # The rules give None for a repository that they do not list, and "" for one whose new place they cannot tell.
+        moved = ((name, self._scope.rules.moves.of_whole(name)) for name in self._mentioned_names(program, run_id))
         return next((today or name for name, today in moved if today != ""), None)
 
     def tracker(self, program: str | None, run_id: str) -> str | None:
         name = self.repository(program, run_id)
         return name and (self._scope.rules.trackers.of_whole(name) or f"https://github.com/{name}/issues")
 
-    def _named(self, program: str, run_id: str) -> Iterator[str]:
-        mentions = self._mentions[self._scope.runs[run_id]["source_id"], program]
-        yield from (mention["name"] for mention in mentions if run_id in mention["run_ids"])
-        yield from (mention["name"] for mention in mentions)
+    def _mentioned_names(self, program: str, run_id: str) -> Iterator[str]:
+        """First those that the run itself mentions, and then those anywhere in its file."""
+        mentions = self._mentions.get((self._scope.runs[run_id]["source_id"], program), {})
+        yield from (name for name, run_ids in mentions.items() if run_id in run_ids)
+        yield from mentions
 
     @cached_property
-    def _mentions(self) -> Mapping[tuple[str, str], list[Record]]:
-        """By source and program, the surest first. A build path may be that of someone's fork."""
-        rows = self._scope.select(
-            f"""with own as (select source_id from runs where {IN_RUNS}),
-            addresses as (
-                select source_id, run_id, 1 as rank, address as text from plugins
-                union all select source_id, run_id, 2, concat_ws(' ', address, summary, detail) from errors
-            ),
-            paths as (
-                select source_id, panic_id, 3 as rank, concat_ws(' ', stack, created_by) as text from goroutines
-                union all select source_id, panic_id, 4, file from frames
-            ),
-            names as (
-                select source_id, run_id, rank,
-                    replace(unnest(regexp_extract_all(text, $address, 1)), '/', '/terraform-provider-') as name
-                from addresses semi join own using (source_id)
-                union all
-                select source_id, run_id, rank, unnest(regexp_extract_all(text, $repository, 1))
-                from paths semi join own using (source_id) join panics using (source_id, panic_id)
-            )
-            select (source_id, split_part(name, '/', 2)) as key, name, list(distinct run_id) as run_ids
-            from names group by source_id, name order by min(rank), name""",
-            address=_ADDRESS,
-            repository=_PLUGIN_REPOSITORY,
-        )
-        return grouped((row | {"run_ids": set(row["run_ids"])} for row in rows), "key")
+    def _mentions(self) -> dict[tuple[str, str], dict[str, set[str]]]:
+        """By source and program: each repository of that name, the surest first, with the runs that mention it."""
+        mentions: dict[tuple[str, str], dict[str, set[str]]] = {}
+        for row in ask(self._scope.db, "triage/plugin_repositories", RepositoryMention, runs=self._scope.run_ids):
+            program = row["name"].partition("/")[2]
+            mentions.setdefault((row["source_id"], program), {})[row["name"]] = set(row["run_ids"])
+        return mentions
 
 
-def source_url(frame: Record, versions: Mapping[str, str | None], home: str | None) -> str | None:
-    """`versions` has the release that each repository was built at, by its name without the owner."""
-    file, package = frame["file"] or "", _PACKAGE.match(frame["package"] or "")
+def source_url(
+    package: str, file: str, line: int | None, versions: Mapping[str, str | None], own_repository: str | None
+) -> str | None:
+    """The line of a stack frame on GitHub. `versions` has the release of each program, by its name."""
     if module := _MODULE_FILE.search(file):
-        name = re.sub(r"!(\w)", lambda letter: letter[1].upper(), module[1])
-        # A major version is a branch or a folder, and no path says which. HashiCorp and providers use branches.
-        if module[2] and not re.match(r"hashicorp/|.*/terraform-provider-", name):
+        name = re.sub(r"!(\w)", lambda letter: letter[1].upper(), module["repository"])
+        # The `/v2` of a module is a branch or a folder, and the path does not say which. HashiCorp and providers use
+        # branches. For others a link might be wrong.
+        if module["major"] and not re.match(r"hashicorp/|.*/terraform-provider-", name):
             return None
-        commit = _COMMIT.search(module[3])
-        return f"https://github.com/{name}/blob/{commit[1] if commit else module[3]}/{module[4]}#L{frame['line']}"
-    if package is None or "/vendor/" in file or "@" in file:
+        commit = _COMMIT.search(module["version"])
+        return f"https://github.com/{name}/blob/{commit[1] if commit else module['version']}/{module['path']}#L{line}"
+    if not (found := _PACKAGE.match(package)) or "/vendor/" in file or "@" in file:
         return None
-    name, folder = package[1], package[2] or ""
-    version = versions.get(name.partition("/")[2]) or ""
+    name, folder = found["repository"], found["folder"] or ""
+    program = name.partition("/")[2]
+    version = versions.get(program) or ""
     directory, _, base = file.rpartition("/")
-    # An inlined closure is named after its caller's package, and its file is elsewhere.
+    # Go names an inlined closure after its caller's package. Its file is then not in that package's folder.
     if not (_RELEASE.fullmatch(version) and directory.endswith(folder) and re.fullmatch(r"[\w.-]+", base)):
         return None
-    owned = home if home and home.partition("/")[2] == name.partition("/")[2] else name
-    return f"https://github.com/{owned}/blob/v{version}{folder}/{base}#L{frame['line']}"
+    if own_repository and own_repository.partition("/")[2] == program:
+        name = own_repository  # A fork, or a repository that moved, may keep the old import path.
+    return f"https://github.com/{name}/blob/v{version}{folder}/{base}#L{line}"

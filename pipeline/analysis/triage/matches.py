@@ -1,113 +1,156 @@
-"""Finds stored crashes that have another signature and may be the same bug."""
+"""Finds stored crashes that have another signature and may still be the same bug.
 
+A crash is *likely the same* as one that fails in the same function with the same message. It is *similar* to one
+whose stack and message score high enough in similarity.py.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypedDict
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.analysis.triage.history import VersionedSignature, histories
-from pipeline.analysis.triage.scope import Scope, grouped
+from pipeline.analysis.triage.history import SignatureHistory, VersionedSignature, histories
+from pipeline.analysis.triage.panics import PanicRow
+from pipeline.analysis.triage.scope import Scope
 from pipeline.analysis.triage.similarity import THRESHOLD, Likeness, likeness
-from pipeline.store.querying import Record, select
+from pipeline.store.sql_files import ask, ask_grouped
 
 _LISTED = 5
 _SCORED = 20  # Scoring a crash compares it with every stored signature, so only a report's first are scored.
-_OTHERS = "run_id in (select run_id from internal.run_reports where report not in (select unnest($own)))"
-
-Key = tuple[str, str | None]  # A signature and its program.
 
 
-def near_matches(scope: Scope, panics: Sequence[Record]) -> list[list[Record]]:
+class StoredCrash(TypedDict):
+    signature: str
+    program: str | None
+    origin: str | None
+    message_class: str
+    fingerprint: list[str]
+    fault: str | None
+
+
+class FaultingFrame(TypedDict):
+    """A panic's first frame outside shared libraries."""
+
+    signature: str
+    program: str | None
+    program_version: str | None
+    message_class: str
+    line: int | None
+    module_version: str | None
+    is_own: bool  # False if it lies in a dependency of the program.
+
+
+class NearMatch(SignatureHistory):
+    signature: str
+    program: str | None
+    score: float
+    reason: str
+    is_likely_same: bool
+
+
+class _Resemblance(NamedTuple):
+    other: VersionedSignature
+    likeness: Likeness
+    is_likely_same: bool
+
+
+def near_matches(scope: Scope, panics: Sequence[PanicRow]) -> list[list[NearMatch]]:
     """For each panic its matches, the likeliest first."""
-    if scope.store is None or not panics:
+    # Leaving out the report's own crashes takes a large view. Most crashes have no match at all, so look without that
+    # first: it saves 70 ms.
+    if scope.store is None or not _has_candidates(panics, ask(scope.store, "triage/stored_crashes", StoredCrash)):
         return [[] for _ in panics]
-    own = {"own": scope.own_reports}
-    query = f"select distinct signature, program, origin, message_class, fingerprint from panics where {_OTHERS}"
-    rivals = select(scope.store, query, own)
-    faults = [panic["fault"] for panic in panics]
-    theirs = grouped(
-        _faults(scope.store, f"{_OTHERS} and fault in (select unnest($faults))", own | {"faults": faults}), "fault"
-    )
-    ids = {"ids": [panic["panic_id"] for panic in panics if panic["fault"] in theirs]}
-    mine = {row["panic_id"]: row for row in _faults(scope.db, "panic_id in (select unnest($ids))", ids)}
+    resemblances = list(_resemblances(scope, scope.store, panics))
+    known = histories(scope, "crash_reports", {one.other for of_panic in resemblances for one in of_panic})
+    return [[_with_history(one, known[one.other]) for one in of_panic] for of_panic in resemblances]
 
-    found = []
-    for position, panic in enumerate(panics):
-        fault = mine.get(panic["panic_id"])
-        same = dict(_same_faults(fault, theirs[panic["fault"]])) if fault else {}
-        scores = _scores(panic, rivals if position < _SCORED else [])
-        matches: list[Record] = [
-            {"signature": key[0], "program": key[1], "score": score, "reason": reason, "is_likely_same": key in same}
-            for key, (score, reason) in (scores | same).items()
-            if score >= THRESHOLD
+
+def _has_candidates(panics: Sequence[PanicRow], stored: Sequence[StoredCrash]) -> bool:
+    signatures_by_fault = defaultdict(set)
+    for crash in stored:
+        signatures_by_fault[crash["fault"]].add(crash["signature"])
+    return any(
+        panic["traits"]["fault"] and signatures_by_fault[panic["traits"]["fault"]] - {panic["signature"]}
+        for panic in panics
+    ) or any(one.score >= THRESHOLD for panic in panics[:_SCORED] for _, one in _scores(panic, stored))
+
+
+def _resemblances(scope: Scope, store: DuckDBPyConnection, panics: Sequence[PanicRow]) -> Iterator[list[_Resemblance]]:
+    stored = ask(store, "triage/others_crashes", StoredCrash, own=scope.own_reports)
+    faults = [panic["traits"]["fault"] for panic in panics]
+    theirs = ask_grouped(store, "triage/others_faults", FaultingFrame, own=scope.own_reports, faults=faults)
+    mine = ask_grouped(scope.db, "triage/own_faults", FaultingFrame, panics=[panic["panic_id"] for panic in panics])
+
+    for position, (panic, fault) in enumerate(zip(panics, faults, strict=True)):
+        best: dict[VersionedSignature, Likeness] = {}
+        for other, score in _scores(panic, stored if position < _SCORED else []):
+            best[other] = max(best.get(other, score), score)
+        frames = mine[panic["panic_id"]]
+        same = dict(_same_faults(fault, frames[-1], theirs[fault])) if fault and frames else {}
+        found = [
+            _Resemblance(other, one, other in same) for other, one in (best | same).items() if one.score >= THRESHOLD
         ]
-        matches.sort(key=lambda one: (not one["is_likely_same"], -one["score"], one["signature"], one["program"] or ""))
-        found.append(matches[:_LISTED])
-
-    pairs = [(match, _as_of(panic, match)) for panic, matches in zip(panics, found, strict=True) for match in matches]
-    known = histories(scope, "panic", {seen for _, seen in pairs})
-    for match, seen in pairs:
-        match |= known[seen]
-    return found
+        found.sort(
+            key=lambda one: (not one.is_likely_same, -one.likeness.score, one.other.signature, one.other.program or "")
+        )
+        yield found[:_LISTED]
 
 
-def _as_of(panic: Record, match: Record) -> VersionedSignature:
-    version = panic["program_version"] if match["program"] == panic["program"] else None
-    return VersionedSignature(match["signature"], match["program"], version)
+def _with_history(match: _Resemblance, history: SignatureHistory) -> NearMatch:
+    return {
+        "signature": match.other.signature,
+        "program": match.other.program,
+        "score": match.likeness.score,
+        "reason": match.likeness.reason,
+        "is_likely_same": match.is_likely_same,
+        **history,
+    }
 
 
-def _faults(db: DuckDBPyConnection, condition: str, parameters: Record) -> list[Record]:
-    return select(
-        db,
-        f"""select panic_id, signature, program, program_version, message_class, fault, line, module_version,
-            coalesce(fault_depth = own_depth, false) as is_own
-        from (from panics where {condition})
-        join goroutines using (panic_id)
-        join frames using (panic_id, position)
-        where is_crashing and depth = fault_depth""",
-        parameters,
-    )
-
-
-def _same_faults(mine: Record, theirs: Sequence[Record]) -> Iterator[tuple[Key, Likeness]]:
-    """The signatures with this faulting function and message, unless something shows them to be other code."""
-    alike = (
-        dict(other)
-        for other in theirs
-        if other["signature"] != mine["signature"]
-        and all(other[key] == mine[key] for key in ("program", "message_class", "is_own"))
-    )
-    for signature, others in grouped(alike, "signature").items():
+def _same_faults(
+    function: str, mine: FaultingFrame, theirs: Sequence[FaultingFrame]
+) -> Iterator[tuple[VersionedSignature, Likeness]]:
+    """The signatures that fail in `function` with the same message, unless something shows them to be other code."""
+    by_signature = defaultdict(list)
+    for other in theirs:
+        is_alike = all(other[name] == mine[name] for name in ("program", "message_class", "is_own"))
+        if is_alike and other["signature"] != mine["signature"]:
+            by_signature[other["signature"]].append(other)
+    for signature, others in by_signature.items():
         same_build = [other for other in others if _is_same_build(mine, other)]
         if mine["is_own"]:
-            # Two signatures that both keep their package are siblings, and so are two that one release holds.
-            is_same = f"{mine['fault']}: {mine['message_class']}" in (signature, mine["signature"]) and not same_build
+            # `flattenRules: nil pointer dereference` and `ec2.flattenRules: nil pointer dereference` are one function
+            # that moved. They are two functions if both signatures name a package, or if one release has them both.
+            is_same = f"{function}: {mine['message_class']}" in (signature, mine["signature"]) and not same_build
             reason = "the same function and message, in a package that moved"
         else:
+            # A dependency's bug is reached from many callers. But two lines of one build are two bugs.
             is_same = not same_build or any(other["line"] == mine["line"] for other in same_build)
             reason = "the same faulting function and message, under another caller"
         if is_same:
-            yield (signature, mine["program"]), Likeness(0.99, reason)
+            yield VersionedSignature(signature, mine["program"], mine["program_version"]), Likeness(0.99, reason)
 
 
-def _is_same_build(one: Record, other: Record) -> bool:
-    return any(one[key] is not None and one[key] == other[key] for key in ("module_version", "program_version"))
+def _is_same_build(one: FaultingFrame, other: FaultingFrame) -> bool:
+    return any(one[name] is not None and one[name] == other[name] for name in ("module_version", "program_version"))
 
 
-def _scores(panic: Record, rivals: Sequence[Record]) -> dict[Key, Likeness]:
+def _scores(panic: PanicRow, stored: Sequence[StoredCrash]) -> Iterator[tuple[VersionedSignature, Likeness]]:
     """Other programs count too: Terraform and OpenTofu share bugs, and so do providers that share an SDK."""
-    best: dict[Key, Likeness] = {}
-    for rival in rivals:
-        key = (rival["signature"], rival["program"])
-        if rival["signature"] == panic["signature"]:
-            # Two programs that both ran out of memory have nothing else in common.
-            if rival["program"] != panic["program"] and panic["fingerprint"]:
-                best[key] = Likeness(1.0, "same signature in another program")
-        elif _may_share_code(panic, rival):
-            score = likeness(panic["fingerprint"], panic["message_class"], rival["fingerprint"], rival["message_class"])
-            best[key] = max(best.get(key, score), score)
-    return best
+    fingerprint, message = panic["traits"]["fingerprint"], panic["traits"]["message_class"]
+    for crash in stored:
+        is_same_program = crash["program"] == panic["program"]
+        version = panic["program_version"] if is_same_program else None  # It says nothing of another program's fix.
+        other = VersionedSignature(crash["signature"], crash["program"], version)
+        if crash["signature"] == panic["signature"]:
+            # `out of memory` has no frames, and two programs that both ran out of it have nothing else in common.
+            if fingerprint and not is_same_program:
+                yield other, Likeness(1.0, "same signature in another program")
+        elif _may_share_code(panic, crash):
+            yield other, likeness(fingerprint, message, crash["fingerprint"], crash["message_class"])
 
 
-def _may_share_code(one: Record, other: Record) -> bool:
-    programs = {one["program"], other["program"]}
-    return len(programs) == 1 or None in programs or one["origin"] == other["origin"] == "core"
+def _may_share_code(panic: PanicRow, other: StoredCrash) -> bool:
+    programs = {panic["program"], other["program"]}
+    return len(programs) == 1 or None in programs or panic["origin"] == other["origin"] == "core"

@@ -1,11 +1,11 @@
-"""What to do about an error, where Terraform's own documentation says. For any other, nothing is advised."""
+"""What to do about an error. Only errors for which Terraform's own documentation has a remedy get one here."""
 
 import re
 
 from pipeline.grammar.causes import Cause
 from pipeline.grammar.error_fields import Lock
 
-# By what the error says. The first that is found applies, and `{}` stands for the command.
+# A pattern of the error's own words, and the step. The first that matches applies. `{}` is `terraform` or `tofu`.
 _STEPS = {
     r"doesn't match any of the checksums|does not match any of the checksums": (
         "The lock file has no checksum for this package. If it was made on another platform, run "
@@ -50,7 +50,7 @@ _STEPS = {
 
 
 def next_step(text: str, cause: Cause, lock: Lock | None, command: str) -> str | None:
-    """The sentence holds nothing from the log."""
+    """The sentence quotes nothing from the log, since a user may paste its command into a shell."""
     if lock:
         return (
             f"Wait for that run to end. If it has ended or was killed, run `{command} force-unlock` with the lock's id."

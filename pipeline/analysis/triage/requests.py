@@ -1,24 +1,23 @@
-"""Triages a file, what a URL names on GitHub, or what the store holds under an id or a URL."""
+"""The two ways into triage: a file or URL that is read now, and something that the store already holds."""
 
 import logging
 from collections.abc import Callable
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.analysis.triage.findings import gather, lines_around
+from pipeline.analysis.triage.findings import Findings, gather, lines_around
 from pipeline.grammar.signatures import Rules, released_rules
 from pipeline.read.links import is_url
-from pipeline.settings import SQL
-from pipeline.store.lookup import find_finding, find_run, page_of, runs_at
-from pipeline.store.querying import Record
+from pipeline.store.lookup import find_panic_or_error, find_run, page_of, runs_at
 from pipeline.store.snapshots import Store
+from pipeline.store.sql_files import ask_values, sql_text
 
 _LOG = logging.getLogger("pipeline")
 
 
-def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.warning) -> Record:
+def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.warning) -> Findings:
     rules = Rules(store.rules()) if store.exists else released_rules()
-    # These load polars, which a stored run does without, and the first also the HTTP library.
+    # Imported late: both load polars, and the first also the HTTP library. `etl show` needs neither.
     if is_url(path):
         from pipeline.ingestion.url_in_memory import tables_at
 
@@ -27,31 +26,34 @@ def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.wa
         from pipeline.ingestion.in_memory import tables_of
 
         db = tables_of(path, rules.text)
-    run_ids = [run_id for (run_id,) in db.execute("select run_id from runs").fetchall()]
+    run_ids = ask_values(db, "triage/all_runs", str)
     if is_url(path):
-        _show_as_reported(db, run_ids, path)
+        _add_facts_from_linking_issue(db, run_ids, path)
     return gather(db, run_ids, store.connect() if store.exists else None, rules)
 
 
-def triage_stored(name: str, store: Store) -> Record:
+def triage_stored(name: str, store: Store) -> Findings:
+    """`name` is a URL, or the start of the id of a run (`3f2a-r1`), a panic (`3f2a-p212`) or an error (`3f2a-e40`)."""
     db, only = store.connect(), None
     if is_url(name):
         run_ids = runs_at(db, name)
     elif "-p" in name or "-e" in name:
-        finding = find_finding(db, name)
+        finding = find_panic_or_error(db, name)
         run_ids, only = [finding["run_id"]], finding["id"]
     else:
         run_ids = [find_run(db, name)]
-    reported = db.cursor()  # A second connection to the same snapshot.
-    _show_as_reported(reported, run_ids, name)
+    reported = db.cursor()  # A second connection, so that `db` does not see the temporary tables made on it.
+    _add_facts_from_linking_issue(reported, run_ids, name)
     findings = gather(reported, run_ids, db, Rules(store.rules()), only)
-    return findings | {"lines": lines_around(db, findings)}
+    findings["lines"] = lines_around(db, findings)
+    return findings
 
 
-def _show_as_reported(db: DuckDBPyConnection, run_ids: list[str], name: str) -> None:
-    """Of several issues that link to a log, the one that `name` leads to speaks, else the first."""
-    linked = "select 1 from linked_logs join runs using (source_id) where run_id in (select unnest($runs)) limit 1"
-    if db.execute(linked, {"runs": run_ids}).fetchall():
-        query = (SQL / "triage" / "chosen_reports.sql").read_text("utf-8")
-        db.execute(query, {"runs": run_ids, "url": page_of(name)})
-        db.execute((SQL / "triage" / "as_reported.sql").read_text("utf-8"))
+def _add_facts_from_linking_issue(db: DuckDBPyConnection, run_ids: list[str], name: str) -> None:
+    """A log in a gist often lacks the versions that its issue states. This fills them in, on `db` only.
+
+    If several issues link to the log, the one at the URL `name` is used, and else the oldest.
+    """
+    if ask_values(db, "triage/linked_runs", str, runs=run_ids):
+        db.execute(sql_text("triage/chosen_reports"), {"runs": run_ids, "url": page_of(name)})
+        db.execute(sql_text("triage/as_reported"))

@@ -1,19 +1,14 @@
 """The runs that a triage is about, and the store that they are compared with."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.analysis.queries import ask
 from pipeline.grammar.signatures import Rules
-from pipeline.store.querying import Record, select
-
-IN_RUNS = "run_id in (select unnest($runs))"
+from pipeline.store.sql_files import ask, ask_values
 
 
 class RunRow(TypedDict):
@@ -41,34 +36,28 @@ class RunRow(TypedDict):
 
 @dataclass(frozen=True)
 class Scope:
-    db: DuckDBPyConnection
+    db: DuckDBPyConnection  # Holds the runs: a file that was read into memory, or the store.
     run_ids: list[str]
-    store: DuckDBPyConnection | None
+    store: DuckDBPyConnection | None  # None if there is nothing to compare with.
     rules: Rules
 
-    def select(self, query: str, **parameters: Any) -> list[Record]:
-        """Asks about the runs, in a query that uses `IN_RUNS`."""
-        return select(self.db, query, {"runs": self.run_ids, **parameters})
+    @cached_property
+    def runs(self) -> dict[str, RunRow]:
+        return {run["run_id"]: run for run in ask(self.db, "triage/runs", RunRow, runs=self.run_ids)}
 
     @cached_property
-    def runs(self) -> dict[str, Record]:
-        rows: list[Any] = ask(self.db, "runs", RunRow, runs=self.run_ids)
-        return {run["run_id"]: run for run in rows}
+    def tables_with_rows(self) -> set[str]:
+        """Which of `panics`, `deaths` and `api_calls` the runs have. A query costs 5 to 15 ms even with no rows."""
+        return set(ask_values(self.db, "triage/tables_with_rows", str, runs=self.run_ids))
 
     @cached_property
     def own_reports(self) -> list[str]:
-        """The report at hand as the store would name it. An issue stays the same one however it is edited."""
+        """The names under which the store may already hold the report that is being triaged.
+
+        Those are the ids of its sources, and the URL of its issue. An edit changes the id, but not the URL.
+        """
         sources = list({run["source_id"] for run in self.runs.values()})
-        query = "select distinct url from locations where source_id in (select unnest($sources)) and url is not null"
         for db in filter(None, (self.db, self.store)):
-            if found := select(db, query, {"sources": sources}):
-                return [*sources, *(row["url"] for row in found)]
+            if urls := ask_values(db, "triage/urls_of_sources", str, sources=sources):
+                return [*sources, *urls]
         return sources
-
-
-def grouped(rows: Iterable[Record], key: str) -> defaultdict[Any, list[Record]]:
-    """The rows by one column, which is taken out of them."""
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.pop(key)].append(row)
-    return groups

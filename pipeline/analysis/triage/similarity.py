@@ -1,4 +1,8 @@
-"""Scores how alike two crashes are, for those whose signatures differ: a cut trace, a lost message, a rename."""
+"""Scores how alike two crashes are.
+
+One bug can have two signatures: a reporter cut the trace or left out the message, or a function was renamed. Three
+quarters of the score come from the top frames, and a quarter from the message. With no message, the frames decide.
+"""
 
 import re
 from collections.abc import Sequence
@@ -9,12 +13,13 @@ from pipeline.grammar.signatures import NO_MESSAGE
 
 THRESHOLD = 0.7
 _OWN_WEIGHT = 3  # Library frames are shared by unrelated bugs.
-_DECAY = 0.8
-_BELOW_OWN = 3
+_DECAY = 0.8  # Each frame weighs this much of the one above it.
+_BELOW_OWN = 3  # How many callers of the program's own first frame are compared.
+# flattenHTTPRules has the words flatten, HTTP and Rules.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
-class _Frame(NamedTuple):
+class _FingerprintEntry(NamedTuple):
     is_own: bool
     function: str
     file: str
@@ -27,24 +32,29 @@ class Likeness(NamedTuple):
 
 
 @lru_cache(4096)
-def _frame(entry: str) -> _Frame:
+def _read_entry(entry: str) -> _FingerprintEntry:
+    """An entry reads `*flattenRules firewall.go`, where the star marks the program's own code."""
     function, _, file = entry.removeprefix("*").partition(" ")
-    return _Frame(entry.startswith("*"), function, file, frozenset(word.lower() for word in _WORD.findall(function)))
+    return _FingerprintEntry(
+        entry.startswith("*"), function, file, frozenset(word.lower() for word in _WORD.findall(function))
+    )
 
 
-def _match(one: _Frame, other: _Frame) -> float:
-    # A cut can lose the file that shows a frame to be the program's own, and the frame then keeps its package.
+def _frame_score(one: _FingerprintEntry, other: _FingerprintEntry) -> float:
+    # `flattenRules` equals `provider.flattenRules`. The program's own frames lose their package, but in a trace that
+    # was cut above the file's line, a frame may not be recognised as the program's own.
     if one.function.endswith(f".{other.function}") or f".{other.function}".endswith(f".{one.function}"):
         return 1.0
     if not (one.is_own and other.is_own):
         return 0.0
+    # Perhaps renamed: in the same file, or with much the same words, as flattenRules and flattenFirewallRules.
     shared_words = len(one.words & other.words) / max(len(one.words | other.words), 1)
     return max(0.75 * (one.file == other.file != ""), 0.8 * shared_words)
 
 
 def likeness(stack: Sequence[str], message: str, other_stack: Sequence[str], other_message: str) -> Likeness:
     """From 0 to 1, given each crash's `fingerprint` and `message_class`."""
-    shorter, longer = sorted(([_frame(entry) for entry in one] for one in (stack, other_stack)), key=len)
+    shorter, longer = sorted(([_read_entry(entry) for entry in one] for one in (stack, other_stack)), key=len)
     has_messages = NO_MESSAGE not in (message, other_message)
     is_same_message = has_messages and message == other_message
     if not shorter:
@@ -56,7 +66,7 @@ def likeness(stack: Sequence[str], message: str, other_stack: Sequence[str], oth
         weight = _DECAY**depth * (_OWN_WEIGHT if frame.is_own or longer[depth].is_own else 1)
         # Inlining, or a new helper, shifts the frames by one.
         nearby = range(max(depth - 1, 0), min(depth + 2, len(longer)))
-        total += weight * max(_match(frame, longer[at]) * (1 if at == depth else 0.9) for at in nearby)
+        total += weight * max(_frame_score(frame, longer[at]) * (1 if at == depth else 0.9) for at in nearby)
         weights += weight
     frames = total / weights
 

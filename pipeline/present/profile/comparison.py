@@ -1,73 +1,46 @@
 """Words what got slower or faster in a run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from pipeline.analysis.profile.changes import CountChange, TimeChange, TimeChanges
+from pipeline.analysis.profile.differences import Differences, Gate
 from pipeline.present.document import Element, Grid, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.phases import phase_name
-from pipeline.present.profile.names import logged, title
+from pipeline.present.profile.names import run_title, short_name
 from pipeline.present.profile.opening import largest_part
-from pipeline.present.profile.recordings import ENDINGS, overview
+from pipeline.present.profile.recordings import BAD_ENDINGS, overview
 from pipeline.present.text import counted, duration, lower_bound
-from pipeline.store.querying import Record
 
 _ROWS = 8
 
 
-_LEVELS: dict[str, tuple[str, Callable[[str], Phrase]]] = {
-    "phases": ("phase", phase_name),
-    "overheads": ("graph build and plugin start", logged),
-    "resource_types": ("resource type (mean work)", logged),
-    "resources": ("resource (work)", logged),
-    "api_responses": ("API operation (mean response)", logged),
-    "api_sleeps": ("API operation (back-off and polling)", logged),
-}
-_ALWAYS_SHOWN = ("phases", "resource_types", "resources")
-
-
-def document(differences: Record) -> Iterator[Element]:
-    before, series, run = (differences[name] for name in ("before", "series", "after"))
-    this: list[Phrase] = [Quoted(title(run)), f" ({run['run_id']})"]
+def document(differences: Differences) -> Iterator[Element]:
+    before, series, run = differences["before"], differences["series"], differences["after"]
+    this: list[Phrase] = [Quoted(run_title(run)), f" ({run['run_id']})"]
     if recording := differences["recording"]:
         yield from overview(recording, differences["gate"])
     if series:
         yield Title([*this, " against the series ", Quoted(series["name"])], level=2 if recording else 1)
-    else:
-        yield Title([Quoted(title(before)), f" ({before['run_id']}) -> ", *this], level=1)
-    for side, who in _sides(differences):
-        if ending := differences[side] and ENDINGS.get(differences[side]["outcome"]):
-            yield Paragraph([f"{who} {ending}, so it may not have done all of its work."])
-    yield Paragraph([" ".join(filter(None, _opening(differences)))])
+    elif before:
+        yield Title([Quoted(run_title(before)), f" ({before['run_id']}) -> ", *this], level=1)
+    for facts, who in ((before, "The first run"), (run, _later_run(differences))):
+        if facts and facts["outcome"] in BAD_ENDINGS:
+            yield Paragraph([f"{who} {BAD_ENDINGS[facts['outcome']]}, so it may not have done all of its work."])
+    yield Paragraph([" ".join(filter(None, _opening_sentences(differences)))])
     if differences["gate"] and not recording:
-        yield Paragraph([_verdict(differences["gate"], differences["total"])])
+        yield Paragraph([_gate_result(differences["gate"], differences["total"])])
     yield from _caveats(differences)
-    if differences["phases"] is None:
-        return
-    yield Title(["Version changes since the last run of the series" if series else "Version changes"])
-    versions = [(Quoted(v["name"]), Quoted(v["before"]), "->", Quoted(v["after"])) for v in differences["versions"]]
-    header = ("of", "before", "", "after")
-    yield Grid(header, versions, needs_header=False) if versions else Paragraph(["None that the logs show."])
-    for level, (heading, named) in _LEVELS.items():
-        if differences[level]["changed"] or level in _ALWAYS_SHOWN:
-            yield Title([f"By {heading}"])
-            yield from _changes(differences[level], heading, named, is_series=series is not None)
-    if counts := differences["api_attempts"]:
-        yield Title(["By API operation (attempts)"])
-        rows = [
-            (logged(one["name"]), f"{one['before']:,}", "->", f"{one['after']:,}", _frequency(one))
-            for one in counts[:_ROWS]
-        ]
-        yield Grid(("API operation", "before", "", "after", ""), rows, right=(1, 3), needs_header=False)
+    if differences["phases"] is not None:
+        yield from _versions(differences)
+        yield from _times_by_level(differences)
+        yield from _attempts(differences["api_attempts"] or [])
 
 
-def _sides(differences: Record) -> list[tuple[str, str]]:
-    return [("before", "The first run"), ("after", "The run" if differences["series"] else "The second run")]
+def _later_run(differences: Differences) -> str:
+    return "The run" if differences["series"] else "The second run"
 
 
-def _frequency(count: Record) -> str:
-    return "more frequent" if count["after"] > count["before"] else "less frequent"
-
-
-def _times(change: Record) -> tuple[str, str, str, str]:
+def _change_in_words(change: TimeChange) -> tuple[str, str, str, str]:
     """Before, after, the difference, and its direction."""
     old, new = change["before_ms"], change["after_ms"]
     steps = change["before_resolution_ms"], change["after_resolution_ms"]
@@ -75,18 +48,17 @@ def _times(change: Record) -> tuple[str, str, str, str]:
     return duration(old, steps[0]), duration(new, steps[1]), duration(abs(new - old), max(steps)), direction
 
 
-def _opening(differences: Record) -> Iterator[str]:
-    series, run, total = (differences[name] for name in ("series", "after", "total"))
-    who = "The run" if series else "The second run"
+def _opening_sentences(differences: Differences) -> Iterator[str]:
+    series, run, total = differences["series"], differences["after"], differences["total"]
+    who, earlier_runs = _later_run(differences), counted(len(series["run_ids"]) if series else 0, "earlier run")
     if total:
-        old, new, gap, direction = _times(total)
-        against = f"a median of {old} in {counted(len(series['run_ids']), 'earlier run')}" if series else old
+        old, new, gap, direction = _change_in_words(total)
         if total["is_real"]:
             share = f" ({total['after_ms'] / total['before_ms'] - 1:+.0%})" if total["before_ms"] else ""
             result = f"{gap} {direction}{share}"
         else:
-            result = f"within the series' spread of {duration(total['noise_ms'])}" if series else "no real difference"
-        yield f"{who} took {new}, against {against}: {result}."
+            result = "no real difference" + f", as those vary by up to {duration(total['noise_ms'])}" * bool(series)
+        yield f"{who} took {new}, against {f'a median of {old} in {earlier_runs}' if series else old}: {result}."
     elif run["duration_ms"] is None:
         yield f"{who} has no length, since its log has too few timestamps."
     else:
@@ -94,22 +66,24 @@ def _opening(differences: Record) -> Iterator[str]:
     yield largest_part(differences["budget"], run["resolution_ms"])
 
     if (phases := differences["phases"]) is None:
-        found = counted(len(series["run_ids"]), "earlier run")
         needed = differences["limits"]["least_runs"]
-        yield f"There is too little history to compare it with: its series has {found}, and {needed} are needed."
+        yield f"There is too little history to compare it with: its series has {earlier_runs}, and {needed} are needed."
     elif total:
         yield _largest_change(phases, differences["limits"]["noise_ms"])
     elif run["duration_ms"] is not None:
         yield "The first has no length, since its log has too few timestamps."
 
 
-def _largest_change(phases: Record, noise_ms: int) -> str:
+def _largest_change(phases: TimeChanges, noise_ms: int) -> str:
     found = []
     for change in phases["changed"]:
-        old, new, _, _ = _times(change)
+        old, new, _, _ = _change_in_words(change)
         found.append((abs(change["after_ms"] - change["before_ms"]), change["name"], f"from {old} to {new}"))
-    for side, words in (("only_before", "which took {} and is gone"), ("only_after", "which is new and took {}")):
-        for one in phases[side]:
+    for unmatched, words in (
+        (phases["only_before"], "which took {} and is gone"),
+        (phases["only_after"], "which is new and took {}"),
+    ):
+        for one in unmatched:
             if one["duration_ms"] > max(noise_ms, one["resolution_ms"]):
                 found.append((one["duration_ms"], one["name"], words.format(duration(one["duration_ms"]))))
     if not found:
@@ -118,7 +92,7 @@ def _largest_change(phases: Record, noise_ms: int) -> str:
     return f"What changed most is {phase_name(phase, in_sentence=True)}, {how}."
 
 
-def _verdict(gate: Record, total: Record | None) -> str:
+def _gate_result(gate: Gate, total: TimeChange | None) -> str:
     limit = f"--fail-over {gate['fail_over'] * 100:g}%"
     if gate["is_over"]:
         return f"That is past {limit}, so the gate fails."
@@ -129,32 +103,64 @@ def _verdict(gate: Record, total: Record | None) -> str:
     return f"That is within {limit}, so the gate passes."
 
 
-def _caveats(differences: Record) -> Iterator[Element]:
-    before, series, run = (differences[name] for name in ("before", "series", "after"))
-    if before and before["command"] != run["command"]:
-        yield Paragraph(["The runs are of different commands. Only the walks that both have are compared."])
+def _caveats(differences: Differences) -> Iterator[Element]:
+    before, series = differences["before"], differences["series"]
+    if before and before["command"] != differences["after"]["command"]:
+        yield Paragraph(["The runs are of different commands. Only the phases that both have are compared."])
     if differences["mixes_clocks"]:
         yield Paragraph(["Some runs are timed by a CI's timestamps, which miss the start-up, and some by their logs."])
     for key in series["mixed_labels"] if series else ():
         yield Paragraph(["The series mixes values of a label. To keep them apart, add ", Quoted(f"--same {key}"), "."])
-    for side, who in _sides(differences):
-        if failed := differences[f"failed_{side}"]:
+    for failed, who in (
+        (differences["failed_before"], "The first run"),
+        (differences["failed_after"], _later_run(differences)),
+    ):
+        if failed:
             left_out = f"{who} has {counted(len(failed), 'resource')} that failed or never ended, left out below: "
             rest = f" and {len(failed) - 1:,} more" if len(failed) > 1 else ""
             after = lower_bound(" after {}", failed[0]["at_least_ms"], failed[0]["resolution_ms"])
-            yield Paragraph([left_out, logged(failed[0]["address"]), f"{after}{rest}."])
+            yield Paragraph([left_out, short_name(failed[0]["address"]), f"{after}{rest}."])
 
 
-def _changes(level: Record, heading: str, named: Callable[[str], Phrase], is_series: bool) -> Iterator[Element]:
+def _versions(differences: Differences) -> Iterator[Element]:
+    yield Title(["Version changes since the last run of the series" if differences["series"] else "Version changes"])
+    rows = [(Quoted(one["name"]), Quoted(one["before"]), "->", Quoted(one["after"])) for one in differences["versions"]]
+    yield (
+        Grid(("of", "before", "", "after"), rows, needs_header=False)
+        if rows
+        else Paragraph(["None that the logs show."])
+    )
+
+
+def _times_by_level(differences: Differences) -> Iterator[Element]:
+    # Each with its heading, how to show a name, and whether to show it even if nothing in it changed.
+    levels: list[tuple[TimeChanges | None, str, Callable[[str], Phrase], bool]] = [
+        (differences["phases"], "phase", phase_name, True),
+        (differences["overheads"], "graph build and plugin start", short_name, False),
+        (differences["resource_types"], "resource type (mean work)", short_name, True),
+        (differences["resources"], "resource (work)", short_name, True),
+        (differences["api_responses"], "API operation (mean response)", short_name, False),
+        (differences["api_sleeps"], "API operation (back-off and polling)", short_name, False),
+    ]
+    for changes, heading, named, is_always_shown in levels:
+        if changes and (changes["changed"] or is_always_shown):
+            yield Title([f"By {heading}"])
+            yield from _time_changes(changes, heading, named, is_series=differences["series"] is not None)
+
+
+def _time_changes(
+    level: TimeChanges, heading: str, named: Callable[[str], Phrase], is_series: bool
+) -> Iterator[Element]:
     real, same = level["changed"], level["unchanged"]
     first, second = ("the series", "this run") if is_series else ("the first run", "the second run")
-    old, new = (real or same or level[side] for side in ("only_before", "only_after"))
-    if not (old and new):
-        yield Paragraph([f"{(second if old else first).capitalize()} has no such timings." if old or new else "None."])
+    has_old, has_new = (bool(real or same or level[side]) for side in ("only_before", "only_after"))
+    if not (has_old and has_new):
+        lacking = (second if has_old else first).capitalize()
+        yield Paragraph([f"{lacking} has no such timings." if has_old or has_new else "The logs have no such timings."])
         return
     rows = []
     for change in real[:_ROWS]:
-        before, *rest = _times(change)
+        before, *rest = _change_in_words(change)
         rows.append((named(change["name"]), before, "->", *rest))
     if rows:
         yield Grid((heading, "before", "", "after", "by", ""), rows, right=(1, 3, 4), needs_header=False)
@@ -162,11 +168,26 @@ def _changes(level: Record, heading: str, named: Callable[[str], Phrase], is_ser
     if len(real) > _ROWS:
         notes.append([f"{counted(len(real) - _ROWS, 'smaller change')} not shown"])
     if same:
-        within = "the series' spread, or too small to matter" if is_series else "the clocks' resolution, or noise"
-        notes.append([f"{same:,} with no real difference: within {within}"])
-    for label, alone in ((first, level["only_before"]), (second, level["only_after"])):
-        if alone:
-            longest = f", {duration(alone[0]['duration_ms'], alone[0]['resolution_ms'])})"
-            notes.append([f"{len(alone):,} timed only in {label} (longest: ", named(alone[0]["name"]), longest])
+        notes.append([f"{counted(same, 'other') if real else f'{same:,} compared,'} with no real difference"])
+    for side, unmatched in ((first, level["only_before"]), (second, level["only_after"])):
+        if unmatched:
+            longest = f", {duration(unmatched[0]['duration_ms'], unmatched[0]['resolution_ms'])})"
+            notes.append([f"{len(unmatched):,} timed only in {side} (longest: ", named(unmatched[0]["name"]), longest])
     if notes:
         yield Paragraph([*joined(notes, "; "), "."])
+
+
+def _attempts(counts: Sequence[CountChange]) -> Iterator[Element]:
+    rows = [
+        (
+            short_name(one["name"]),
+            f"{one['before']:,}",
+            "->",
+            f"{one['after']:,}",
+            "more frequent" if one["after"] > one["before"] else "less frequent",
+        )
+        for one in counts[:_ROWS]
+    ]
+    if rows:
+        yield Title(["By API operation (attempts)"])
+        yield Grid(("API operation", "before", "", "after", ""), rows, right=(1, 3), needs_header=False)

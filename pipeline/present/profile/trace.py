@@ -1,17 +1,22 @@
-"""A run in the Chrome trace format, which Perfetto opens."""
+"""Writes a run's timeline in the Chrome trace format, which Perfetto opens.
+
+The format has tracks ("threads") of slices. The slices on one track must follow each other or nest, and never partly
+overlap, so resources that ran at the same time are spread over as many tracks as it takes:
+
+    phases    | plan walk             | apply walk                          |
+    visits 1    | aws_vpc.a |            | aws_vpc.a  [CreateVpc] [DescribeVpcs] |
+    visits 2    | aws_s3_bucket.b |      | waiting for a slot | aws_s3_bucket.b |
+"""
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from pipeline.analysis.profile.runs import ProfiledRun
-from pipeline.errors import EtlError
+from pipeline.analysis.profile.timeline import RunTimeline, TimedCall, TimedVisit, TimedWalk
 from pipeline.present.phases import phase_name
-from pipeline.present.profile.names import operation_name, title
-from pipeline.store.querying import Record
+from pipeline.present.profile.names import operation_name, run_title
 
-_SKEW_MS = 20  # A call has the provider's time, and a visit has core's.
+_SKEW_MS = 20  # A call is timed by the provider and its resource by core, so a call may stick out by this much.
 
 
 @dataclass(frozen=True)
@@ -20,122 +25,91 @@ class _Slice:
     category: str
     start_ms: float
     end_ms: float
-    args: Record = field(default_factory=dict)
+    details: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _Block:
-    """Slices that share a lane: each follows another, or lies within one."""
+class _SliceGroup:
+    """Slices that must stay on one track, such as a resource and the calls inside it."""
 
     start_ms: float
     end_ms: float
     slices: Sequence[_Slice]
 
 
-def chrome_trace(run: ProfiledRun) -> Record:
-    walks, calls = _walks(run), _calls(run)
-    phases = _phases(run, walks)
-    if not (phases or calls):
-        raise EtlError("This log does not say when anything started, so it has no trace. A log with TF_LOG=TRACE does.")
-    visits = [block for walk in walks for block in _visits(run, walk, calls)]
-    events = [_label("process_name", 0, title(run.describe())), _label("thread_name", 0, "walks")]
-    events += [_event(one, 0) for one in phases]
-    lanes = 0
-    for name, blocks in (("visits", visits), ("API calls", list(_unplaced(calls.values())))):
-        placed = list(_on_lanes(blocks))
-        events += [_event(one, lanes + lane) for lane, block in placed for one in block.slices]
-        count = max((lane for lane, _ in placed), default=0)
-        events += [_label("thread_name", lanes + lane, f"{name} {lane}") for lane in range(1, count + 1)]
-        lanes += count
+def chrome_trace(timeline: RunTimeline) -> dict[str, object]:
+    unplaced_calls = {owner: list(map(_call_group, calls)) for owner, calls in timeline["calls"].items()}
+    visits = []
+    for walk in timeline["walks"]:
+        for visit in timeline["visits"][walk["walk_id"]]:
+            vertex_id = visit["details"]["vertex_id"]
+            group, unplaced_calls[vertex_id] = _visit_group(walk, visit, unplaced_calls.pop(vertex_id, []))
+            visits.append(group)
+
+    events = [_name_event("process_name", 0, run_title(timeline["run"])), _name_event("thread_name", 0, "walks")]
+    events += [_slice_event(one, 0) for one in _phase_slices(timeline)]
+    used = 0
+    for name, groups in (("visits", visits), ("API calls", list(_calls_without_visit(unplaced_calls.values())))):
+        placed = list(_on_tracks(groups))
+        events += [_slice_event(one, used + track) for track, group in placed for one in group.slices]
+        count = max((track for track, _ in placed), default=0)
+        events += [_name_event("thread_name", used + track, f"{name} {track}") for track in range(1, count + 1)]
+        used += count
     return {"traceEvents": events, "displayTimeUnit": "ms"}
 
 
-def _walks(run: ProfiledRun) -> list[Record]:
-    """Each with its `start_ms` in the run."""
-    walks = run.select(
-        """select walk_id, walk, build_ms, coalesce(walks.duration_ms, end_ms - start_ms) as duration_ms,
-            coalesce(epoch_us(walks.started_at - runs.started_at) / 1000, start_ms) as start_ms
-        from walks join runs using (run_id)
-        left join (from internal.stages where phase != 'other') using (run_id, line_no)
-        where run_id = $run and coalesce(walks.duration_ms, end_ms - start_ms) is not null order by line_no"""
-    )
-    end = 0.0
-    for walk in walks:
-        if walk["start_ms"] is None:  # It directly follows a walk of its kind, or the store has no stages.
-            walk["start_ms"] = end + (walk["build_ms"] or 0)
-        end = walk["start_ms"] + walk["duration_ms"]
-    return walks
-
-
-def _phases(run: ProfiledRun, walks: Sequence[Record]) -> list[_Slice]:
-    query = """select phase, start_ms, end_ms from internal.stages
-        where run_id = $run and end_ms > start_ms and phase != 'other'
-            and phase not in (select walk from walks where run_id = $run and walk is not null)"""
-    found = [_Slice(phase_name(one["phase"]), "phase", one["start_ms"], one["end_ms"]) for one in run.select(query)]
-    for walk in walks:
+def _phase_slices(timeline: RunTimeline) -> Iterator[_Slice]:
+    found = [_Slice(phase_name(one["phase"]), "phase", one["start_ms"], one["end_ms"]) for one in timeline["phases"]]
+    for walk in timeline["walks"]:
         start, name = walk["start_ms"], walk["walk"] or "unnamed"
         if walk["build_ms"]:
             found.append(_Slice(f"build {name} graph", "build", start - walk["build_ms"], start))
         found.append(_Slice(f"{name} walk", "walk", start, start + walk["duration_ms"]))
-    return list(_in_a_row(sorted(found, key=lambda one: (one.start_ms, one.end_ms)), 0, float("inf")))
+    return _without_overlaps(sorted(found, key=lambda one: (one.start_ms, one.end_ms)), 0, float("inf"))
 
 
-def _in_a_row(slices: Iterable[_Slice], start_ms: float, end_ms: float) -> Iterator[_Slice]:
-    """Trims them so that none overlaps the last, or leaves these bounds."""
+def _without_overlaps(slices: Iterable[_Slice], start_ms: float, end_ms: float) -> Iterator[_Slice]:
+    """Trims each so that it starts no sooner than the one before it ends, and stays between these times."""
     for one in slices:
         begin = min(max(one.start_ms, start_ms), end_ms)
         start_ms = min(max(one.end_ms, begin), end_ms)
         yield replace(one, start_ms=begin, end_ms=start_ms)
 
 
-def _calls(run: ProfiledRun) -> dict[str, list[_Block]]:
-    """Each attempt with the sleep before it, by the visit that made it, else its RPC, else itself."""
-    query = """select coalesce(vertex_id, rpc_id, call_id) as owner, address, calls.resource_type, service, operation,
-            status_code, error_code, attempt, is_throttled, paired_by, calls.line_no, backoff_ms, poll_ms,
-            epoch_us(calls.started_at - runs.started_at) / 1000 as start_ms,
-            epoch_us(runs.ended_at - calls.started_at) / 1000 as left_ms, calls.duration_ms, calls.outcome
-        from api_calls calls join runs using (run_id) left join vertices using (run_id, vertex_id)
-        where run_id = $run and calls.started_at is not null and runs.started_at is not null
-        order by start_ms, calls.line_no"""
-    calls = defaultdict(list)
-    for call in run.select(query):
-        owner, start, left = call.pop("owner"), call.pop("start_ms"), call.pop("left_ms")
-        end = start + (max(left, 0) if call["outcome"] == "unanswered" else call["duration_ms"] or 0)
-        name = operation_name(call)
-        slices = [_Slice(name, "throttled" if call["is_throttled"] else "api", start, end, call)]
-        if slept := call["backoff_ms"] or call["poll_ms"]:
-            label = ("back-off", "backoff") if call["backoff_ms"] else ("between polls", "poll")
-            slices.insert(0, _Slice(*label, max(start - slept, 0), start))
-        calls[owner].append(_Block(slices[0].start_ms, slices[-1].end_ms, slices))
-    return calls
-
-
-def _visits(run: ProfiledRun, walk: Record, calls: dict[str, list[_Block]]) -> Iterator[_Block]:
-    """Takes the calls that it places out of `calls`."""
-    query = """select vertex_id, name, kind, action, status, timed_by, resolution_ms, path_position,
-            offset_ms, duration_ms, wait_ms, work_ms
-        from vertices
-        where run_id = $run and walk_id = $walk and kind in ('resource', 'provider') and not is_container
-            and offset_ms is not null and (duration_ms is not null or status = 'unfinished')
-            and timed_by is distinct from 'dependent_start'
-        order by offset_ms, line_no"""
-    for visit in run.select(query, walk=walk["walk_id"]):
-        offset, length, own = visit.pop("offset_ms"), visit["duration_ms"], calls.pop(visit["vertex_id"], [])
-        start = walk["start_ms"] + offset
-        if length is None:
-            length = max(walk["duration_ms"] - offset, 0, *(call.end_ms - start for call in own))
-        began, end = start + min(visit["wait_ms"] or 0, length), start + length
-        slices = [_Slice("waiting for a slot", "wait", start, began, {"name": visit["name"]})] if began > start else []
-        slices.append(
-            _Slice(visit["name"], "critical_path" if visit["path_position"] else visit["kind"], began, end, visit)
+def _call_group(call: TimedCall) -> _SliceGroup:
+    """One request, with the sleep before it."""
+    start, details = call["start_ms"], call["details"]
+    slices = [
+        _Slice(
+            operation_name(details), "throttled" if details["is_throttled"] else "api", start, call["end_ms"], details
         )
-        inside, calls[visit["vertex_id"]] = _within(own, began, end, _SKEW_MS + visit["resolution_ms"])
-        yield _Block(start, end, slices + inside)
+    ]
+    if slept := details["backoff_ms"] or details["poll_ms"]:
+        name, category = ("back-off", "backoff") if details["backoff_ms"] else ("between polls", "poll")
+        slices.insert(0, _Slice(name, category, max(start - slept, 0), start))
+    return _SliceGroup(slices[0].start_ms, slices[-1].end_ms, slices)
 
 
-def _within(
-    calls: Sequence[_Block], start_ms: float, end_ms: float, skew_ms: float
-) -> tuple[list[_Slice], list[_Block]]:
+def _visit_group(
+    walk: TimedWalk, visit: TimedVisit, calls: Sequence[_SliceGroup]
+) -> tuple[_SliceGroup, list[_SliceGroup]]:
+    """A resource's wait for a slot, its work, and the calls inside that. Also those of its calls that did not fit."""
+    details, start = visit["details"], walk["start_ms"] + visit["offset_ms"]
+    length = details["duration_ms"]
+    if length is None:  # It never ended, so it lasts as long as its walk or its calls.
+        length = max(walk["duration_ms"] - visit["offset_ms"], 0, *(call.end_ms - start for call in calls))
+    began, end = start + min(details["wait_ms"] or 0, length), start + length
+    slices = [_Slice("waiting for a slot", "wait", start, began, {"name": details["name"]})] if began > start else []
+    slices.append(
+        _Slice(details["name"], "critical_path" if details["path_position"] else details["kind"], began, end, details)
+    )
+    inside, left_over = _fit_calls(calls, began, end, _SKEW_MS + details["resolution_ms"])
+    return _SliceGroup(start, end, slices + inside), left_over
+
+
+def _fit_calls(
+    calls: Sequence[_SliceGroup], start_ms: float, end_ms: float, skew_ms: float
+) -> tuple[list[_Slice], list[_SliceGroup]]:
     """The slices of the calls that fit one after another between these times, and the calls that do not."""
     fitting: list[_Slice] = []
     others, free_from = [], start_ms
@@ -145,41 +119,41 @@ def _within(
             free_from = call.end_ms
         else:
             others.append(call)
-    return list(_in_a_row(fitting, start_ms, end_ms)), others
+    return list(_without_overlaps(fitting, start_ms, end_ms)), others
 
 
-def _unplaced(groups: Iterable[Sequence[_Block]]) -> Iterator[_Block]:
-    """Where the log has no visit for calls, those of one resource or RPC still stay together."""
-    for calls in filter(None, groups):
-        args = calls[0].slices[-1].args
-        if name := args["address"] or args["resource_type"]:
+def _calls_without_visit(by_owner: Iterable[Sequence[_SliceGroup]]) -> Iterator[_SliceGroup]:
+    """Below TRACE the log has no visits. The calls of one resource or RPC then go under a slice with its name."""
+    for calls in filter(None, by_owner):
+        details = calls[0].slices[-1].details
+        if name := details["address"] or details["resource_type"]:
             start, end = min(call.start_ms for call in calls), max(call.end_ms for call in calls)
-            inside, calls = _within(calls, start, end, _SKEW_MS)
-            yield _Block(start, end, [_Slice(name, "calls", start, end), *inside])
+            inside, calls = _fit_calls(calls, start, end, _SKEW_MS)
+            yield _SliceGroup(start, end, [_Slice(str(name), "calls", start, end), *inside])
         yield from calls
 
 
-def _on_lanes(blocks: Iterable[_Block]) -> Iterator[tuple[int, _Block]]:
-    """Slices on one track must nest, so each block takes the first lane that is free, from 1."""
-    busy: list[tuple[int, int]] = []
+def _on_tracks(groups: Iterable[_SliceGroup]) -> Iterator[tuple[int, _SliceGroup]]:
+    """Gives each group the lowest track that is free when it starts, counting from 1."""
+    busy: list[tuple[int, int]] = []  # When each track in use becomes free, and its number.
     free: list[int] = []
-    for block in sorted(blocks, key=lambda block: block.start_ms):
-        while busy and busy[0][0] <= _microseconds(block.start_ms):
+    for group in sorted(groups, key=lambda group: group.start_ms):
+        while busy and busy[0][0] <= _microseconds(group.start_ms):
             heapq.heappush(free, heapq.heappop(busy)[1])
-        lane = heapq.heappop(free) if free else len(busy) + 1
-        heapq.heappush(busy, (_microseconds(block.end_ms), lane))
-        yield lane, block
+        track = heapq.heappop(free) if free else len(busy) + 1
+        heapq.heappush(busy, (_microseconds(group.end_ms), track))
+        yield track, group
 
 
 def _microseconds(ms: float) -> int:
     return round(ms * 1000)
 
 
-def _event(one: _Slice, lane: int) -> Record:
+def _slice_event(one: _Slice, track: int) -> dict[str, object]:
     start, end = _microseconds(one.start_ms), _microseconds(one.end_ms)
-    event = {"name": one.name, "cat": one.category, "ph": "X", "pid": 1, "tid": lane, "ts": start, "dur": end - start}
-    return event | ({"args": one.args} if one.args else {})
+    event = {"name": one.name, "cat": one.category, "ph": "X", "pid": 1, "tid": track, "ts": start, "dur": end - start}
+    return event | ({"args": one.details} if one.details else {})
 
 
-def _label(kind: str, lane: int, name: str) -> Record:
-    return {"name": kind, "ph": "M", "pid": 1, "tid": lane, "args": {"name": name}}
+def _name_event(kind: str, track: int, name: str) -> dict[str, object]:
+    return {"name": kind, "ph": "M", "pid": 1, "tid": track, "args": {"name": name}}

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from pipeline.analysis.triage.changes import Change, Drift, ShownWarning
+from pipeline.analysis.triage.changes import ChangeRow, DriftRow, WarningRow
+from pipeline.analysis.triage.scope import RunRow
 from pipeline.grammar.addresses import without_keys
 from pipeline.present.document import Element, Items, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.text import shortened
-from pipeline.present.triage.phrases import LINE_CHARS, LISTED, at_most, place
-from pipeline.store.querying import Record
+from pipeline.present.triage.phrases import LINE_CHARS, LISTED, place, short_list
 
 # By action: the heading in a plan, and once it is applied.
 _HEADINGS = {
@@ -41,41 +41,43 @@ _REASONS = {
     "delete_because_enabled_false": "`enabled` is false",
 }
 _DESTRUCTIVE = ("delete", "replace")
-_DESTRUCTIVE_LISTED = 50
+_DESTRUCTIVE_LISTED = 50  # A reviewer needs to see these, so more of them are listed than of other changes.
 _LEAST_GROUP = 4
-_NAMED = 5  # Attributes of one change.
+_ATTRIBUTES_NAMED = 5
 
 
-def change_reply(changes: Sequence[Change], run: Record, of_run: Sequence[Phrase]) -> Iterator[Element]:
-    """Of one run: by action or, if it stopped part of the way, by what became of each."""
+def change_reply(changes: Sequence[ChangeRow], run: RunRow, run_suffix: Sequence[Phrase]) -> Iterator[Element]:
+    """One run's changes, listed by action. If an apply stopped part of the way, they are listed by result instead."""
     results = {change["result"] for change in changes}
     if results == {None} or run["outcome"] == "success":
         for action, headings in _HEADINGS.items():
             chosen = [change for change in changes if change["action"] == action]
-            yield from _section(headings[results == {"applied"}], chosen, of_run, names_action=False)
-    elif results != {"failed"}:  # The errors name those already.
+            yield from _section(headings[results == {"applied"}], chosen, run_suffix, names_action=False)
+    elif results != {"failed"}:  # If every change failed, the errors have already named them all.
         for result, heading in _RESULTS.items():
             chosen = [change for change in changes if change["result"] == result]
-            yield from _section(heading, chosen, of_run, names_action=True)
+            if result == "applied":  # Reading a data source changes nothing, and the headline does not count it.
+                chosen = [change for change in chosen if change["action"] != "read"]
+            yield from _section(heading, chosen, run_suffix, names_action=True)
     if run["is_plan_cut"] and changes:
         yield Paragraph(["The plan's summary counts other changes than these, so some of its lines are missing."])
 
 
 def _section(
-    heading: str, changes: Sequence[Change], of_run: Sequence[Phrase], names_action: bool
+    heading: str, changes: Sequence[ChangeRow], run_suffix: Sequence[Phrase], names_action: bool
 ) -> Iterator[Element]:
     if not changes:
         return
-    groups = _grouped(changes)
+    groups = _alike_changes(changes)
     destructive = sum(group[0]["action"] in _DESTRUCTIVE for group in groups)
     shown = groups[: min(max(destructive, LISTED), _DESTRUCTIVE_LISTED)]
     rest = len(changes) - sum(map(len, shown))
-    yield Title([f"{heading} ({len(changes):,})", *of_run])
-    yield Items([*(_item(group, names_action) for group in shown), *([[f"and {rest:,} more"]] if rest else [])])
+    yield Title([f"{heading} ({len(changes):,})", *run_suffix])
+    yield Items([*(_change_item(group, names_action) for group in shown), *([[f"and {rest:,} more"]] if rest else [])])
 
 
-def _grouped(changes: Sequence[Change]) -> list[list[Change]]:
-    """Many of one type in one module, for one reason, share a line."""
+def _alike_changes(changes: Sequence[ChangeRow]) -> list[list[ChangeRow]]:
+    """Many changes of one type, module and reason share a line: `12 of aws_subnet in module.vpc, such as ...`."""
     alike = defaultdict(list)
     for change in changes:
         key = without_keys(change["module"] or ""), change["resource_type"], change["action"], change["reason"]
@@ -86,59 +88,61 @@ def _grouped(changes: Sequence[Change]) -> list[list[Change]]:
     return groups
 
 
-def _item(group: Sequence[Change], names_action: bool) -> list[Phrase]:
+def _change_item(group: Sequence[ChangeRow], names_action: bool) -> list[Phrase]:
     first = group[0]
     name: list[Phrase] = [Quoted(first["address"])]
     if len(group) > 1:
         module: list[Phrase] = [" in ", Quoted(without_keys(first["module"]))] if first["module"] else []
         example = first["address"].removeprefix(f"{first['module']}.")
         name = [f"{len(group):,} of ", Quoted(first["resource_type"]), *module, ", such as ", Quoted(example)]
-    notes = list(_notes(group))
+    notes = list(_change_notes(group))
     return [*name, f" ({first['action']})" * names_action, ": " * bool(notes), *joined(notes, "; ")]
 
 
-def _notes(group: Sequence[Change]) -> Iterator[list[Phrase]]:
+def _change_notes(group: Sequence[ChangeRow]) -> Iterator[list[Phrase]]:
     first = group[0]
     if first["is_deposed"]:
         yield ["an old object, left over from a replacement"]
     if first["action"] in _DESTRUCTIVE and first["reason"] in _REASONS:
         yield [_REASONS[first["reason"] or ""]]
     if first["forced_by"]:
-        yield ["forced by ", *_names(first["forced_by"])]
+        yield ["forced by ", *_attribute_names(first["forced_by"])]
     elif first["reason"] == "cannot_update":
         yield ["it cannot be updated in place"]
     if first["action"] == "update" and any(change["changed_attributes"] for change in group):
-        yield _names(list(dict.fromkeys(name for change in group for name in change["changed_attributes"] or ())))
+        yield _attribute_names(
+            list(dict.fromkeys(name for change in group for name in change["changed_attributes"] or ()))
+        )
     if len(group) == 1 and first["moved_from"]:
         yield ["from " if first["action"] == "move" else "moved from ", Quoted(first["moved_from"])]
     if len(group) == 1 and first["is_import"] and first["action"] != "import":
         yield ["imported first"]
 
 
-def _names(names: Sequence[str]) -> list[Phrase]:
-    rest = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return [*joined(([Quoted(name)] for name in names[:_NAMED]), ", "), rest]
+def _attribute_names(names: Sequence[str]) -> list[Phrase]:
+    rest = f" and {len(names) - _ATTRIBUTES_NAMED:,} more" if len(names) > _ATTRIBUTES_NAMED else ""
+    return [*joined(([Quoted(name)] for name in names[:_ATTRIBUTES_NAMED]), ", "), rest]
 
 
-def drift_reply(drifts: Sequence[Drift], of_run: Sequence[Phrase]) -> Iterator[Element]:
+def drift_reply(drifts: Sequence[DriftRow], run_suffix: Sequence[Phrase]) -> Iterator[Element]:
     if drifts:
-        yield Title([f"Changed outside Terraform ({len(drifts):,})", *of_run])
-        yield at_most([[Quoted(drift["address"]), *_what_drifted(drift)] for drift in drifts])
+        yield Title([f"Changed outside Terraform ({len(drifts):,})", *run_suffix])
+        yield short_list([[Quoted(drift["address"]), *_what_drifted(drift)] for drift in drifts])
 
 
-def _what_drifted(drift: Drift) -> list[Phrase]:
+def _what_drifted(drift: DriftRow) -> list[Phrase]:
     if drift["action"] == "delete":
         return [": deleted"]
-    return [": ", *_names(drift["changed_attributes"])] if drift["changed_attributes"] else []
+    return [": ", *_attribute_names(drift["changed_attributes"])] if drift["changed_attributes"] else []
 
 
-def warning_reply(warnings: Sequence[ShownWarning]) -> Iterator[Element]:
+def warning_reply(warnings: Sequence[WarningRow]) -> Iterator[Element]:
     if warnings:
         yield Title([f"Warnings ({sum(warning['occurrences'] for warning in warnings):,})"])
-        yield at_most([_warning(warning) for warning in warnings])
+        yield short_list([_warning_item(warning) for warning in warnings])
 
 
-def _warning(warning: ShownWarning) -> list[Phrase]:
+def _warning_item(warning: WarningRow) -> list[Phrase]:
     facts = [place(warning["config_file"], warning["config_line"], warning["address"])]
     facts = [[f"{warning['occurrences']:,} times"], *facts] if warning["occurrences"] > 1 else facts
     aside = joined(filter(None, facts), ", first at ")

@@ -1,45 +1,61 @@
-"""Words the errors of a report, each signature once and field by field."""
+"""Words the errors of a report: each signature once, field by field."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from pipeline.analysis.triage.errors import ErrorFinding
 from pipeline.grammar.causes import without_boilerplate
 from pipeline.present.document import Element, Hyperlink, Items, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.text import duration
-from pipeline.present.triage.phrases import HOSTS, LINE_CHARS, LISTED, TOLD, alike, api_call, at_most, named, place
+from pipeline.present.triage.phrases import (
+    HOSTS,
+    IN_FULL,
+    LINE_CHARS,
+    LISTED,
+    api_call,
+    grouped_by,
+    place,
+    short_list,
+    with_version,
+)
 from pipeline.present.triage.precedents import precedents
-from pipeline.store.querying import Record
 
-_QUOTED_CHARS = 700  # Of a paragraph.
+_PARAGRAPH_CHARS = 700
 _PARAGRAPHS = 4
 _CYCLE_MEMBERS = 30
-_LEAST_WORK_MS = 5000
-_OWNERS = {"configuration": "the configuration's", "backend": "the backend's", "api": "the API's answer"}
+_LEAST_WORK_MS = 5000  # That a resource failed sooner than this says nothing about why.
+_OWNERS = {"configuration": "the configuration", "backend": "the backend", "api": "the API"}
+
+_ErrorField = tuple[str, list[Phrase]]  # A label and its value. It is left out if the value is empty.
 
 
-def error_reply(errors: Sequence[Record], of_run: Mapping[str, Sequence[Phrase]], is_aside: bool) -> Iterator[Element]:
-    """Beside a crash, an error is told in full only if there is something to say of it."""
+def error_reply(
+    errors: Sequence[ErrorFinding], suffixes: Mapping[str, Sequence[Phrase]], has_crash: bool
+) -> Iterator[Element]:
+    """In a report with a crash, an error gets a section only if it is known or blames a provider."""
 
-    def is_notable(group: Sequence[Record]) -> bool:
+    def is_notable(group: Sequence[ErrorFinding]) -> bool:
         return bool(group[0]["is_provider_bug"] or group[0]["is_known"])
 
-    # A store that was never rebuilt has errors with neither id nor signature. Those with an id alone echo a crash.
-    roots = [error for error in errors if error["signature"] or not (is_aside or error["error_id"])]
-    keyed = [error | {"key": error["signature"] or error["summary"]} for error in roots]
-    groups = sorted(alike(keyed, "key"), key=lambda group: not is_notable(group))
-    told = [group for group in groups[:TOLD] if group[0]["signature"] and (is_notable(group) or not is_aside)]
-    for group in told:
-        yield from _error(group, of_run[group[0]["run_id"]])
-    if rest := groups[len(told) :]:
-        yield Title(["Other errors" if told else "Root errors"])
-        yield at_most([[*_error_item(first, len(repeats)), *of_run[first["run_id"]]] for first, *repeats in rest])
+    # An error with an id and no signature only echoes a crash, as `Plugin did not respond` does. One with neither is
+    # from a store of an older release that was never rebuilt.
+    shown = [error for error in errors if error["signature"] or not (has_crash or error["error_id"])]
+    groups = grouped_by(shown, lambda error: error["signature"] or error["summary"])
+    groups.sort(key=lambda group: not is_notable(group))
+    in_full = [group for group in groups[:IN_FULL] if group[0]["signature"] and (is_notable(group) or not has_crash)]
+    for group in in_full:
+        yield from _error_section(group, suffixes[group[0]["run_id"]])
+    if rest := groups[len(in_full) :]:
+        yield Title(["Other errors" if in_full else "Errors"])
+        yield short_list([[*_error_item(first, len(repeats)), *suffixes[first["run_id"]]] for first, *repeats in rest])
 
 
-def _error(group: Sequence[Record], of_run: Sequence[Phrase]) -> Iterator[Element]:
+def _error_section(group: Sequence[ErrorFinding], run_suffix: Sequence[Phrase]) -> Iterator[Element]:
     error, more = group[0], f", and {len(group) - 1:,} more like it" * (len(group) > 1)
-    yield Title([f"Error at line {error['line_no']}", *of_run, more])
-    yield from (Paragraph([Quoted(paragraph)]) for paragraph in _text(error))
-    fields = [[f"{label}: ", *pieces] for label, pieces in (*_what(group), *_why(error)) if pieces]
-    yield Items([*fields, ["Signature: ", Quoted(error["signature"])]])
+    yield Title([f"Error at line {error['line_no']}", *run_suffix, more])
+    yield from (Paragraph([Quoted(paragraph)]) for paragraph in _quoted_paragraphs(error))
+    fields = [*_what_failed(group), *_why_it_failed(error)]
+    fields.append(("Signature", [Quoted(error["signature"] or "")]))
+    yield Items([[f"{label}: ", *value] for label, value in fields if value])
     if error["is_known"]:
         yield Title(["Is it known?"])
         yield from precedents(error["known"])
@@ -49,52 +65,58 @@ def _error(group: Sequence[Record], of_run: Sequence[Phrase]) -> Iterator[Elemen
         yield from precedents(error["known"])
 
 
-def _text(error: Record) -> list[str]:
-    """Less what the fields say. The reason comes last, so a long paragraph loses its middle."""
+def _quoted_paragraphs(error: ErrorFinding) -> list[str]:
+    """The error's own words, without what the fields below repeat. The reason comes last, so a cut keeps the end."""
     if error["cycle"] or error["attribute"]:
         return ["Cycle" if error["cycle"] else error["summary"]]
     detail = (error["detail"] or "").partition("Lock Info:")[0]
     paragraphs = list(dict.fromkeys([*without_boilerplate(error["summary"]), *without_boilerplate(detail)]))
     kept = paragraphs if len(paragraphs) <= _PARAGRAPHS else [*paragraphs[: _PARAGRAPHS - 1], "…", paragraphs[-1]]
-    return [_without_middle(paragraph, _QUOTED_CHARS) for paragraph in kept]
+    return [_without_middle(paragraph, _PARAGRAPH_CHARS) for paragraph in kept]
 
 
 def _without_middle(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width // 3]} … {text[-2 * width // 3 :]}"
 
 
-def _what(group: Sequence[Record]) -> Iterator[tuple[str, list[Phrase]]]:
+def _what_failed(group: Sequence[ErrorFinding]) -> Iterator[_ErrorField]:
     error = group[0]
-    resource: list[Phrase] = _listed([one["address"] or one["config_block"] for one in group])
+    resource = _distinct_names([one["address"] or one["config_block"] for one in group])
     if resource and len(group) == 1 and (error["worked_ms"] or 0) >= _LEAST_WORK_MS:
-        resource.append(f", after at least {duration(error['worked_ms'], 1000)} of its {error['action'] or 'work'}")
+        resource.append(
+            f", whose {error['action'] or 'work'} had run for at least {duration(error['worked_ms'], 1000)}"
+        )
     yield "Resource", resource
     yield "Where", place(error["config_file"], error["config_line"], None)
     step = f", step {error['test_step']}" if error["test_step"] and len(group) == 1 else ""
-    yield "Test", [*tests, step] if (tests := _listed([one["test_name"] for one in group])) else []
+    yield "Test", [*tests, step] if (tests := _distinct_names([one["test_name"] for one in group])) else []
     if changed := error["attribute"]:
-        was, now = (Quoted(_without_middle(changed[name], 2 * LINE_CHARS)) for name in ("was", "now"))
+        was, now = (Quoted(_without_middle(value, 2 * LINE_CHARS)) for value in (changed["was"], changed["now"]))
         yield "Attribute", [Quoted(changed["attribute"]), ", which was ", was, " and is now ", now]
-    if installed := error["not_installed"]:
-        yield "Not installed", [named(f"terraform-provider-{installed['name']}", installed["version"])]
+    if provider := error["not_installed"]:
+        yield "Not installed", [with_version(f"terraform-provider-{provider['name']}", provider["version"])]
     if members := error["cycle"]:
         rest = f" and {len(members) - _CYCLE_MEMBERS:,} more" * (len(members) > _CYCLE_MEMBERS)
         yield "Members", [*joined(([Quoted(member)] for member in members[:_CYCLE_MEMBERS]), ", "), rest]
 
 
-def _listed(names: Sequence[str | None]) -> list[Phrase]:
+def _distinct_names(names: Sequence[str | None]) -> list[Phrase]:
     distinct = list(dict.fromkeys(filter(None, names)))
     rest = [f" and {len(distinct) - LISTED:,} more"] if len(distinct) > LISTED else []
     return [*joined(([Quoted(name)] for name in distinct[:LISTED]), ", "), *rest]
 
 
-def _why(error: Record) -> Iterator[tuple[str, list[Phrase]]]:
-    api = error["api"] or {}
-    facts: list[list[Phrase]] = [[Quoted(api["call"])]] if api.get("call") else []
-    facts += [[f"status {api['status']}"]] if api.get("status") else []
-    facts += [["code ", Quoted(api["code"])]] if api.get("code") else []
-    yield "API call", api_call(error["call"]) if error["call"] else joined(facts, ", ")
-    yield "Denied action", [Quoted(api["denied_action"])] if api.get("denied_action") else []
+def _why_it_failed(error: ErrorFinding) -> Iterator[_ErrorField]:
+    api = error["api"]
+    if error["call"]:
+        yield "API call", api_call(error["call"])
+    elif api:
+        facts: list[list[Phrase]] = [[Quoted(api["call"])]] if api["call"] else []
+        facts += [[f"status {api['status']}"]] if api["status"] else []
+        facts += [["code ", Quoted(api["code"])]] if api["code"] else []
+        yield "API call", joined(facts, ", ")
+    if api and api["denied_action"]:
+        yield "Denied action", [Quoted(api["denied_action"])]
     if lock := error["lock"]:
         known = {
             "id ": lock["id"],
@@ -104,27 +126,29 @@ def _why(error: Record) -> Iterator[tuple[str, list[Phrase]]]:
         }
         yield "Lock", joined(([words, Quoted(value)] for words, value in known.items() if value), ", ")
     yield "Category", [error["category"].replace("_", " ")] if error["category"] else []
-    yield "Whose" if error["owner"] else "Reported by", _whose(error)
+    yield "Comes from" if error["owner"] else "Reported by", _origin(error)
     yield "Next step", [error["next_step"]] if error["next_step"] else []
 
 
-def _whose(error: Record) -> list[Phrase]:
-    program: list[Phrase] = [named(error["program"], error["program_version"])] if error["program"] else []
+def _origin(error: ErrorFinding) -> list[Phrase]:
+    """Where the fault lies or, if the text does not show that, which program reported it."""
+    program: list[Phrase] = [with_version(error["program"], error["program_version"])] if error["program"] else []
     host = [f", under {HOSTS[error['host']]}"] if error["host"] in ("pulumi", "crossplane") else []
-    if error["owner"] in _OWNERS:
-        program = [] if error["owner"] == "configuration" else program  # Core checks that, whoever's the resource is.
-        return [_OWNERS[error["owner"]], *([", as reported by ", *program] if program else []), *host]
     if error["owner"] is None:
         return [*(program or (["a provider"] if host else [])), *host]
-    is_cores = error["owner"] == "core" or (error["resource_type"] or "").startswith("terraform_")
-    built_in = " (the provider is built into it)" * (is_cores and bool(error["is_provider_bug"]))
-    unlinked = "core's tracker." if is_cores else "the provider's own tracker."
+    if error["owner"] in _OWNERS:
+        # It is core that checks the configuration, so naming the resource's provider would mislead.
+        reporter = [", as reported by ", *program] if program and error["owner"] != "configuration" else []
+        return [_OWNERS[error["owner"]], *reporter, *host]
+    is_in_core = error["owner"] == "core" or (error["resource_type"] or "").startswith("terraform_")  # terraform_data
+    built_in = " (the provider is built into it)" * (is_in_core and bool(error["is_provider_bug"]))
+    unlinked = "core's tracker." if is_in_core else "the provider's own tracker."
     tracker = Hyperlink(error["tracker"]) if error["tracker"] else unlinked
-    subject = program or ["core" if is_cores else "the provider"]
-    return ["the error itself says that this is a bug in ", *subject, built_in, *host, ". It belongs in ", tracker]
+    subject = program or ["core" if is_in_core else "the provider"]
+    return ["a bug in ", *subject, built_in, *host, ", as the error itself says. It belongs in ", tracker]
 
 
-def _error_item(error: Record, repeats: int) -> list[Phrase]:
+def _error_item(error: ErrorFinding, repeats: int) -> list[Phrase]:
     where = place(error["config_file"], error["config_line"], error["address"] or error["config_block"])
     more = f", and {repeats:,} more like it" if repeats else ""
     test: list[Phrase] = [", in ", Quoted(error["test_name"])] if error["test_name"] else []

@@ -1,15 +1,15 @@
-"""Words what happened, in a heading and a sentence or two: how each part of a reply opens."""
+"""Words how each part of a reply opens: a heading that says what happened, and a sentence or two."""
 
 from collections.abc import Iterator
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.analysis.triage.findings import gather
+from pipeline.analysis.triage.crashes import CrashFinding, DeathFinding
+from pipeline.analysis.triage.findings import Findings, TriagedRun, gather
 from pipeline.present.document import Element, Paragraph, Phrase, Quoted, Title
 from pipeline.present.text import duration
 from pipeline.present.triage import outcomes
-from pipeline.present.triage.phrases import HOSTS, named, run_name
-from pipeline.store.querying import Record
+from pipeline.present.triage.phrases import HOSTS, run_name, with_version
 
 _ORIGINS = {"core": "Core", "provider": "Provider", "provisioner": "Provisioner", None: "Terraform or a plugin"}
 _KINDS = {
@@ -27,55 +27,55 @@ def opening(db: DuckDBPyConnection, run_id: str) -> list[Element]:
     if findings["crashes"]:
         return list(of_crash(findings["crashes"][0], run))
     if findings["failures"]:
-        return list(of_failure(findings["failures"][0], run))
-    return list(of_kill(run) if run["killed_line"] else without_death(findings, run))
+        return list(of_death(findings["failures"][0], run))
+    return list(of_kill(run) if run["killed_line"] else of_outcome(findings, run))
 
 
-def _during(row: Record, run: Record) -> list[Phrase]:
-    call: list[Phrase] = [", in the call ", Quoted(row["rpc"])] if row["rpc"] else []
-    operation = f", during {row['operation']}" if row["operation"] not in (None, "start") and not call else ""
-    if row.get("failed_test"):
-        running: list[Phrase] = [", in the test ", Quoted(row["failed_test"])]
-    elif row.get("host"):
-        running = [f", under {HOSTS[row['host']]}"]
-    else:
-        running = [", running ", run_name(run)] if run["tool"] or run["command"] or run["unit"] else []
-    return [f"At line {row['line_no']}", *running, *call, operation, "."]
-
-
-def of_crash(crash: Record, run: Record) -> Iterator[Element]:
-    name: list[Phrase] = [" ", named(crash["program"], crash["program_version"])] if crash["program"] else []
+def of_crash(crash: CrashFinding, run: TriagedRun) -> Iterator[Element]:
+    name: list[Phrase] = [" ", with_version(crash["program"], crash["program_version"])] if crash["program"] else []
     yield Title([_ORIGINS[crash["origin"]], *name, f" {_KINDS[crash['kind']]}"], level=1)
+    if crash["failed_test"]:
+        setting: list[Phrase] = [", in the test ", Quoted(crash["failed_test"])]
+    else:
+        setting = [f", under {HOSTS[crash['host']]}"] if crash["host"] else _running(run)
     repeats = f" It happens {crash['occurrences']} times in this report." if crash["occurrences"] > 1 else ""
-    yield Paragraph([*_during(crash, run), repeats])
+    yield Paragraph([f"At line {crash['line_no']}", *setting, *_fatal_call(crash), ".", repeats])
 
 
-def of_failure(failure: Record, run: Record) -> Iterator[Element]:
-    plugin = failure["plugin"]
-    name: list[Phrase] = (
-        [f"{_ORIGINS[failure['kind']]} ", named(plugin, failure["plugin_version"])] if plugin else ["A provider"]
-    )
-    yield Title(
-        [*name, " did not start" if failure["operation"] == "start" else " died without a stack trace"], level=1
-    )
-    yield Paragraph(_during(failure, run))
-    yield Paragraph([failure["explanation"], " Evidence: ", Quoted(failure["evidence"])])
+def of_death(death: DeathFinding, run: TriagedRun) -> Iterator[Element]:
+    name: list[Phrase] = ["A provider"]
+    if death["plugin"]:
+        name = [f"{_ORIGINS[death['kind']]} ", with_version(death["plugin"], death["plugin_version"])]
+    yield Title([*name, " did not start" if death["operation"] == "start" else " died without a stack trace"], level=1)
+    yield Paragraph([f"At line {death['line_no']}", *_running(run), *_fatal_call(death), "."])
+    yield Paragraph([death["explanation"], " Evidence: ", Quoted(death["evidence"])])
 
 
-def of_kill(run: Record) -> Iterator[Element]:
+def of_kill(run: TriagedRun) -> Iterator[Element]:
     yield Title(["Core was killed by the system"], level=1)
     yield Paragraph([f"At line {run['killed_line']}, running ", run_name(run), "."])
     yield Paragraph(["A kill leaves no stack trace. The usual cause is running out of memory."])
 
 
-def without_death(findings: Record, run: Record) -> Iterator[Element]:
-    """For a run in which nothing is seen to die."""
-    stall = next((wait for wait in outcomes.of_run(findings, "waiting", run) if wait["is_stalled"]), None)
+def of_outcome(findings: Findings, run: TriagedRun) -> Iterator[Element]:
+    """For a run whose log shows no stack trace, no dead plugin and no kill."""
+    stall = next((wait for wait in outcomes.rows_of_run(findings["waiting"], run) if wait["is_stalled"]), None)
     title = outcomes.headline(findings, run)
     if run["outcome"] == "crash":
         title = "Core crashed, but the stack trace is not in this report"
     elif stall and run["outcome"] != "error":
-        title = f"The run ends after waiting for {duration(stall['waited_ms'], 1000)}"
+        title = f"The run had been waiting for {duration(stall['waited_ms'], 1000)} where its log ends"
     yield Title([title], level=1)
     if run["version"] or run["unit"]:
         yield Paragraph(["Running ", run_name(run), "."])
+
+
+def _running(run: TriagedRun) -> list[Phrase]:
+    return [", running ", run_name(run)] if run["tool"] or run["command"] or run["unit"] else []
+
+
+def _fatal_call(finding: CrashFinding | DeathFinding) -> list[Phrase]:
+    """What core had asked of the plugin: the RPC if the log names it, and else its kind."""
+    if finding["rpc"]:
+        return [", in the call ", Quoted(finding["rpc"])]
+    return [f", during {finding['operation']}"] if finding["operation"] not in (None, "start") else []

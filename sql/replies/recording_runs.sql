@@ -1,6 +1,0 @@
--- The runs of one run's recording that a gate judges: plans, applies and the like, and whatever went wrong.
-select other.run_id
-from runs
-join runs other using (source_id, recorded_at)
-where runs.run_id = $run and internal.run_weight(other.command, other.outcome) >= 2
-order by other.first_line
