@@ -40,13 +40,14 @@ def tables_of(path: str, rules: str | None = None) -> DuckDBPyConnection:
 
 
 def tables_of_inputs(inputs: Sequence[Input], rules: str | None) -> DuckDBPyConnection:
+    tables = catalog.InMemory()
     report = Batch(inputs, setup_for(rules), frozenset(), {})()
     statuses = report.parsed.statuses
     failed = [find for find in report.finds if statuses[find.source_id].name == "failed"]
     if failed or not any(status.name == "ingested" for status in statuses.values()):
         culprit = (failed or report.finds)[0]
         raise EtlError(f"{culprit.location.path}: {statuses[culprit.source_id].reason}")
-    return catalog.in_memory(frames_of([report]))
+    return tables.filled_with(frames_of([report]))
 
 
 def frames_of(reports: Sequence[BatchReport]) -> dict[str, pl.DataFrame]:

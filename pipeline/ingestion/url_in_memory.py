@@ -55,4 +55,6 @@ def _tables_of_issue(client: Client, page: IssuePage, rules: str) -> DuckDBPyCon
     if not logs:
         raise EtlError(f"{page.url}: {status.reason}")
     issues = ISSUES.frame([issue_row(find.issue, find.location.path)])
-    return catalog.in_memory(frames_of(reports) | {ISSUES.name: issues, LINKED_LOGS.name: LINKED_LOGS.frame(rows)})
+    return catalog.InMemory().filled_with(
+        frames_of(reports) | {ISSUES.name: issues, LINKED_LOGS.name: LINKED_LOGS.frame(rows)}
+    )

@@ -16,7 +16,7 @@ class Relation:
 
 
 def relations() -> list[Relation]:
-    db = catalog.in_memory({})
+    db = catalog.InMemory().filled_with({})
 
     def types(name: str) -> dict[str, str]:
         return {row[0]: row[1] for row in db.execute(f"describe {name}").fetchall()}

@@ -7,12 +7,13 @@ a TRACE log. So a line counts as at least `_LEAST_LINE_BYTES`, which is less tha
 from collections.abc import Iterable, Iterator
 
 _LEAST_LINE_BYTES = 50
+_SAMPLE_STEP = 251  # A prime, so that short lines of one length do not fall in step with it.
 _FEWEST_LINES = 1000  # However small the chunks are set to be.
 
 
 def size_in_chunk(block: bytes) -> int:
     """How much of a chunk the block fills."""
-    return max(len(block), _LEAST_LINE_BYTES * block.count(b"\n"))
+    return max(len(block), _LEAST_LINE_BYTES * _estimated_lines(block))
 
 
 def bounded_by_lines(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[bytes]:
@@ -22,10 +23,15 @@ def bounded_by_lines(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[byte
         waiting = [block]
         del block  # So that the parser can free it.
         while waiting:
-            if len(waiting[-1]) > most_lines and waiting[-1].count(b"\n") > most_lines:
+            if len(waiting[-1]) > most_lines and _estimated_lines(waiting[-1]) > most_lines:
                 waiting += reversed(_halves(waiting.pop()))
             else:
                 yield waiting.pop()
+
+
+def _estimated_lines(block: bytes) -> int:
+    """Counting every line end would take 2% of an ingest, so only every so many bytes are looked at."""
+    return block[_SAMPLE_STEP::_SAMPLE_STEP].count(b"\n") * _SAMPLE_STEP
 
 
 def _halves(block: bytes) -> tuple[bytes, bytes]:

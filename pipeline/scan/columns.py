@@ -37,11 +37,16 @@ def patched(
 
 def spliced(frame: pl.DataFrame, is_replaced: pl.Series, rows: pl.DataFrame, place: str) -> pl.DataFrame:
     """The frame with these rows for the replaced ones. Their column `place` has the index that each goes to."""
-    numbered = frame.with_row_index(place)
-    both = pl.concat([numbered, rows.select(numbered.columns)], rechunk=True)
-    places = both.select(place).with_row_index()
-    order = places.head(frame.height).filter(~is_replaced).merge_sorted(places.slice(frame.height), place)
-    return both.drop(place)[order["index"]]
+    places, names = rows[place], frame.columns
+    new = pl.DataFrame({"place": places}).with_row_index(offset=frame.height)
+    kept = (~is_replaced).arg_true()
+    order = pl.DataFrame({"index": kept, "place": kept}).merge_sorted(new, "place")["index"]
+    if len(order) == frame.height:  # Each row stays in its place, so only the columns that changed need to be copied.
+        replaced = frame[places]
+        names = [name for name in names if not rows[name].equals(replaced[name])]
+    # One column at a time, as two more copies of a whole chunk's records would be the peak of a worker's memory.
+    columns = {name: pl.concat([frame[name], rows[name]], rechunk=True)[order] for name in names}
+    return pl.DataFrame([columns.get(column.name, column) for column in frame])
 
 
 def as_enum(names: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from pipeline.scan.columns import matching
+from pipeline.scan.sdk_notes import without_unread_fields
 
 
 class Messages:
@@ -11,11 +12,12 @@ class Messages:
     def __init__(self) -> None:
         self.texts = pl.Series("message", [], pl.String)
         self.has_head = pl.Series([], dtype=pl.Boolean)
-        self._has_cue = pl.Series([], dtype=pl.Boolean)
+        self._has_literal = pl.Series([], dtype=pl.Boolean)
 
     def add(self, lines: pl.Series, heads: pl.Series) -> pl.Series:
         """For each line, the row of its message."""
         texts, has_head = lines.str.slice(heads.str.len_bytes().fill_null(0)), heads.is_not_null()
+        texts = without_unread_fields(texts, heads)
         # Grouping by hash and then checking is much quicker than grouping by text.
         keys = (texts.hash() ^ has_head.cast(pl.UInt64)).to_frame("key").with_row_index()
         first = keys.select(pl.col("index").first().over("key")).to_series()
@@ -26,11 +28,14 @@ class Messages:
         self.has_head = pl.concat([self.has_head, has_head.filter(is_first)], rechunk=True)
         return rows.alias("message_row")
 
-    def sift(self, *cues: str) -> None:
-        """Looks for all these patterns in one pass, after which `containing` has few messages left to test."""
-        self._has_cue = self.texts.str.contains("|".join(f"(?:{cue})" for cue in cues))
+    def drop(self, rows: pl.Series) -> None:
+        """Blanks messages whose lines are read anew."""
+        self.texts = self.texts.scatter(rows.unique().sort(), None)
 
-    def containing(self, cue: str) -> pl.Series:
-        """Whether each message has a pattern that was sifted for."""
-        unsifted = len(self.texts) - len(self._has_cue)
-        return matching(self.texts, cue, among=self._has_cue.extend_constant(True, unsifted))
+    def sift(self, *literals: str) -> None:
+        """Looks for all these rare texts in one quick pass, after which `containing` has few messages left to test."""
+        self._has_literal = self.texts.str.contains("|".join(map(pl.escape_regex, literals)))
+
+    def containing(self, pattern: str) -> pl.Series:
+        """Whether each message has a pattern. Every match of it must hold one of the texts that were sifted for."""
+        return matching(self.texts, pattern, among=self._has_literal)

@@ -50,13 +50,16 @@ class LineReader:
     def __init__(self) -> None:
         self.prefixes, self._units = Prefixes(), Units()
 
-    def read(self, lines: pl.DataFrame, flags: Mapping[str, Test]) -> Reading:
-        """`lines` has `source`, `line_no` and `text`. Each flag is a column: whether a line passes that test."""
+    def read(self, lines: pl.DataFrame, literals: Mapping[str, str], tests: Mapping[str, Test]) -> Reading:
+        """`lines` has `source`, `line_no` and `text`.
+
+        Each of `literals` and `tests` adds a column of its name: whether the line holds that text, or passes that test.
+        """
         messages = Messages()
         lines = _cut(lines, messages)
-        messages.sift(wrappers.INNER_MARKUP_CUE, _PADDED, unfolding.INNER_LEVEL)
-        found = {name: test(messages.texts) for name, test in flags.items()} | {"is_odd": _is_odd(messages)}
-        messages.texts = messages.texts.scatter(found["is_odd"].arg_true(), None)  # Those are read anew.
+        messages.sift(*wrappers.IN_INNER_MARKUP, *unfolding.IN_INNER_LEVEL, *literals.values())
+        found = {name: messages.containing(pl.escape_regex(text)) for name, text in literals.items()}
+        found |= {name: test(messages.texts) for name, test in tests.items()} | {"is_odd": _is_odd(messages)}
         return self._read(lines.hstack(pl.DataFrame(found)[lines["message_row"]]), messages)
 
     def reread(self, reading: Reading, rows: pl.Series, texts: pl.Series, **columns: object) -> Reading:
@@ -76,14 +79,15 @@ class LineReader:
         records = lines.with_columns(**_OF_A_PLAIN_LINE)
         is_odd = lines["is_odd"] | self.prefixes.cover(lines)
         if is_odd.any():
-            odd = _peeled(records, is_odd)
+            odd = _peeled(records, is_odd, messages)
             self.prefixes.learn(odd.filter("is_odd"))
             if self.prefixes.has_learned:  # Then even lines that looked plain have a prefix.
                 is_odd |= self.prefixes.cover(records)
-                odd = self.prefixes.strip(odd if odd.height == is_odd.sum() else _peeled(records, is_odd))
+                odd = self.prefixes.strip(odd if odd.height == is_odd.sum() else _peeled(records, is_odd, messages))
             odd = unfolding.unfold(wrappers.with_stamps(self._units.assign(odd)))
+            messages.drop(records["message_row"].filter(lines["is_odd"]))
             records = spliced(records, is_odd, odd.with_columns(messages.add(odd["body"], odd["head"])), "row")
-        padded = messages.containing(_PADDED).arg_true()
+        padded = messages.texts.str.contains(_PADDED).arg_true()
         texts = messages.texts.scatter(padded, messages.texts.gather(padded).str.strip_chars_end())
         return Reading(records, envelopes.read_writers(texts, messages.has_head))
 
@@ -100,5 +104,8 @@ def _is_odd(messages: Messages) -> pl.Series:
     return is_odd | may_be_wrapped(messages) | unfolding.is_torn_into(messages.texts, has_two_levels)
 
 
-def _peeled(records: pl.DataFrame, is_wanted: pl.Series) -> pl.DataFrame:
-    return wrappers.peel(records.with_row_index("row").filter(is_wanted).with_columns(body="text"))
+def _peeled(records: pl.DataFrame, is_wanted: pl.Series, messages: Messages) -> pl.DataFrame:
+    lines = records.with_row_index("row").filter(is_wanted)
+    # With no head, the message is the whole line, or as much of an SDK's note as matters.
+    body = messages.texts.gather(lines["message_row"]).zip_with(lines["head"].is_null(), lines["text"])
+    return wrappers.peel(lines.with_columns(body=body))

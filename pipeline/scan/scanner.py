@@ -15,15 +15,12 @@ from pipeline.scan.envelopes import CORE, UI
 from pipeline.scan.events import Event, Undecodable
 from pipeline.scan.messages import CONSOLE_SHAPES, CORE_SHAPES, EVENT, PLUGIN_SHAPES
 from pipeline.scan.prefixes import REACH
-from pipeline.scan.reading import LineReader, Reading, Test
+from pipeline.scan.reading import LineReader, Reading
 from pipeline.scan.traffic.lines import read_traffic
 
 Chunk = Sequence[bytes]  # Whole lines, one block for each source.
-_FLAGS: dict[str, Test] = {
-    "may_be_secret": secrets.may_hold_a_secret,
-    "has_mask": lambda texts: texts.str.contains(secrets.MASK, literal=True),
-    "is_undecodable": lambda texts: texts.str.contains("\ufffd", literal=True),
-}
+_LITERALS = {"has_mask": secrets.MASK, "is_undecodable": "\ufffd"}
+_TESTS = {"may_be_secret": secrets.may_hold_a_secret}
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Scanner:
     def scan(self, blocks: Chunk, is_last: bool = True) -> Scan | None:
         """Unless the chunk is the last, its closing lines wait for the next. None if all of them do."""
         lines = _numbered(blocks, self._kept, self._kept_from)
-        records, messages = self._masked(self._reader.read(lines, _FLAGS))
+        records, messages = self._masked(self._reader.read(lines, _LITERALS, _TESTS))
         if self._kept_from < self._first_line:
             records = records.slice(records["line_no"].search_sorted(self._first_line))
         records, messages = folding.fold(Reading(records, messages), self._reader)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,7 @@ class Shape:
     fields: Mapping[str, str] = field(default_factory=dict)  # Those filled from hclog fields, which come in any order.
     is_proof: bool = True  # False if another program could print it too.
     is_frequent: bool = False  # Printed for each resource, and so read by polars and not in a loop.
+    starts_anywhere: bool = False  # Its pattern opens with a wildcard. Saying so only makes matching faster.
     is_fallback: bool = False  # It also fits messages of the shapes above it, which keep them.
 
     def __post_init__(self) -> None:
@@ -97,9 +98,10 @@ class Reading(NamedTuple):
 
 def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Iterator[Reading]:
     """A message has the first shape that fits it, the frequent ones going first."""
-    # Joined with others, a counted wildcard outgrows the regex engine's cache. Python checks the count afterwards.
-    patterns = (re.sub(r"\.\{[01],\d+\}", ".*", shape.bare_regex.polars) for shape in shapes)
-    is_candidate = matching(messages, "|".join(patterns), among)
+    # The regex engine builds its states as it goes. Wildcards that overlap multiply them, so those shapes go apart.
+    is_candidate = matching(messages, _any_of(shape for shape in shapes if not shape.starts_anywhere), among)
+    if floating := [shape for shape in shapes if shape.starts_anywhere]:
+        is_candidate |= matching(messages, _any_of(floating), among & ~is_candidate)
     unread = messages.to_frame("message").with_row_index().filter(is_candidate)
     for shape in shapes:
         if shape.is_frequent and unread.height and (fits := unread["message"].str.contains(shape.regex.polars)).any():
@@ -114,6 +116,11 @@ def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Ite
             fitting[rare[fit.lastindex - 1]][index] = message
     for shape, texts in fitting.items():
         yield Reading(shape, pl.Series(list(texts), dtype=pl.UInt32), shape.read_in_python(list(texts.values())))
+
+
+def _any_of(shapes: Iterable[Shape]) -> str:
+    """A pattern that lets through all messages of these shapes. A counted wildcard is left for Python to check."""
+    return "|".join(re.sub(r"\.\{[01],\d+\}", ".*", shape.bare_regex.polars) for shape in shapes)
 
 
 def fields_of(readings: Sequence[Reading]) -> pl.DataFrame:

@@ -36,6 +36,7 @@ _ESCAPES = {r"\\": "\\", r"\"": '"', r"\r": "", r"\n": "\n", r"\t": "\t", r"\x1b
 _ESCAPES |= {f"\\u{ord(sign):04x}": sign for sign in "╷│╵├─<>&"}
 
 INNER_LEVEL = r"[0-9Z] \[[TDIWE]"
+IN_INNER_LEVEL = (" [T", " [D", " [I", " [W", " [E")  # Each match holds one of these.
 _FOLDED_CUE = rf'^[ \t]*\{{ ?"@|{_CUT}|{_FLATTENED}|{INNER_LEVEL}|\n'
 CUE = f"{_FOLDED_CUE}|{_UNSTAMPED}|{_IN_STRING}|{_FLAT_BOX}"  # In a line with no head.
 

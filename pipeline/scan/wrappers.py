@@ -52,6 +52,7 @@ MARKUP_CUE = (
 )
 # The markup that can get into a line that starts as it should.
 INNER_MARKUP_CUE = r"\x1b|\u00a0|\]\(http|`$|</(?:code|pre)>"
+IN_INNER_MARKUP = ("\x1b", "\u00a0", "](http", "`", "</code>", "</pre>")  # Each match holds one of these.
 
 _TERRAGRUNT = rf"{TIME}\.[0-9]{{3}} (?:STDOUT|STDERR|TRACE|DEBUG|INFO|WARN|ERROR) +"
 _PROGRAM = r"(?:terraform|tofu)[0-9._-]*(?:\.exe)?: ?"

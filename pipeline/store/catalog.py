@@ -1,22 +1,25 @@
 """Builds the DuckDB catalog: a view over each table's parts, then the views in sql/."""
 
 import tempfile
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import duckdb
+import platformdirs
 import polars as pl
 
 from pipeline.settings import DUCKDB_CONFIG
 from pipeline.store import views
 from pipeline.store.damage import Damage, explained
-from pipeline.store.manifest import CATALOG, MANIFEST, Manifest, Seal, catalog_digest
+from pipeline.store.manifest import CATALOG, MANIFEST, Manifest, Seal, catalog_digest, digest
 from pipeline.store.views import literal
 from pipeline.tables import TABLES
-from pipeline.tables.schema import Table
+from pipeline.tables.schema import SQL_TYPES, Table
 
 # DuckDB 1.1 and later can open this storage version.
 _WRITING = {**DUCKDB_CONFIG, "storage_compatibility_version": "v1.0.0"}
@@ -86,16 +89,25 @@ def _point_at(db: duckdb.DuckDBPyConnection, folder: str, manifest: Manifest, da
 
 @cache
 def _blank() -> bytes:
-    """A catalog whose tables are stand-ins. A view is bound as it is made, which over these takes half the time."""
+    """A catalog whose tables are stand-ins, to be pointed at a snapshot's parts.
+
+    Binding all the views takes a third of a second, so the result is kept in the user's cache folder. It holds nothing
+    of any store. If the folder cannot be used, or the file is damaged, the catalog is simply made again.
+    """
+    stand_ins = (f"create view {qualified(table)} as {_select(table, {})}" for table in TABLES.values())
+    script = _script(stand_ins, view_options="")
+    cached = platformdirs.user_cache_path("etl") / f"catalog-{digest(duckdb.__version__ + script)}"
+    with suppress(OSError, zlib.error):
+        return zlib.decompress(cached.read_bytes())
     with tempfile.TemporaryDirectory(prefix="etl-") as folder:
         path = Path(folder) / CATALOG
         with duckdb.connect(path, config=_WRITING) as db:
-            db.execute("begin; create schema internal")
-            for table in TABLES.values():
-                db.execute(f"create view {qualified(table)} as {_select(table, {})}")
-            _create_views(db)
-            db.execute("commit; checkpoint")
-        return path.read_bytes()
+            db.execute(f"{script}; checkpoint")
+        blank = path.read_bytes()
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        cached.write_bytes(zlib.compress(blank, 1))
+    return blank
 
 
 def temporary(root: Path, manifest: Manifest, damage: Sequence[Damage]) -> duckdb.DuckDBPyConnection:
@@ -107,17 +119,32 @@ def temporary(root: Path, manifest: Manifest, damage: Sequence[Damage]) -> duckd
         return duckdb.connect(path, read_only=True, config=DUCKDB_CONFIG | {"temp_directory": spill})
 
 
-def in_memory(frames: Mapping[str, pl.DataFrame]) -> duckdb.DuckDBPyConnection:
-    """The same tables and views over frames that are not stored. A table that is not given is empty."""
-    db = duckdb.connect(config=DUCKDB_CONFIG)
-    db.execute("set enable_progress_bar = false; create schema internal")
-    for name, table in TABLES.items():
-        _register(db, frames[name] if name in frames else table.frame())
-        db.execute(f"create table {qualified(table)} as from frame")
-    db.unregister("frame")
-    # A command asks few of the views. Binding each only when it is asked saves a fifth of a triage's time.
-    _create_views(db, "with (defer_binding) ")
-    return db
+class InMemory:
+    """The same tables and views, over frames that are not stored.
+
+    DuckDB makes them in the background from the start, so that the caller can parse its input meanwhile.
+    """
+
+    def __init__(self) -> None:
+        self._db = duckdb.connect(config=DUCKDB_CONFIG)
+        self._db.execute("set enable_progress_bar = false")
+        tables = (f"create table {qualified(table)} ({_declared_columns(table)})" for table in TABLES.values())
+        # A command asks few of the views. Binding each only when it is asked saves a fifth of a triage's time.
+        script = _script(tables, view_options="with (defer_binding) ")
+        thread = ThreadPoolExecutor(1)
+        self._made = thread.submit(self._db.execute, script)
+        thread.shutdown(wait=False)
+
+    def filled_with(self, frames: Mapping[str, pl.DataFrame]) -> duckdb.DuckDBPyConnection:
+        """`frames` are by table. A table that is not given is empty."""
+        self._made.result()
+        for name, frame in frames.items():
+            if frame.height:
+                # A bare Arrow stream spares `triage` the import of pyarrow.
+                self._db.register("frame", frame.__arrow_c_stream__())
+                self._db.execute(f"insert into {qualified(TABLES[name])} by name from frame")
+                self._db.unregister("frame")
+        return self._db
 
 
 def _folder(root: Path, snapshot: int) -> str:
@@ -151,19 +178,13 @@ def _rows(table: Table, folder: str, manifest: Manifest, damage: Sequence[Damage
 
 
 def _select(table: Table, values: Mapping[str, str]) -> str:
-    types = _sql_types()[table.name]
-    return "select " + ", ".join(f'{values.get(name, "null")}::{kind} as "{name}"' for name, kind in types.items())
+    """`values` has SQL for some of the columns. The others are null."""
+    columns = (f'{values.get(name, "null")}::{SQL_TYPES[kind]} as "{name}"' for name, kind in table.schema.items())
+    return f"select {', '.join(columns)}"
 
 
-@cache
-def _sql_types() -> dict[str, dict[str, str]]:
-    """By table and column."""
-    types = {}
-    with duckdb.connect(config=DUCKDB_CONFIG) as db:
-        for table in TABLES.values():
-            _register(db, table.frame())
-            types[table.name] = {name: kind for name, kind, *_ in db.execute("describe frame").fetchall()}
-    return types
+def _declared_columns(table: Table) -> str:
+    return ", ".join(f'"{name}" {SQL_TYPES[kind]}' for name, kind in table.schema.items())
 
 
 def _paths(folder: str, table: Table, parts: Iterable[str]) -> str:
@@ -177,12 +198,11 @@ def columns_of(table: Table) -> dict[str, str]:
     return {name: str(kind) for name, kind in table.schema.items()}
 
 
-def _register(db: duckdb.DuckDBPyConnection, frame: pl.DataFrame) -> None:
-    """A bare Arrow stream spares `triage` the import of pyarrow."""
-    db.register("frame", frame.__arrow_c_stream__())
-
-
-def _create_views(db: duckdb.DuckDBPyConnection, options: str = "") -> None:
-    db.execute("create macro internal.snapshot_folder() as null")
-    for view in views.load():
-        db.execute(view.sql.replace(f"create view {view.name} ", f"create view {view.name} {options}"))
+def _script(tables: Iterable[str], view_options: str) -> str:
+    """SQL that runs these statements for the tables, and then creates every view and macro in sql/."""
+    created = (
+        view.sql.replace(f"create view {view.name} ", f"create view {view.name} {view_options}")
+        for view in views.load()
+    )
+    opening = ("begin", "create schema internal", "create macro internal.snapshot_folder() as null")
+    return "\n;\n".join([*opening, *tables, *created, "commit"])

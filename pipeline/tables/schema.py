@@ -13,6 +13,14 @@ DOUBLE = pl.Float64()
 BOOLEAN = pl.Boolean()
 TIMESTAMP = pl.Datetime("us")
 TEXT_LIST = pl.List(pl.String)
+SQL_TYPES: dict[pl.DataType, str] = {
+    TEXT: "VARCHAR",
+    INTEGER: "BIGINT",
+    DOUBLE: "DOUBLE",
+    BOOLEAN: "BOOLEAN",
+    TIMESTAMP: "TIMESTAMP",
+    TEXT_LIST: "VARCHAR[]",
+}
 
 Row = Mapping[str, Any]  # By column name.
 

@@ -320,7 +320,14 @@ SHAPES = (
         {"The Terraform execution plan has been generated and is shown below.": ("Terraform",)},
     ),
     Shape(OutputsShown, r"\s*Outputs:$", {"Outputs:": ()}, is_proof=False),
-    Shape(HeredocOpened, r".* = <<[~-]?EO[TF](?: # .*)?$", {"  + text = <<-EOT": ()}, is_proof=False, is_fallback=True),
+    Shape(
+        HeredocOpened,
+        r".* = <<[~-]?EO[TF](?: # .*)?$",
+        {"  + text = <<-EOT": ()},
+        is_proof=False,
+        is_fallback=True,
+        starts_anywhere=True,
+    ),
     Shape(
         ToolNamed,
         rf"\s*(?:Planning failed\. |Please wait for |Refreshing |Note: Objects have changed outside of )?{_TOOL} "
@@ -436,6 +443,7 @@ SHAPES = (
         f".*?(?:{'|'.join(TELLING_DETAILS)})",
         {"failed: The plugin encountered an error, and failed to": ()},
         is_fallback=True,
+        starts_anywhere=True,
     ),
 )
 

@@ -71,5 +71,6 @@ SHAPES = (
             "message: 'observe failed: cannot run refresh: refresh failed: Bad: No'": (),
         },
         is_proof=False,
+        starts_anywhere=True,
     ),
 )

@@ -85,6 +85,7 @@ SHAPES = (
         r"""(?:.*[ "=])?Running command: \S*(?P<tool>terraform|tofu)\S* (?P<args>[^"]*)""",
         {"level=debug msg=Running command: /bin/terraform apply prefix=[/a]": ("terraform", "apply prefix=[/a]")},
         is_proof=False,
+        starts_anywhere=True,
     ),
     Shape(
         CommandTyped,
@@ -95,6 +96,7 @@ SHAPES = (
             r"PS C:\My Work> .\terraform.exe init": (r".\terraform", "terraform", "init"),
         },
         is_proof=False,
+        starts_anywhere=True,
     ),
     Shape(
         CommandTyped,
@@ -115,6 +117,7 @@ SHAPES = (
                 True,
             )
         },
+        starts_anywhere=True,
     ),
     Shape(
         CommandTyped,
@@ -151,6 +154,7 @@ SHAPES = (
         Killed,
         r".*[Kk]illed process \d+ \((?P<tool>terraform|tofu)\)",
         {"[91.2] Out of memory: Killed process 220 (terraform) total-vm:9kB": ("terraform",)},
+        starts_anywhere=True,
     ),
     Shape(
         Killed,
@@ -169,6 +173,7 @@ SHAPES = (
         },
         is_proof=False,
         is_fallback=True,
+        starts_anywhere=True,
     ),
     Shape(
         FailureTold,
@@ -177,6 +182,7 @@ SHAPES = (
         {"FatalError{Underlying: error while running command: exit status 1; ╷": ()},
         is_proof=False,
         is_fallback=True,
+        starts_anywhere=True,
     ),
     Shape(
         VersionLine,
@@ -185,6 +191,7 @@ SHAPES = (
         {"Terraform v1.2.3": ("Terraform v1.2.3",), "1.6.0": ("1.6.0",)},
         is_proof=False,
         is_fallback=True,
+        starts_anywhere=True,
     ),
     Shape(
         Heading,

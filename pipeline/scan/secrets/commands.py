@@ -19,7 +19,6 @@ def _argument(cue: str, command: str, lead: str) -> Rule:
 _WORDS = r"[^\s\"']++"
 _TAKES_P = "mysql(?:dump|admin)?|mariadb|mongo(?:sh|dump|restore)?|login|sshpass|7za?|useradd|usermod"
 _TAKES_CAPITAL_P = "sqlcmd|osql|isql|bcp|mosquitto_[ps]ub|ipmitool|zip"
-_SETS_A_SECRET = "SecureString|secret set"
 _ADDS_A_USER = "rabbitmqctl (?:add_user|change_password)|net user"
 _ARGUMENTS = (
     _argument(f"(?:{_TAKES_P}) ", rf"\b(?:{_TAKES_P})\b", " -p ?"),
@@ -29,7 +28,7 @@ _ARGUMENTS = (
     _argument("openssl |ssh-keygen ", "openssl|ssh-keygen", " -[kN] | pass:"),
     _argument("ConvertTo-SecureString", "ConvertTo-SecureString", " (?:-String )?"),
     _argument("--from-literal", "--from-literal", r"""[ =]["']?[\w.-]++="""),
-    _argument(_SETS_A_SECRET, f"(?=.*(?:{_SETS_A_SECRET}))", " (?:--value|--body|-b)[ =]"),
+    _argument("put-parameter |secret set ", "put-parameter(?=.*SecureString)|secret set", " (?:--value|--body|-b)[ =]"),
     _argument("vault (?:login|operator unseal) ", r"vault (?:login|operator unseal)(?= [^\s=-]+(?:[\s\"]|$))", " "),
     _argument(_ADDS_A_USER, f"(?:{_ADDS_A_USER}) {_WORDS}(?= [^/])", " "),
     _argument("htpasswd ", rf"htpasswd(?=(?: -\w+)* -\w*b)(?:(?= -\w*n)(?: -\w+)+|(?: -\w+)+ {_WORDS}) {_WORDS}", " "),

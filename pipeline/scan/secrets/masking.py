@@ -9,6 +9,7 @@ from operator import or_
 
 import polars as pl
 
+from pipeline.scan import sdk_notes
 from pipeline.scan.secrets import commands, generated, looks, named, patterns, stores, tokens
 from pipeline.scan.secrets.escapes import BACKSLASH, unescaped
 from pipeline.scan.secrets.reader import COLUMNS, Reader
@@ -19,12 +20,6 @@ _ENTITIES = r"(?:&|u0026)(?:amp;)*(?:quot;|apos;|gt;|#)"  # No cue looks behind 
 _RULES = (*tokens.RULES, *commands.RULES, *patterns.RULES, *stores.RULES, named.RULE, generated.RULE)
 # As one pattern these would take twice as long.
 _CUES = ("|".join([*(rule.cue for rule in _RULES if rule.cue and rule is not named.RULE), _ENTITIES]), named.CUE)
-# The plugin SDK's notes on its own work hold no values, and are most of a TRACE log. Skipping them halves the search.
-_SDK_NOTE = (
-    r"(?:Found [a-z ]+ type|Call(?:ing|ed) (?:provider defined [A-Za-z .]+|downstream)|(?:Received|Served) request"
-    r"|Sending request downstream|Received downstream response|Checking [A-Za-z]+ lock|calling downstream server)"
-)
-_OF_THE_SDK = rf'^provider\.[^ ]+ {_SDK_NOTE}: |^\{{"@caller":"[^"]*","@level":"trace","@message":"{_SDK_NOTE}",'
 # Every request to AWS has two credentials, in a dump's headers or in fields that the provider has masked itself.
 # With the ids of requests, they are most of the lines with a cue. Keeping them from the rules cuts the time
 # for such dumps to a third.
@@ -46,12 +41,9 @@ def mask_line(line: str) -> str:
 
 def may_hold_a_secret(texts: pl.Series) -> pl.Series:
     """Whether any rule would be tried on each line. It may lack its time and level."""
-    is_note = texts.str.contains(_OF_THE_SDK) & ~texts.str.contains(" [", literal=True)  # Or a line is torn into it.
-    rows = (~is_note).arg_true()
-    searched = texts.gather(rows)
-    rows = rows.filter(reduce(or_, map(searched.str.contains, (*_CUES, looks.CUE))))
-    left = texts.gather(rows).str.replace_all(_PUBLIC, "")
-    rows = rows.filter(reduce(or_, map(left.str.contains, _CUES), looks.may_be_made_up(left)))
+    rows = (~sdk_notes.is_note(texts)).arg_true()
+    searched = texts.gather(rows).str.replace_all(_PUBLIC, "")
+    rows = rows.filter(reduce(or_, map(searched.str.contains, _CUES), looks.may_be_made_up(searched)))
     return pl.repeat(False, len(texts), eager=True).scatter(rows, True)
 
 
