@@ -51,7 +51,7 @@ def options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
     ] = False,
 ) -> None:
-    """Those of `etl` itself."""
+    """The options that go before any command's name. Typer needs a function to declare them on."""
 
 
 def program() -> str:
@@ -76,7 +76,7 @@ def _print(text: str, stream: TextIO) -> None:
 
 
 def discard(stream: TextIO) -> None:
-    """Drops what is still written to it, also by Python as it exits."""
+    """Sends whatever is still written to the stream to /dev/null, also what Python flushes as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -85,12 +85,13 @@ def terminal_width() -> int | None:
 
 
 def limit_threads(jobs: int | None) -> None:
-    """Polars reads this once, when it is imported."""
+    """Must be called before polars is imported, which reads the variable only then."""
     if jobs:
         os.environ["POLARS_MAX_THREADS"] = str(jobs)
 
 
 def warn_of_divergence(store: Store, notify: Callable[[str], None] = warn) -> None:
+    """Warns if another copy of the store was synced into it: see `store/history.py`."""
     from pipeline.store.history import divergence_notice
 
     if notice := divergence_notice(store, program()):
@@ -98,7 +99,7 @@ def warn_of_divergence(store: Store, notify: Callable[[str], None] = warn) -> No
 
 
 def open_store(path: Path | None, says_divergence: bool = True) -> Store:
-    """Says what the user should know about the store's state."""
+    """Repairs the store's links, and warns if it is damaged, outdated or mixed with another copy."""
     from pipeline.store.damage import tables_in
     from pipeline.store.snapshots import Store
 

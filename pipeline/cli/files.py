@@ -1,4 +1,4 @@
-"""Writes the files that commands are asked for, whole or not at all."""
+"""Writes a command's output file, such as `etl report -o FILE`, whole or not at all."""
 
 import os
 import shutil

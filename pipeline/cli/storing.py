@@ -1,4 +1,4 @@
-"""Commands that change the store."""
+"""`etl ingest`, `etl forget` and `etl rebuild`: the commands that add and remove the store's rows."""
 
 from __future__ import annotations
 
@@ -30,9 +30,9 @@ from pipeline.ingestion.summary import Summary
 from pipeline.present.text import counted, one_line
 from pipeline.read.limits import UNPACK_FLOOR_MB, UNPACK_RATIO, Limits
 
-_LISTED = 10
+_MOST_LISTED = 10
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24}
-_LINKS = {
+_LINK_STATUS_WORDS = {
     "ingested": "with a log",
     "skipped": "with none",
     "gone": "gone",
@@ -86,9 +86,9 @@ def ingest(
     with _progress_bar("Ingesting") as (on_progress, on_count):
         options = Options(jobs, cluster, limits, warn, on_progress, labels, on_count=on_count)
         summary = ingest_paths(paths, opened, options)
-    warn_of_divergence(opened)  # Afterwards, since this ingest may have been the cure.
+    warn_of_divergence(opened)  # Only now, since ingesting a store into itself is how the user mends that.
     _print_summary(summary, store)
-    # A tracker in which nothing happened is no mistake.
+    # It is no failure if a tracker has not changed, or an export has no issues.
     is_idle = all(reason == NO_ISSUES for _, reason in summary.skipped)
     if summary.failed or not (summary.stored or summary.known or summary.issues or is_idle):
         raise typer.Exit(1)
@@ -96,7 +96,7 @@ def ingest(
 
 @contextmanager
 def _progress_bar(label: str) -> Iterator[tuple[Callable[[int, int], None], Callable[[str, int, int | None], None]]]:
-    """Gives two functions that move it: one takes bytes, and the other a kind of work and a count."""
+    """Yields two functions that move the bar: one takes bytes, and the other a kind of work and a count."""
     if not sys.stderr.isatty():
         yield (lambda done, total: None), (lambda work, done, total: None)
         return
@@ -119,10 +119,10 @@ def _progress_bar(label: str) -> Iterator[tuple[Callable[[int, int], None], Call
 
 
 def _print_summary(summary: Summary, store: Path | None) -> None:
-    for path, reason in summary.skipped[:_LISTED]:
+    for path, reason in summary.skipped[:_MOST_LISTED]:
         warn(one_line(f"Skipped {path}: {reason}"))
-    if len(summary.skipped) > _LISTED:
-        warn(f"Skipped {len(summary.skipped) - _LISTED:,} more; the table `sources` has each reason.")
+    if len(summary.skipped) > _MOST_LISTED:
+        warn(f"Skipped {len(summary.skipped) - _MOST_LISTED:,} more; the table `sources` has each reason.")
     for path, reason in summary.failed:
         warn(one_line(f"Failed {path}: {reason}"))
 
@@ -138,7 +138,11 @@ def _print_summary(summary: Summary, store: Path | None) -> None:
         where = " in their text" * bool(summary.links)
         say(f"Issues: {summary.issues:,} read, {summary.issues_without_logs:,} of them with no log or trace{where}")
     if summary.links:
-        counts = [f"{summary.links[status]:,} {words}" for status, words in _LINKS.items() if status in summary.links]
+        counts = [
+            f"{summary.links[status]:,} {words}"
+            for status, words in _LINK_STATUS_WORDS.items()
+            if status in summary.links
+        ]
         say(f"Links: {', '.join(counts)} (see the table `linked_logs`)")
     if summary.stored:
         found = [
@@ -194,7 +198,7 @@ def forget(
     forgotten = forgetting.forget(open_store(store, says_divergence=False), cutoff or source, purge, warn, program())
     if source is not None and not (forgotten.sources or forgotten.issues):
         say(one_line(f"{source} was already forgotten."))
-    for gone in forgotten.sources[: _LISTED if cutoff else None]:
+    for gone in forgotten.sources[: _MOST_LISTED if cutoff else None]:
         marks = f" and {counted(gone['marks'], 'mark')} on it" if gone["marks"] else ""
         say(one_line(f"Forgot {gone['source_id']} ({gone['path']}){marks}."))
     if cutoff:
@@ -208,7 +212,7 @@ def forget(
 
 
 def _time_ago(age: str) -> datetime:
-    """In UTC. There is no `m`, which could mean minutes or months."""
+    """The time in UTC that lies `90d`, `12w` or `36h` back. There is no `m`, which could mean minutes or months."""
     if not (match := re.fullmatch(r"([0-9]{1,5})([hdw])", age)):
         raise typer.BadParameter(f"{age!r} is not an age such as 90d, 12w or 36h.", param_hint="--older-than")
     return datetime.now(UTC).replace(tzinfo=None) - timedelta(hours=int(match[1]) * _HOURS[match[2]])
@@ -254,5 +258,5 @@ def rebuild(
             f"Masked more secrets in {counted(len(done.masked_further), 'source')}. Older snapshots still hold them: "
             f"`{program()} forget --purge` deletes those now."
         )
-        for path in sorted(done.masked_further)[:_LISTED]:
+        for path in sorted(done.masked_further)[:_MOST_LISTED]:
             say(one_line(f"  {path}"))

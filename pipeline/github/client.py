@@ -1,4 +1,4 @@
-"""Asks one GitHub host: sends its token only to its API, waits out rate limits, and tries a passing fault again."""
+"""Makes requests to one GitHub host. It sends the token only to the API, waits out rate limits, and retries faults."""
 
 import json
 import os
@@ -21,8 +21,8 @@ _SILENT_SECONDS = 30
 _PAUSES_SECONDS = (0.5, 2)  # Before the second try, and before the third.
 _MOST_REDIRECTS = 5
 _MOST_WAITS = 5  # For one request.
-_LONGEST_WAIT_SECONDS = 3700  # A limit is for an hour.
-_UNSTATED_WAIT_SECONDS = 60  # As GitHub's documentation asks.
+_LONGEST_WAIT_SECONDS = 3700  # A rate limit resets within an hour.
+_UNSTATED_WAIT_SECONDS = 60  # If a response gives no time, GitHub's documentation asks for a minute.
 _MOST_JSON_BYTES = 400 * MB  # A gist lists up to 300 files, with 1 MB of each.
 
 
@@ -43,7 +43,7 @@ class HostError(FetchError):
 
 
 class Download(NamedTuple):
-    file: IO[bytes]  # Nameless, and at its start.
+    file: IO[bytes]  # A temporary file, positioned at its start.
     size: int
     response: httpx2.Response
 
@@ -51,14 +51,14 @@ class Download(NamedTuple):
 class Client:
     def __init__(self, host: Host, notify: Callable[[str], None]) -> None:
         self.host, self.notify = host, notify
-        self.before_waiting: Callable[[], None] = lambda: None
-        self.requests_left: int | None = None  # In this hour, if the API has said.
+        self.before_waiting: Callable[[], None] = lambda: None  # An ingest commits here, as a wait may last an hour.
+        self.requests_left: int | None = None  # In this hour, if the API has status_line.
         self._token = os.environ.get(host.token_variable or "", "").strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise EtlError(f"${host.token_variable} holds characters that no token has.")
-        self._seconds = number_from_environment("ETL_DOWNLOAD_SECONDS", 300)
+        self._time_limit_s = number_from_environment("ETL_DOWNLOAD_SECONDS", 300)
         self._http = httpx2.Client(
-            timeout=min(_SILENT_SECONDS, self._seconds), headers={"User-Agent": "terraform-log-etl"}
+            timeout=min(_SILENT_SECONDS, self._time_limit_s), headers={"User-Agent": "terraform-log-etl"}
         )
 
     def close(self) -> None:
@@ -72,53 +72,55 @@ class Client:
     def token_advice(self) -> str:
         return f"Set ${self.host.token_variables[0]}, for instance to what `gh auth token` prints."
 
-    def thing(self, path: str, *keys: str, sends_token: bool = True) -> dict[str, Any]:
+    def get_object(self, path: str, *keys: str, sends_token: bool = True) -> dict[str, Any]:
         """One object of the API, which must have these keys."""
-        answer, _ = self._json(path, {}, sends_token)
+        answer, _ = self._get_json(path, {}, sends_token)
         if not (isinstance(answer, dict) and answer.keys() >= set(keys)):
-            raise self._is_no_github()
+            raise self._not_github_error()
         return answer
 
-    def page(self, path: str, query: Mapping[str, str] | None = None) -> tuple[list[Any], str | None]:
+    def get_page(self, path: str, query: Mapping[str, str] | None = None) -> tuple[list[Any], str | None]:
         """One page of a list, and the URL of the next. `path` may be such a URL."""
-        answer, following = self._json(path, query or {}, sends_token=True)
+        answer, following = self._get_json(path, query or {}, sends_token=True)
         if not isinstance(answer, list):
-            raise self._is_no_github()
+            raise self._not_github_error()
         return answer, following
 
-    def items(self, path: str) -> Iterator[Any]:
-        """Those of every page of a list."""
-        listed, following = self.page(path, {"per_page": "100"})
+    def get_all_pages(self, path: str) -> Iterator[Any]:
+        """The items of all pages of a list."""
+        listed, following = self.get_page(path, {"per_page": "100"})
         yield from listed
         while following:
-            listed, following = self.page(following)
+            listed, following = self.get_page(following)
             yield from listed
 
     def download(self, url: str, most_bytes: int) -> Download:
-        return self._get(url, most_bytes, sends_token=False)
+        return self._get_with_retries(url, most_bytes, sends_token=False)
 
-    def _json(self, path: str, query: Mapping[str, str], sends_token: bool) -> tuple[Any, str | None]:
+    def _get_json(self, path: str, query: Mapping[str, str], sends_token: bool) -> tuple[Any, str | None]:
         url = f"{self.host.api}{path}" if path.startswith("/") else path
         if not self._is_api(url):
             raise FetchError("the API names a page on another host")
-        file, _, response = self._get(f"{url}?{urlencode(query)}" if query else url, _MOST_JSON_BYTES, sends_token)
+        file, _, response = self._get_with_retries(
+            f"{url}?{urlencode(query)}" if query else url, _MOST_JSON_BYTES, sends_token
+        )
         with file:
             try:
                 return json.load(file), response.links.get("next", {}).get("url")
             except ValueError:
-                raise self._is_no_github() from None
+                raise self._not_github_error() from None
 
-    def _is_no_github(self) -> FetchError:
+    def _not_github_error(self) -> FetchError:
         return FetchError(f"{self.host.name} does not answer as GitHub's API does")
 
     def _is_api(self, url: str) -> bool:
         return url.startswith(f"{self.host.api}/")
 
-    def _get(self, url: str, most_bytes: int, sends_token: bool) -> Download:
+    def _get_with_retries(self, url: str, most_bytes: int, sends_token: bool) -> Download:
         pauses, waits = list(_PAUSES_SECONDS), 0
         while True:
             try:
-                download = self._follow(url, most_bytes, sends_token)
+                download = self._get_with_redirects(url, most_bytes, sends_token)
             except httpx2.InvalidURL:
                 raise FetchError("it is no valid URL") from None
             except httpx2.HTTPError as error:
@@ -132,7 +134,9 @@ class Client:
                     seconds = _rate_limit_seconds(response, body.read(2000))
                 if seconds is not None:
                     waits += 1
-                    self._wait(seconds, waits, is_anonymous=self.has_token and self._is_api(url) and not sends_token)
+                    self._wait_for_rate_limit(
+                        seconds, waits, is_anonymous=self.has_token and self._is_api(url) and not sends_token
+                    )
                     continue
                 failure = self._failure(response)
                 if not response.is_server_error:
@@ -141,9 +145,9 @@ class Client:
                 raise failure
             time.sleep(pauses.pop(0))
 
-    def _follow(self, url: str, most_bytes: int, sends_token: bool) -> Download:
-        """Each redirect is a request of its own, which has the token only if it too goes to the API."""
-        deadline = time.monotonic() + self._seconds
+    def _get_with_redirects(self, url: str, most_bytes: int, sends_token: bool) -> Download:
+        """Follows redirects by hand, so that the token goes only with requests to the API, and never to a file host."""
+        deadline = time.monotonic() + self._time_limit_s
         for _ in range(_MOST_REDIRECTS + 1):
             headers = {"Accept": "application/vnd.github+json"} if self._is_api(url) else {}
             if headers and sends_token and self._token:
@@ -152,12 +156,12 @@ class Client:
                 if (left := response.headers.get("x-ratelimit-remaining", "")).isdecimal():
                     self.requests_left = int(left)
                 if response.next_request is None:
-                    return self._save(response, most_bytes, deadline)
+                    return self._save_body(response, most_bytes, deadline)
                 url = str(response.next_request.url)
         raise FetchError("it redirects too often")
 
-    def _save(self, response: httpx2.Response, most_bytes: int, deadline: float) -> Download:
-        """The body of an image or a video is not read."""
+    def _save_body(self, response: httpx2.Response, most_bytes: int, deadline: float) -> Download:
+        """Copies the body to a temporary file, within the limits on size and time. An image or a video is not read."""
         file = tempfile.SpooledTemporaryFile(MB)  # noqa: SIM115 (the caller closes it)
         is_media = response.headers.get("content-type", "").startswith(("image/", "video/"))
         for data in () if is_media else response.iter_bytes():
@@ -168,13 +172,13 @@ class Client:
                     raise FetchError(f"the download is larger than {limit}")
             if time.monotonic() > deadline:
                 with closing(file):
-                    raise FetchError(f"the download took over {self._seconds:g} s; raise $ETL_DOWNLOAD_SECONDS")
+                    raise FetchError(f"the download took over {self._time_limit_s:g} s; raise $ETL_DOWNLOAD_SECONDS")
         size = file.tell()
         file.seek(0)
         return Download(file, size, response)
 
-    def _wait(self, seconds: float, count: int, is_anonymous: bool) -> None:
-        """A request that had to do without the token is not worth an hour's wait."""
+    def _wait_for_rate_limit(self, seconds: float, count: int, is_anonymous: bool) -> None:
+        """`is_anonymous` means that our token could not be used for this request. It then fails rather than wait."""
         if is_anonymous or count > _MOST_WAITS or seconds > _LONGEST_WAIT_SECONDS:
             raise HostError(f"the rate limit of {self.host.name} is used up; try again later")
         until = time.monotonic() + seconds
@@ -186,12 +190,14 @@ class Client:
 
     def _failure(self, response: httpx2.Response) -> FetchError:
         status = response.status_code
-        said = f"{status} {httpx2.codes.get_reason_phrase(status)}".strip()
+        status_line = f"{status} {httpx2.codes.get_reason_phrase(status)}".strip()
         if status == 401 and "Authorization" in response.request.headers:
-            return HostError(f"{self.host.name} refuses the token in ${self.host.token_variable} ({said})", status)
+            return HostError(
+                f"{self.host.name} refuses the token in ${self.host.token_variable} ({status_line})", status
+            )
         if status == 401 and self._is_api(str(response.url)) and not self.has_token:
-            return HostError(f"{self.host.name} wants a token ({said}). {self.token_advice}", status)
-        return FetchError(f"{response.url.host} answered {said}", status)
+            return HostError(f"{self.host.name} wants a token ({status_line}). {self.token_advice}", status)
+        return FetchError(f"{response.url.host} answered {status_line}", status)
 
 
 def _rate_limit_seconds(response: httpx2.Response, body: bytes) -> float | None:

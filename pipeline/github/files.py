@@ -10,7 +10,7 @@ from pipeline.read.inputs import Input
 from pipeline.read.limits import Limits
 
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|webp|svg|bmp|tiff?|heic|ico|mp4|mov|webm|avi|mkv)$", re.IGNORECASE)
-# Of the 60 an hour that need no token. The rest is left for the next command, such as a bot's triage.
+# GitHub allows 60 requests an hour without a token. This leaves some for the next command, such as a bot's triage.
 _MOST_GISTS_WITHOUT_TOKEN = 40
 
 
@@ -23,10 +23,10 @@ class Fetcher:
         self._client = client
         self._most_bytes = limits.unpacked_bytes(0)  # For one link.
         self._is_token_refused = False
-        self._without_token = 0  # How many gists were then asked for without it.
+        self._without_token = 0  # How many gists have been requested without the token.
 
     def files_at(self, link: Gist | File) -> list[Input]:
-        """Less images and videos. A gist's file that cannot be fetched has its `error`, and fails alone."""
+        """The files, except images and videos. One of a gist's that cannot be fetched comes with its `error` set."""
         if isinstance(link, File):
             return [] if is_media(link.url) else [self._download(link.url, link.url, self._most_bytes)]
         gist, files = self._gist(link), list[Input]()
@@ -38,23 +38,29 @@ class Fetcher:
         return files
 
     def _gist(self, link: Gist) -> Any:
-        """The token of GitHub Actions gets a 403 for every gist, though anyone may read one without a token."""
+        """The API's description of a gist.
+
+        The token of GitHub Actions gets a 403 for every gist, though anyone may read one. So we then ask without it.
+        """
         path = "/".join(filter(None, ["/gists", link.id, link.revision]))
         if not self._is_token_refused:
             try:
-                return self._client.thing(path, "files")
+                return self._client.get_object(path, "files")
             except FetchError as error:
                 if error.status != 403 or not self._client.has_token:
                     raise
         if self._without_token >= _MOST_GISTS_WITHOUT_TOKEN:
             raise FetchError("this token may not read gists, and only a few an hour can be read without one")
         self._without_token += 1
-        gist = self._client.thing(path, "files", sends_token=False)
+        gist = self._client.get_object(path, "files", sends_token=False)
         self._is_token_refused = True
         return gist
 
     def _gist_file(self, path: str, file: Any, bytes_so_far: int) -> Input:
-        """The API cuts a file's content at 1 MB. It has also decoded it, which spoils what is not UTF-8."""
+        """Takes the content from the API's answer if it is all there, and else downloads the raw file.
+
+        The API cuts content at 1 MB, and spoils what is not UTF-8. A size that differs from the stated one shows both.
+        """
         content = (file.get("content") or "").encode(errors="replace")
         room = self._most_bytes - bytes_so_far
         if not file.get("truncated") and len(content) == file.get("size", len(content)) and len(content) <= room:

@@ -1,4 +1,4 @@
-"""Turns what a user named by a URL into inputs, and words why that failed."""
+"""Turns what a user's URL names into inputs for an ingest, and explains a failure to fetch it."""
 
 import io
 import json
@@ -7,16 +7,19 @@ from collections.abc import Iterable
 
 from pipeline.github.client import Client, FetchError
 from pipeline.github.files import Fetcher
-from pipeline.github.issues import Json
 from pipeline.github.urls import File, Gist, IssuePage, Repository
 from pipeline.read.inputs import Input
+from pipeline.read.issues import JsonObject
 from pipeline.read.limits import Limits
 
 _WITHOUT_TOKEN = 60  # Requests an hour.
 
 
-def as_export(issues: Iterable[Json]) -> list[Input]:
-    """An export for each repository, under its URL. An issue's path is then `https://HOST/OWNER/REPO#NUMBER`."""
+def as_export(issues: Iterable[JsonObject]) -> list[Input]:
+    """Wraps fetched issues as an export for each repository, so that they are read just as a file of `gh`'s would be.
+
+    Each is named by the repository's URL, which gives an issue the path `https://HOST/OWNER/REPO#NUMBER`.
+    """
     by_repository = defaultdict(list)
     for issue in issues:
         by_repository[issue["html_url"].rsplit("/", 2)[0]].append(issue)

@@ -1,4 +1,4 @@
-"""Where a GitHub host keeps things, and what a URL on it names."""
+"""Parses GitHub's URLs: which host, and which repository, issue, gist or attachment on it."""
 
 import os
 import re
@@ -11,17 +11,20 @@ from pipeline.read.links import without_credentials
 _GITHUB_COM = ("github.com", "www.github.com", "gist.github.com", "gist.githubusercontent.com")
 _NAME = r"(?!\.+(?:/|$))[\w.-]+"  # Never `..`, by which a link could lead to another page of the host.
 _FILE = r"(?!(?:\.|%2[Ee])+$)[^/\\]+"
+# /ada/5f3a9, /ada/5f3a9/REVISION, /ada/5f3a9/raw/REVISION/crash.log
 _GIST = re.compile(
     rf"/(?:{_NAME}/)?(?P<id>[0-9a-f]{{5,40}})"
     rf"(?:(?P<raw>/raw(?:/[0-9a-f]{{40}})?(?:/{_FILE})?)|/(?P<revision>[0-9a-f]{{40}})|/revisions|\.git|\.js)?"
 )
+# /user-attachments/files/123/crash.log, /OWNER/REPO/files/123/crash.log
 _ATTACHMENT = re.compile(rf"/(?:user-attachments|{_NAME}/{_NAME})/files/\d+/{_FILE}")
+# /OWNER/REPO, /OWNER/REPO.git, /OWNER/REPO/issues, /OWNER/REPO/issues/12
 _TRACKER = re.compile(rf"/(?P<name>{_NAME}/{_NAME}?)(?:\.git|/issues|/(?:issues|pull)/(?P<number>\d+))?")
 
 
 @dataclass(frozen=True)
 class Gist:
-    """All the files of a gist. Links that are spelled differently are equal."""
+    """All the files of a gist. Two links to the same one compare equal, however they are spelled."""
 
     id: str
     revision: str | None
@@ -70,7 +73,7 @@ class Host:
 
     @property
     def token_variable(self) -> str | None:
-        """The one that is set."""
+        """The first of those variables that is set."""
         return next((name for name in self.token_variables if os.environ.get(name, "").strip()), None)
 
     def link(self, url: str) -> Gist | File | None:
@@ -88,7 +91,7 @@ class Host:
 
 
 def named_by(url: str) -> tuple[Host, Repository | IssuePage | Gist | File]:
-    """What a user means by a URL."""
+    """The host of a URL that the user gave, and what it names there."""
     scheme, name, path = _parts(url)
     host = Host("https", "github.com") if name in _GITHUB_COM else Host(scheme, name.removeprefix("gist."))
     if link := host.link(url):

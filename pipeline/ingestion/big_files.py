@@ -1,6 +1,9 @@
-"""Shares one big file of appended runs among workers, by cutting it just before banners.
+"""Lets several workers share one big file of appended runs, by cutting it into pieces just above version banners.
 
-A cut is a guess. Each piece reports whether it really stood alone, and if one did not, the file is read whole.
+    2026-01-02T03:04:05.000Z [INFO]  Terraform version: 1.9.8
+
+A run usually starts there, but not always. So each piece reports whether it could be parsed without the lines around
+it. If one could not, the pieces' rows are dropped and one worker reads the whole file.
 """
 
 import math
@@ -17,24 +20,29 @@ from pipeline.read.chunks import bounded_by_lines
 from pipeline.read.content import Content, Location
 from pipeline.read.inputs import Input
 
-PIECE_CHUNKS = 3
-_CHUNK_SHARE = 0.75  # A piece also holds its next chunk, and the run that the last one left open.
-_ABOVE_BYTES = 400
-_PLAIN_LOG = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d[ T](?!.* etl record: )")  # A recording's runs share its notes.
+PIECE_CHUNKS = 3  # A piece is about this many chunks long.
+# A piece is read in smaller chunks, since its worker also holds the next chunk and the run that is still open.
+_CHUNK_SHARE = 0.75
+_ABOVE_BYTES = 400  # How far above a banner `_MISLEADING` is looked for.
+# Only a log that starts with a date is cut. One of `etl record` is not, as all its runs need the notes at its top.
+_PLAIN_LOG = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d[ T](?!.* etl record: )")
 _BANNER = re.compile(rb"[-/\d T:.+Z]+ \[INFO\] +(?:Terraform|OpenTofu) version: (?:.*\n){1,9}?.*\] +CLI args: .*\n")
-# A built-in plugin's banner starts no run, and a preamble starts it earlier.
+# No cut is made at the banner of a built-in plugin, which is within a run, nor below lines that some releases log
+# above their banner, where the run starts earlier.
 _MISLEADING = re.compile(rb'"internal-plugin"|temp file log sink|currently unreliable')
 
 
 @dataclass(frozen=True)
-class Piece:
+class FilePiece:
+    """A task for a worker, as a `Batch` is: the bytes from `start` to `stop`."""
+
     input: Input
     setup: Setup
     source_id: str
     start: int
     stop: int
     first_line: int
-    lines: int | None  # None for the last.
+    lines: int | None  # How many it should have. None for the last piece.
     needs_this_process: bool = False
 
     def __call__(self, on_read: Callable[[int], None] | None = None) -> BatchReport:
@@ -49,11 +57,11 @@ class Piece:
             return self.lost()
         parsed = parser.finish()
         status = parsed.statuses[self.source_id]
-        # A lone carriage return ends a line too, and was not counted.
+        # `cut` counted only line feeds. If a lone `\r` ended a line too, the later pieces have wrong line numbers.
         status.stands_alone &= self.lines in (None, status.counts["lines"])
         return BatchReport([], parsed, self.stop - self.start, self.input)
 
-    def halves(self) -> list["Piece"]:
+    def halves(self) -> list["FilePiece"]:
         return []
 
     def lost(self) -> BatchReport:
@@ -64,7 +72,7 @@ class Piece:
 @dataclass
 class CutFile:
     find: Find
-    pieces: list[Piece]
+    pieces: list[FilePiece]
     _parsed: list[ParsedSources] = field(default_factory=list)
 
     def collect(self, parsed: ParsedSources) -> bool:
@@ -83,29 +91,32 @@ class CutFile:
 
 
 def cut(item: Input, setup: Setup, earlier: list[Earlier]) -> CutFile | None:
-    """Hashes the file and finds where to cut it, in one pass. `earlier` has what it may have grown from."""
+    """Hashes the file and finds where to cut it, in one pass. None if it cannot be cut.
+
+    `earlier` has the stored sources that the file may have grown from.
+    """
     try:
         with item.open() as file, ThreadPoolExecutor(1) as thread:
             if not _PLAIN_LOG.match(file.read(64)):
                 return None
-            survey = _Survey(PIECE_CHUNKS * setup.chunk_bytes, thread)
-            ids = Content(Location(item.label), file, item.size).identify([one.size for one in earlier], survey.feed)
-            cuts = survey.cuts()
+            finder = _CutFinder(PIECE_CHUNKS * setup.chunk_bytes, thread)
+            ids = Content(Location(item.label), file, item.size).identify([one.size for one in earlier], finder.feed)
+            cuts = finder.cuts()
     except OSError:
         return None  # Reading it whole will name the cause.
     if len(cuts) < 2:
         return None
     source_id, ends = ids[item.size], [*cuts[1:], (item.size, None)]
     pieces = [
-        Piece(item, setup, source_id, start, stop, line, None if next_line is None else next_line - line)
+        FilePiece(item, setup, source_id, start, stop, line, None if next_line is None else next_line - line)
         for (start, line), (stop, next_line) in zip(cuts, ends, strict=True)
     ]
     grew_from = grown_from(earlier, ids, item.size)
     return CutFile(Find(item, Location(item.label), source_id, item.size, grew_from), pieces)
 
 
-class _Survey:
-    """Finds the offset and line number of each cut, in a thread of its own: hashing lets that run meanwhile."""
+class _CutFinder:
+    """Finds the offset and line number of each cut. It works in a thread, since hashing releases Python's lock."""
 
     def __init__(self, piece_bytes: int, thread: ThreadPoolExecutor) -> None:
         self._piece_bytes, self._thread = piece_bytes, thread
@@ -113,7 +124,7 @@ class _Survey:
         self._reading: Future[None] | None = None
 
     def feed(self, data: bytes) -> None:
-        self.cuts()  # So that data does not pile up.
+        self.cuts()  # Waits for the last data to be searched, so that it does not pile up in memory.
         self._reading = self._thread.submit(self._read, data)
 
     def cuts(self) -> list[tuple[int, int]]:

@@ -1,10 +1,10 @@
-"""Hands out the inputs that a store does not know as batches, and commits what comes back."""
+"""Hands out new and changed inputs to the workers as batches, and commits their rows as they come back."""
 
 import time
 from collections.abc import Sequence
 
 from pipeline.ingestion.batches import Batch, BatchReport, Setup, grouped, weight
-from pipeline.ingestion.big_files import PIECE_CHUNKS, CutFile, Piece, cut
+from pipeline.ingestion.big_files import PIECE_CHUNKS, CutFile, FilePiece, cut
 from pipeline.ingestion.bookkeeper import Bookkeeper
 from pipeline.ingestion.growth import Predecessors
 from pipeline.ingestion.options import Options
@@ -25,29 +25,29 @@ class Coordinator:
         self._bookkeeper = Bookkeeper(writer, inputs, options.labels, Ledger(writer), Summary())
         self._total = sum(item.size for item in inputs)
         self._done = 0
-        self._again: list[Input] = []
+        self._to_read_again: list[Input] = []
         self._cut_files: dict[Input, CutFile] = {}
 
     def run(self) -> Summary:
         ledger = self._bookkeeper.ledger
         interval = number_from_environment("ETL_COMMIT_SECONDS", 30)
         committed_at = time.monotonic()
-        pending = [item for item in self._inputs if not self._bookkeeper.recall(item)]
+        pending = [item for item in self._inputs if not self._bookkeeper.count_if_unchanged(item)]
         self._advance(self._total - sum(item.size for item in pending))
         while pending:
-            self._again = []
-            tasks = self._tasks(pending)
+            self._to_read_again = []
+            tasks = self._tasks_for(pending)
             finished = self._done
             for report in run_all(tasks, self._pool, self._advance):
                 finished += report.input_bytes
                 self._advance(finished - self._done)
                 if whole := self._joined(report.piece_of, report) if report.piece_of else report:
-                    self._again += self._bookkeeper.accept(whole)
+                    self._to_read_again += self._bookkeeper.accept(whole)
                 if time.monotonic() - committed_at >= interval and ledger.is_changed:
                     ledger.commit()
                     committed_at = time.monotonic()
-            pending = self._again
-        self._pool.close()  # The workers' memory is free before DuckDB takes its own.
+            pending = self._to_read_again
+        self._pool.close()  # Frees the workers' memory before the commit loads DuckDB's catalog.
         if ledger.is_changed:
             ledger.commit()
         return self._bookkeeper.summary
@@ -56,17 +56,17 @@ class Coordinator:
         self._done += count
         self._options.on_progress(min(self._done, self._total), self._total)
 
-    def _tasks(self, inputs: Sequence[Input]) -> list[Batch | Piece]:
+    def _tasks_for(self, inputs: Sequence[Input]) -> list[Batch | FilePiece]:
         ledger, pool = self._bookkeeper.ledger, self._pool
         folder = None if pool.is_remote else self._writer.staging
         setup = Setup(self._writer.rules, self._options.limits, chunk_bytes(), folder)
         known = frozenset(filter(ledger.is_settled, ledger.sources))
         predecessors = Predecessors(ledger)
 
-        # A file is divided only if one worker would otherwise be left alone with it.
+        # A file is divided only if it is large against one worker's fair share, as the others would then sit idle.
         fair_bytes = sum(item.size for item in inputs) / pool.size
         fair_weight = sum(map(weight, inputs)) / pool.size
-        tasks: list[Batch | Piece] = []
+        tasks: list[Batch | FilePiece] = []
         batched: list[Input] = []
         for item in inputs:
             is_big = item.size > max(fair_bytes, 2 * PIECE_CHUNKS * setup.chunk_bytes) and item not in self._cut_files
@@ -75,7 +75,7 @@ class Coordinator:
                 is_heavy = pool.size > 1 and weight(item) > fair_weight / 2
                 batched += shares_of(item, setup.limits, setup.chunk_bytes, pool.size) if is_heavy else [item]
             elif cut_file.find.source_id in known:
-                self._again += self._bookkeeper.accept(BatchReport([cut_file.find], ParsedSources()))
+                self._to_read_again += self._bookkeeper.accept(BatchReport([cut_file.find], ParsedSources()))
                 self._advance(item.size)
             else:
                 self._cut_files[item] = cut_file
@@ -91,5 +91,5 @@ class Coordinator:
         if not self._cut_files[item].collect(ParsedSources(piece.parsed.statuses, parts)):
             return None
         if (whole := self._cut_files[item].joined()) is None:
-            self._again.append(item)
+            self._to_read_again.append(item)
         return whole

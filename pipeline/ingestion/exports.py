@@ -1,4 +1,4 @@
-"""Keeps the latest of each issue, in whatever order its exports come."""
+"""Makes an issue's rows from an export, so that the latest state wins in whatever order exports are ingested."""
 
 from datetime import datetime
 
@@ -17,7 +17,7 @@ def is_superseded(ledger: Ledger, issue: Issue, location: Location) -> bool:
     if issue.has_update_time and issue.has_comments:
         return False  # Even with fewer comments: one was deleted.
     revised_at = location.revised_at or datetime.max
-    return any((row["revised_at"] or datetime.min) > revised_at for row in ledger.exports_of(issue.url))
+    return any((row["revised_at"] or datetime.min) > revised_at for row in ledger.locations_of_issue(issue.url))
 
 
 def record_facts(ledger: Ledger, issue: Issue, path: str) -> None:
@@ -27,7 +27,7 @@ def record_facts(ledger: Ledger, issue: Issue, path: str) -> None:
 
 
 def issue_row(issue: Issue, path: str, stored: Record | None = None) -> Record:
-    """What this export cannot speak for stays as an earlier one gave it."""
+    """A column that this export says nothing about keeps its stored value."""
     blank: Record = dict.fromkeys(ISSUES.schema) | {"log_links": []}
     return (stored or blank) | issue.facts | {"url": issue.url, "path": path}
 
@@ -37,7 +37,10 @@ def post_rows(issue: Issue, source_id: str) -> list[Record]:
 
 
 def link_rows(issue: Issue, stored: list[Record]) -> list[Record]:
-    """What was fetched before stays. An export without comments does not show that their links are gone."""
+    """The issue's rows of `linked_logs`, with what has been fetched for them before.
+
+    If the export lacks the comments, the stored links of comments stay, as it cannot show that they were removed.
+    """
     links = [] if issue.has_comments else [row for row in stored if row["is_in_comment"]]
     links += [
         {
@@ -58,6 +61,7 @@ def _has_later_facts(ledger: Ledger, issue: Issue) -> bool:
     stored = ledger.issues.get(issue.url)
     if not (stored and stored["updated_at"] and issue.facts["updated_at"]):
         return False
-    # Reopening clears the time of closing, and leaves no other.
+    # Without `updatedAt`, an issue is dated by its comments and its closing. Reopening clears the time of closing, so a
+    # reopened issue may be the later state though it looks older.
     may_be_later = issue.facts.get("state_reason") == "reopened" and not issue.has_update_time
     return bool(stored["updated_at"] > issue.facts["updated_at"]) and not may_be_later

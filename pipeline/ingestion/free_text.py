@@ -1,4 +1,4 @@
-"""Masks secrets in what people wrote about an issue, outside its logs."""
+"""Masks secrets in the parts of an issue that are stored outside `lines`: its title, labels and links."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -7,16 +7,16 @@ import polars as pl
 
 from pipeline.scan.secrets import mask_line, may_hold_a_secret
 
-Row = dict[str, Any]
+_LedgerRow = dict[str, Any]
 
 _GISTS = "https://gist.github.com/"
 
 
-def masked(rows: Iterable[Row]) -> list[Row]:
+def masked(rows: Iterable[_LedgerRow]) -> list[_LedgerRow]:
     """Takes rows of `issues`, `locations` or `linked_logs`.
 
-    Masking one text takes milliseconds, and a tracker has 100,000 titles and labels. So a first pass only gathers them,
-    and one test of them all picks the few to mask.
+    Masking one text takes milliseconds, and a tracker may have 100,000 titles and labels. So all the texts are gathered
+    first, and one quick test over them picks the few that need masking.
     """
     listed, texts = list(rows), set[str]()
 
@@ -33,21 +33,23 @@ def masked(rows: Iterable[Row]) -> list[Row]:
     return [_with_texts(row, lambda text: safer.get(text, text)) for row in listed]
 
 
-def _with_texts(row: Row, mask: Callable[[str], str]) -> Row:
-    safer: Row = {name: mask(row[name]) for name in ("title", "reason") if row.get(name)}
+def _with_texts(row: _LedgerRow, mask: Callable[[str], str]) -> _LedgerRow:
+    """The row with `mask` applied to each of its texts that a person wrote, or that may quote one."""
+    safer: _LedgerRow = {name: mask(row[name]) for name in ("title", "reason") if row.get(name)}
     if row.get("labels"):
         safer["labels"] = list(map(mask, row["labels"]))
     if row.get("log_links"):
-        safer["log_links"] = [_link(link, row["url"], mask) for link in row["log_links"]]
+        safer["log_links"] = [_masked_link(link, row["url"], mask) for link in row["log_links"]]
     if "linked_file" in row:
-        safer |= {name: _link(row[name], row["issue"], mask) for name in ("url", "linked_file")}
+        safer |= {name: _masked_link(row[name], row["issue"], mask) for name in ("url", "linked_file")}
     return row | safer
 
 
-def _link(url: str, issue_url: str, mask: Callable[[str], str]) -> str:
-    """A random word in a URL's path counts as a secret, except in a gist's URL, where it is the id.
+def _masked_link(url: str, issue_url: str, mask: Callable[[str], str]) -> str:
+    """Masks a link, but keeps the id in one like `https://HOST/gist/ada/5f3a9c...` on the issue's own host.
 
-    On the issue's own host it is a gist's id or a file's name too, and the link could not be fetched without it.
+    The masker takes a random word in a URL's path for a secret, except on gist.github.com. The link could not be
+    fetched without that word, so it is masked as if it were on that host.
     """
     site = "/".join([*issue_url.split("/")[:3], ""])
     if not url.startswith(site):

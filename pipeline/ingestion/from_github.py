@@ -1,8 +1,8 @@
 """Stores what a GitHub URL names: a whole tracker, one issue, a gist or an attachment.
 
-Issues come first, and leave their links in `linked_logs` as not yet fetched. The links come next. Both are committed as
-they arrive, so whatever stops an ingest, the next one finds in the store what is left to do. The time goes into waiting
-for GitHub, so the parsing is done in this process.
+Issues are read first, and their links are entered in `linked_logs` as not fetched yet. Then the links are fetched. Both
+are committed as they arrive, so whatever stops an ingest, the store itself tells the next one what is left to do.
+Most of the time goes into waiting for GitHub, so parsing is done in this process, without workers.
 """
 
 import time
@@ -32,46 +32,48 @@ from pipeline.store.writer import Writer
 _ISSUES_AT_ONCE = 1000
 _FILES_AT_ONCE = 100  # Each may be an open temporary file.
 _REQUESTS_PER_ISSUE = 0.05  # A page has 100 issues, or 100 comments, of which an issue has about four.
-_WORST_FIRST = ("failed", "ingested", "skipped", "gone", "not_followed")
+# A link with several files is counted under the first of these that any of its files has.
+_STATUS_ORDER = ("failed", "ingested", "skipped", "gone", "not_followed")
 
 
 def ingest_url(
     host: Host, target: Repository | IssuePage | Gist | File, writer: Writer, options: Options, summary: Summary
 ) -> None:
     with closing(Client(host, options.notify)) as client:
-        ingest = _Ingest(client, writer, options, summary)
+        ingest = _GitHubIngest(client, writer, options, summary)
         try:
             if isinstance(target, Repository):
-                ingest.tracker(target)
+                ingest.read_tracker(target)
             elif isinstance(target, IssuePage):
-                ingest.issue(target)
+                ingest.read_issue(target)
             else:
-                ingest.record(files_named(client, target, options.limits))
+                ingest.enter_inputs(files_named(client, target, options.limits))
         except FetchError as error:
             summary.failed.append((target.url, explained(error, client, target)))
-            ingest.save_what_came()
+            ingest.commit_if_safe()
         except KeyboardInterrupt:
-            ingest.save_what_came()
+            ingest.commit_if_safe()
             raise
         else:
-            ingest.save()
+            ingest.commit()
 
 
-class _Ingest:
+class _GitHubIngest:
     def __init__(self, client: Client, writer: Writer, options: Options, summary: Summary) -> None:
         self._client, self._writer, self._options, self._summary = client, writer, options, summary
         self._ledger = Ledger(writer)
         self._setup = Setup(writer.rules, options.limits, chunk_bytes(), writer.staging)
-        self._interval, self._saved_at = number_from_environment("ETL_COMMIT_SECONDS", 30), time.monotonic()
+        self._interval, self._committed_at = number_from_environment("ETL_COMMIT_SECONDS", 30), time.monotonic()
         self._tracker: Record = {}  # Its row of `trackers`.
-        self._pages: list[api.Page] = []  # These two have arrived, and are not yet in the ledger.
+        # The issues and linked files that have arrived, and are not yet in the ledger.
+        self._pages: list[api.IssueBatch] = []
         self._fetched: list[linked_logs.Fetched] = []
-        self._has_news = False
-        self._is_midway = False  # In a change of the ledger, which then must not be committed.
-        client.before_waiting = self.save_what_came
+        self._has_entered_any = False
+        self._is_editing_ledger = False  # If Ctrl-C comes then, the half-edited ledger must not be committed.
+        client.before_waiting = self.commit_if_safe
 
-    def tracker(self, repository: Repository) -> None:
-        about = self._client.thing(f"/repos/{repository.name}", "id", "full_name", "html_url")
+    def read_tracker(self, repository: Repository) -> None:
+        about = self._client.get_object(f"/repos/{repository.name}", "id", "full_name", "html_url")
         name, url = about["full_name"], about["html_url"]
         self._tracker = {"url": url, "repository_id": about["id"], "parser_version": PARSER_VERSION}
         since = self._read_until()
@@ -81,21 +83,21 @@ class _Ingest:
             self._pages.append(page)
             done += page.listed
             self._options.on_count("Reading issues", done, total and max(total, done))
-            self._go_on(is_full=sum(len(page.issues) for page in self._pages) >= _ISSUES_AT_ONCE)
-        self._enter()
+            self._flush_if_due(is_full=sum(len(page.issues) for page in self._pages) >= _ISSUES_AT_ONCE)
+        self._enter_pending()
         issues = self._stored_issues()
-        self._follow([row for issue in issues for row in self._ledger.links[issue] if is_due(row)])
-        self._label(issues)
+        self._fetch_links([row for issue in issues for row in self._ledger.links[issue] if is_due(row)])
+        self._label_logs_of(issues)
 
-    def issue(self, page: IssuePage) -> None:
-        """All its links are fetched again, also those that were gone."""
+    def read_issue(self, page: IssuePage) -> None:
+        """Fetches all its links afresh, also those that were gone or are stored already."""
         issue = api.one_issue(self._client, page.repository, page.number)
-        self.record(as_export([issue]))
+        self.enter_inputs(as_export([issue]))
         if (url := issue["html_url"]) in self._ledger.issues:
-            self._follow(self._ledger.links[url])
+            self._fetch_links(self._ledger.links[url])
 
     def _read_until(self) -> datetime | None:
-        """A newer parser reads every issue again, as it may find logs where an older one found none."""
+        """The time up to which earlier ingests read this tracker. None for a newer parser, which may find more logs."""
         url, site = self._tracker["url"], self._tracker["url"].rsplit("/", 2)[0]
         for old, row in self._ledger.trackers.items():
             if old != url and old.startswith(f"{site}/") and row["repository_id"] == self._tracker["repository_id"]:
@@ -105,7 +107,7 @@ class _Ingest:
 
     def _highest_number(self, name: str) -> int:
         """About how many issues and pull requests there are."""
-        newest, _ = self._client.page(f"/repos/{name}/issues", {"state": "all", "per_page": "1"})
+        newest, _ = self._client.get_page(f"/repos/{name}/issues", {"state": "all", "per_page": "1"})
         number = int(newest[0]["number"]) if newest else 0
         warn_without_token(self._client, "Reading this tracker", round(number * _REQUESTS_PER_ISSUE))
         return number
@@ -113,8 +115,8 @@ class _Ingest:
     def _stored_issues(self) -> list[str]:
         return [url for url in self._ledger.issues if url.startswith(f"{self._tracker['url']}/")]
 
-    def _pages_of(self, name: str, since: datetime | None) -> Iterator[api.Page]:
-        """What changed, and then the issues that failed last time."""
+    def _pages_of(self, name: str, since: datetime | None) -> Iterator[api.IssueBatch]:
+        """The issues that changed, and then those that failed last time."""
         start = f"{self._tracker['url']}#"
         paths = [path for path in self._ledger.at_path if path.startswith(start) and self._failures_at(path)]
         failed = {int(path.removeprefix(start)) for path in paths}
@@ -127,8 +129,8 @@ class _Ingest:
         ledger = self._ledger
         return [one for one in ledger.at_path.get(path, ()) if ledger.sources[one]["status"] == "failed"]
 
-    def _follow(self, rows: Iterable[Record]) -> None:
-        """Links that were never tried come first, and of those the newest, so that no failure holds up the news."""
+    def _fetch_links(self, rows: Iterable[Record]) -> None:
+        """Untried links come first, the newest of them first, so that links which keep failing delay no new ones."""
         newest_first = sorted(rows, key=lambda row: (row["reason"] == NOT_YET, row["posted_at"] or datetime.min))[::-1]
         targets = linked_logs.by_target(self._client.host, newest_first)
         warn_without_token(self._client, "Fetching the gists", sum(isinstance(target, Gist) for target in targets))
@@ -137,62 +139,63 @@ class _Ingest:
             self._fetched.append(fetched)
             self._options.on_count("Fetching links", done, len(targets))
             sizes = [file.size for one in self._fetched for file in one.files]
-            self._go_on(is_full=len(sizes) >= _FILES_AT_ONCE or sum(sizes) >= self._setup.chunk_bytes)
-        self._enter()
+            self._flush_if_due(is_full=len(sizes) >= _FILES_AT_ONCE or sum(sizes) >= self._setup.chunk_bytes)
+        self._enter_pending()
 
-    def _label(self, issues: Sequence[str]) -> None:
-        """Also the logs that did not change."""
+    def _label_logs_of(self, issues: Sequence[str]) -> None:
+        """Puts `--label` on the logs of these issues, also those that this ingest did not read again."""
         for url in issues:
             for row in (self._ledger.issues[url], *self._ledger.links[url]):
                 if row["source_id"]:
-                    self._ledger.label(row["source_id"], self._options.labels)
+                    self._ledger.add_labels(row["source_id"], self._options.labels)
 
-    def _go_on(self, is_full: bool) -> None:
-        if time.monotonic() - self._saved_at >= self._interval:
-            self.save()
+    def _flush_if_due(self, is_full: bool) -> None:
+        """Commits if it is time to. Otherwise parses what has arrived, if `is_full` says that there is enough."""
+        if time.monotonic() - self._committed_at >= self._interval:
+            self.commit()
         elif is_full:
-            self._enter()
+            self._enter_pending()
 
-    def save_what_came(self) -> None:
-        """An ingest that has read nothing makes no store."""
-        if (self._has_news or self._pages or self._fetched) and not self._is_midway:
-            self.save()
+    def commit_if_safe(self) -> None:
+        """Before a long wait or after a failure. With nothing read it does not commit, so a bad URL makes no store."""
+        if (self._has_entered_any or self._pages or self._fetched) and not self._is_editing_ledger:
+            self.commit()
 
-    def save(self) -> None:
-        self._enter()
-        self._is_midway = True
+    def commit(self) -> None:
+        self._enter_pending()
+        self._is_editing_ledger = True
         if self._ledger.is_changed:
             self._ledger.commit()
-        self._is_midway, self._saved_at = False, time.monotonic()
+        self._is_editing_ledger, self._committed_at = False, time.monotonic()
 
-    def _enter(self) -> None:
+    def _enter_pending(self) -> None:
         """Parses what has arrived, and enters it in the ledger."""
-        self._is_midway = True
+        self._is_editing_ledger = True
         if self._pages:
             self._enter_issues(self._pages)
         if self._fetched:
             self._enter_links(self._fetched)
-        self._pages, self._fetched, self._is_midway = [], [], False
+        self._pages, self._fetched, self._is_editing_ledger = [], [], False
 
-    def record(self, inputs: Sequence[Input]) -> None:
-        ledger, was_midway = self._ledger, self._is_midway
-        self._is_midway = self._has_news = True
+    def enter_inputs(self, inputs: Sequence[Input]) -> None:
+        ledger, was_editing = self._ledger, self._is_editing_ledger
+        self._is_editing_ledger = self._has_entered_any = True
         report = Batch(inputs, self._setup, frozenset(filter(ledger.is_settled, ledger.sources)), {})()
         Bookkeeper(self._writer, inputs, self._options.labels, ledger, self._summary).accept(report)
-        self._is_midway = was_midway
+        self._is_editing_ledger = was_editing
 
-    def _enter_issues(self, pages: Sequence[api.Page]) -> None:
+    def _enter_issues(self, pages: Sequence[api.IssueBatch]) -> None:
         for path in (f"{self._tracker['url']}#{number}" for page in pages for number in page.numbers):
             for source_id in self._failures_at(path):
-                self._ledger.displace(source_id, [path])
+                self._ledger.remove_locations(source_id, [path])
         failures = {number: reason for page in pages for number, reason in page.failures}
         unread = [Input(f"{self._tracker['url']}#{number}", error=reason) for number, reason in failures.items()]
-        self.record([*as_export([issue for page in pages for issue in page.issues]), *unread])
+        self.enter_inputs([*as_export([issue for page in pages for issue in page.issues]), *unread])
         if times := [page.read_until for page in pages if page.read_until]:
             self._ledger.put_tracker(self._tracker | {"read_until": max(times)})
 
     def _enter_links(self, fetched: Sequence[linked_logs.Fetched]) -> None:
-        ledger, summary, self._has_news = self._ledger, self._summary, True
+        ledger, summary, self._has_entered_any = self._ledger, self._summary, True
         known = {source_id for source_id, source in ledger.sources.items() if source["status"] == "ingested"}
         report, rows = linked_logs.parse(fetched, self._setup, known)
         for part in report.parsed.parts:
@@ -205,15 +208,15 @@ class _Ingest:
                 summary.known += 1
             else:
                 status = report.parsed.statuses[source_id]
-                ledger.put({"source_id": source_id, "path": path, "bytes": sizes[source_id], **status.columns()})
+                ledger.put_source({"source_id": source_id, "path": path, "bytes": sizes[source_id], **status.columns()})
                 summary.count(path, status.name, status.reason, status.counts)
                 known.add(source_id)
-            ledger.place(source_id, Location(path))
-            ledger.label(source_id, self._options.labels)
+            ledger.add_location(source_id, Location(path))
+            ledger.add_labels(source_id, self._options.labels)
         by_link = defaultdict(list)
         for row in rows:
             by_link[row["issue"], row["url"]].append(row)
         for (issue, url), files in by_link.items():
             ledger.put_files(issue, url, files)
-        outcomes = (min((file["status"] for file in files), key=_WORST_FIRST.index) for files in by_link.values())
+        outcomes = (min((file["status"] for file in files), key=_STATUS_ORDER.index) for files in by_link.values())
         summary.links = dict(Counter(summary.links) + Counter(outcomes))

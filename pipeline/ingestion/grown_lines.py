@@ -1,6 +1,7 @@
-"""Finds the stored sources that are an earlier state of another, when the files are no longer at hand.
+"""Finds out, when two stores are merged, whether one has a longer state of a file that the other has too.
 
-An ingest proves growth by the hash of a file's first bytes. Of another store's sources only the lines are left.
+An ingest proves growth by hashing the file's first bytes (`growth.py`). In a merge the files are not at hand, so the
+stored lines are compared.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from pipeline.store.writer import Writer
 
 
 def grown_pairs(candidates: Mapping[str, set[str]], ledger: Ledger, writer: Writer) -> Iterator[tuple[str, str, str]]:
-    """`candidates` has sources by path. Gives the path, an earlier state, and the largest source that it grew into."""
+    """`candidates` has sources by path. Yields a path, an earlier state, and the largest source that it grew into."""
     sizes = {
         source_id: ledger.sources[source_id]["bytes"] or 0
         for path, source_ids in candidates.items()

@@ -1,4 +1,8 @@
-"""Finds the stored sources that new content may have grown from. Its first bytes then prove it, or not."""
+"""Finds the stored sources that a file may have grown from, as a `TF_LOG_PATH` file does with each run.
+
+A candidate was stored from the same path, or from a path that the file had before logrotate renamed it. If the file's
+first bytes hash to the candidate's id, it has grown from that, and replaces it.
+"""
 
 import re
 from collections import defaultdict
@@ -12,6 +16,8 @@ if TYPE_CHECKING:  # Workers import this module, and need no DuckDB.
 
 
 class Earlier(NamedTuple):
+    """A stored source that may be an earlier state of a file."""
+
     source_id: str
     path: str  # Where it was found.
     size: int
@@ -20,25 +26,26 @@ class Earlier(NamedTuple):
 class Predecessors:
     def __init__(self, ledger: "Ledger") -> None:
         self._ledger = ledger
-        self._by_file: dict[str, dict[str, list[Earlier]]] = defaultdict(dict)  # Then by location within it.
+        self._by_file: dict[str, dict[str, list[Earlier]]] = defaultdict(dict)  # By file, then by path of a member.
         for path, source_ids in ledger.at_path.items():
             sizes = ((source_id, ledger.sources[source_id]["bytes"]) for source_id in source_ids)
             earlier = [Earlier(source_id, path, size) for source_id, size in sizes if size is not None]
             self._by_file[_file_of(path)][path] = earlier
 
     def of(self, item: Input) -> Mapping[str, list[Earlier]]:
-        """By location: those stored from there, and for the file itself those that were rotated away to it."""
+        """The candidates for the file and for each of its members, by path."""
         found = self._by_file.get(_file_of(item.label), {})
         if rotated := [
             earlier
             for path in (set(_before_rotation(item.label)) if self._by_file else ())
             for earlier in self._by_file.get(path, {}).get(path, ())
-            if self._has_left(earlier)
+            if self._is_gone_from_its_path(earlier)
         ]:
             return found | {item.label: [*found.get(item.label, ()), *rotated]}
         return found
 
-    def _has_left(self, earlier: Earlier) -> bool:
+    def _is_gone_from_its_path(self, earlier: Earlier) -> bool:
+        """If `tf.log` is still there unchanged, then `tf.log.1` is a copy of it and not its rotation."""
         stamp, source_ids = self._ledger.inputs.get(earlier.path, ("", []))
         return earlier.source_id not in source_ids or not any(
             item.label == earlier.path and stamp.endswith(f":{item.stamp}")
@@ -47,7 +54,7 @@ class Predecessors:
 
 
 def grown_from(earlier: list[Earlier], ids: Mapping[int, str], size: int) -> tuple[Earlier, ...]:
-    """Those that content of this size starts with. `ids` has the ids of its prefixes, by size."""
+    """The candidates that the content starts with. `ids` has the ids of its first N bytes, by N."""
     return tuple(one for one in earlier if one.size < size and ids[one.size] == one.source_id)
 
 
@@ -56,7 +63,7 @@ def _file_of(path: str) -> str:
 
 
 def _before_rotation(path: str) -> Iterator[str]:
-    """`tf.log` for `tf.log.1`, `tf.log-20260102.gz`, `tf-2026-01-02.log`, `old/tf.log` and the like."""
+    """The paths that a file may have had: `tf.log` for `tf.log.1`, `tf.log-20260102.gz` or `old/tf.log`."""
     folder, _, name = path.rpartition("/")
     stems = [name[: cut.start()] for cut in re.finditer(r"[-._~]|$", name)]
     extensions = ["", *re.findall(r"\.[A-Za-z]+", name)]

@@ -26,7 +26,8 @@ def ingest_paths(paths: Iterable[str | os.PathLike[str]], store: Store, options:
         causes = [f"{path}: {reason}" for path, reason in listing.missing]
         raise EtlError("\n".join(causes) or f"No files were found in {', '.join(names) or 'no paths'}.")
     with open_pool(options.jobs, options.cluster) as pool:
-        # A new store knows no file, so there is work for sure. The workers then import polars while this process does.
+        # With a new store no file can be known already, so the workers are sure to be needed. Starting them now lets
+        # them import polars while this process does.
         if not store.exists and sum(item.size for item in listing.inputs) > 2 * chunk_bytes():
             pool.preload("pipeline.ingestion.batches")
         from pipeline.ingestion.coordinator import Coordinator
@@ -63,6 +64,6 @@ def ingest_as(name: str, file: Path, store: Store, options: Options) -> Summary:
 
 
 def _is_store(name: str) -> bool:
-    """Only a folder that is named counts, and not one that a walk comes upon."""
+    """Asked only of the paths that the user named. A store deeper within a folder is not merged."""
     snapshots = Path(name).glob(f"snapshots/[0-9]*/{MANIFEST}") if os.access(name, os.X_OK) else ()
     return any(manifest.with_name("sources").is_dir() for manifest in snapshots)

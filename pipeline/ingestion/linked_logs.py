@@ -14,19 +14,23 @@ from pipeline.read.inputs import Input
 from pipeline.scan.secrets import MASK
 from pipeline.store.querying import Record
 
-_MOST_FAULTS_IN_A_ROW = 5  # Of the host itself. The links that are left then wait for the next ingest.
+_MOST_FAULTS_IN_A_ROW = (
+    5  # After this many, the host is taken to be down, and the other links wait for the next ingest.
+)
 _NOT_FOUND = "not found: it was deleted, or is private"
 
 
 class Fetched(NamedTuple):
-    links: list[Record]  # A row of `linked_logs` for each issue and spelling that leads here.
+    """The result of fetching one gist or attachment."""
+
+    links: list[Record]  # The rows of `linked_logs` that lead to it, from any issue and in any spelling.
     files: list[Input]
     status: str = "skipped"  # What became of it, if it gave no files.
     reason: str = "it holds only images or videos"
 
 
 def by_target(host: Host, rows: Iterable[Record]) -> dict[Gist | File | None, list[Record]]:
-    """Links to the same place are fetched once. Under None are those that are not to be followed."""
+    """Groups links by what they lead to, so that each is fetched once. Those that we do not follow are under None."""
     targets = defaultdict(list)
     for row in {(row["issue"], row["url"]): row for row in rows}.values():
         targets[host.link(row["url"])].append(row)
@@ -54,7 +58,7 @@ def fetch_all(fetcher: Fetcher, targets: dict[Gist | File | None, list[Record]])
 
 
 def parse(fetched: Sequence[Fetched], setup: Setup, known: Collection[str]) -> tuple[BatchReport, list[Record]]:
-    """The files' rows, and those of `linked_logs`. `known` has the sources that are ingested already."""
+    """Parses the files, except the sources in `known`. Returns the report, and the new rows of `linked_logs`."""
     report = Batch([file for one in fetched for file in one.files], setup, frozenset(known), {})()
     by_input = defaultdict(list)
     for find in report.finds:

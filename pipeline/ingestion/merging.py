@@ -1,7 +1,7 @@
-"""Adds another store's sources to this one, with their locations, labels, marks, issues and links.
+"""`etl ingest OTHER_STORE`: adds another store's sources, with their locations, labels, marks, issues and links.
 
-Only the other's `lines` and ledger are taken. The lines are masked and parsed again, as in a rebuild, so the other
-store may be of any release and have other signature rules.
+Only the other store's `lines` and ledger are taken. The lines are masked and parsed again, as in a rebuild, so the
+other store may be of any release and have other signature rules.
 """
 
 from collections import defaultdict
@@ -27,7 +27,7 @@ from pipeline.store.writer import Writer
 
 
 def merge_store(other: Store, writer: Writer, options: Options, summary: Summary) -> None:
-    """If `other` is the writer's own store, this adds the copies that were synced into it."""
+    """If `other` is the writer's own store, this adds the commits of a copy that was synced into it."""
     try:
         snapshots = list(snapshots_to_add(other, writer.store))
     except EtlError as error:
@@ -43,7 +43,7 @@ class _Merge:
         self._ledger = Ledger(writer)
         self._their_sources = {row["source_id"]: row for row in other.scan("sources").collect().iter_rows(named=True)}
         self._parsed: dict[str, SourceStatus] = {}
-        self._left_out: set[str] = set()
+        self._left_out: set[str] = set()  # Sources that lack some of their lines, or could not be parsed.
 
     def run(self) -> None:
         ledger = self._ledger
@@ -58,11 +58,12 @@ class _Merge:
         for url in sorted({row["url"] for row in locations + self._rows("issues")} - {None}):
             self._keep_latest_text(url)
         self._count()
-        # A copy that lacks some lines stays on disk, and is still reported, until it has been added whole.
-        is_copy_kept = bool(self._other.history) and not self._left_out
-        if is_copy_kept:
+        # A synced copy's commits join our history only once all their sources are in. Until then they stay foreign, so
+        # their snapshots are not deleted and the user is still warned.
+        is_copy_merged = bool(self._other.history) and not self._left_out
+        if is_copy_merged:
             self._writer.history |= self._other.history
-        if ledger.is_changed or is_copy_kept:
+        if ledger.is_changed or is_copy_merged:
             ledger.commit()
 
     def _rows(self, table: str) -> list[Record]:
@@ -74,7 +75,7 @@ class _Merge:
         wanted = {}
         for source_id, source in self._their_sources.items():
             if source["status"] != "ingested":
-                ledger.put(ledger.sources.get(source_id, source))
+                ledger.put_source(ledger.sources.get(source_id, source))
             elif ledger.sources.get(source_id, {}).get("status") != "ingested":
                 wanted[source_id] = source
         whole = [
@@ -94,10 +95,10 @@ class _Merge:
                 self._left_out.add(source_id)
                 self._summary.failed.append((source["path"], status.reason or ""))
             else:
-                ledger.put(source | status.columns())
+                ledger.put_source(source | status.columns())
 
     def _add_locations(self, locations: list[Record]) -> None:
-        """Where one store has a later state of a file, the earlier gives way, as in an ingest."""
+        """Where the stores have different states of one file, the later replaces the earlier, as in an ingest."""
         ledger = self._ledger
         theirs = defaultdict(set)
         for row in locations:
@@ -106,17 +107,17 @@ class _Merge:
         unshared = {path: ids ^ ledger.at_path[path] for path, ids in theirs.items() if ledger.at_path[path] - ids}
         for row in masked(locations):
             if row["path"] not in ledger.locations[row["source_id"]]:
-                ledger.place(row["source_id"], Location(**{k: v for k, v in row.items() if k != "source_id"}))
+                ledger.add_location(row["source_id"], Location(**{k: v for k, v in row.items() if k != "source_id"}))
         for path, source_ids in unshared.items():
             failed = {source_id for source_id in source_ids if ledger.sources[source_id]["status"] == "failed"}
             for source_id in failed if failed != ledger.at_path[path] else ():
-                ledger.displace(source_id, [path], successor=min(ledger.at_path[path] - failed))
+                ledger.remove_locations(source_id, [path], successor=min(ledger.at_path[path] - failed))
         for path, earlier, grown in grown_pairs(unshared, ledger, self._writer):
-            ledger.displace(earlier, [path], successor=grown)
+            ledger.remove_locations(earlier, [path], successor=grown)
             self._summary.replaced += earlier not in self._parsed
 
     def _add_labels(self) -> None:
-        """A label has no time, so of two values neither is known to be the later. This store's stays."""
+        """If both stores have a value for a key, this store's stays: labels have no time to tell the later one by."""
         ledger = self._ledger
         for row in self._rows("labels"):
             source_id, key, value = row["source_id"], row["key"], row["value"]
@@ -126,10 +127,10 @@ class _Merge:
                 path = ledger.sources[source_id]["path"]
                 self._options.notify(f"{path} keeps its label {key}={ours}. The other store has {key}={value}.")
         for source_id in self._their_sources.keys() - self._left_out:
-            ledger.label(source_id, self._options.labels)
+            ledger.add_labels(source_id, self._options.labels)
 
     def _add_marks(self) -> None:
-        """Of two marks on one crash, the commit keeps the later."""
+        """If both stores have a mark on one crash, `Ledger.commit` keeps the later."""
         for mark in moved(self._rows("marks"), self._other.scan, self._writer.scan):
             if mark not in self._ledger.marks:
                 self._ledger.marks.append(mark)
@@ -153,34 +154,36 @@ class _Merge:
             # A store of an earlier release has an issue's links only in `log_links`.
             still_linked = [row for row in earlier if row["url"] in ledger.issues[url]["log_links"]]
             ledger.put_links(url, with_files([*still_linked, *later], later, earlier))
-            ledger.unlink(links[url])
+            ledger.note_replaced_links(links[url])
             self._summary.issues += 1
             self._summary.issues_without_logs += issue["source_id"] is None
 
     def _add_trackers(self) -> None:
-        """This store now has all that the other had read of a tracker."""
+        """Takes over how far the other store had read each tracker, unless some of its sources were left out."""
         for theirs in () if self._left_out else self._other.scan("trackers").collect().iter_rows(named=True):
             both = (self._ledger.trackers.get(theirs["url"], theirs), theirs)
             self._ledger.put_tracker(max(both, key=itemgetter("parser_version", "read_until")))
 
     def _add_named_urls(self) -> None:
-        """A gist or an attachment that was ingested by its own URL stays when no issue links to it any more."""
+        """Notes the gists and attachments that were ingested by their own URL. They stay with no link to them."""
         for row in self._rows("inputs"):
             if is_url(row["path"]):
                 _, source_ids = self._ledger.inputs.get(row["path"], ("", []))
-                self._ledger.stamp(row["path"], row["stamp"], sorted({*source_ids, row["source_id"]}))
+                self._ledger.put_stamp(row["path"], row["stamp"], sorted({*source_ids, row["source_id"]}))
 
     def _keep_latest_text(self, url: str) -> None:
-        """An issue's text is stored once. Format 1 has no row for an issue, and only its locations' times tell."""
+        """Only an issue's latest text stays. Format 1 has no table `issues`, so the times in `locations` count too."""
         ledger = self._ledger
-        texts = [row for row in ledger.exports_of(url) if ledger.sources[row["source_id"]]["status"] == "ingested"]
+        texts = [
+            row for row in ledger.locations_of_issue(url) if ledger.sources[row["source_id"]]["status"] == "ingested"
+        ]
         states = [(row["revised_at"] or datetime.min, False, row["source_id"]) for row in texts]
         if issue := ledger.issues.get(url):
             states.append((issue["updated_at"] or datetime.max, True, issue["source_id"]))
         *_, latest = max(states, default=(None,))
         for row in texts:
             if row["source_id"] != latest:
-                ledger.displace(row["source_id"], [row["path"]], successor=latest)
+                ledger.remove_locations(row["source_id"], [row["path"]], successor=latest)
                 self._summary.replaced += row["source_id"] not in self._parsed
         if issue and issue["source_id"] != latest:
             ledger.put_posts(url, latest, [])
@@ -195,5 +198,5 @@ class _Merge:
 
 
 def _recency(issue: Record, posts: list[Record]) -> tuple[datetime, int, int]:
-    """Of two rows that are equally recent, the one from the fuller export holds."""
+    """Sorts higher for the later state of an issue, and of two equally recent ones for the fuller."""
     return issue["updated_at"] or datetime.min, len(posts), sum(value is not None for value in issue.values())

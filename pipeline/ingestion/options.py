@@ -1,4 +1,4 @@
-"""How an ingest or a rebuild is to run."""
+"""The settings of one ingest or rebuild."""
 
 import logging
 import math
@@ -18,7 +18,7 @@ class Options:
     on_progress: Callable[[int, int], None] = lambda done, total: None  # In bytes.
     labels: Mapping[str, str] = field(default_factory=dict)  # For every source that is stored or already known.
     lock_wait_s: float = math.inf  # For another writer to finish.
-    on_count: Callable[[str, int, int | None], None] = lambda work, done, total: None  # Of issues, or of links.
+    on_count: Callable[[str, int, int | None], None] = lambda work, done, total: None  # Progress in issues or links.
 
     def __post_init__(self) -> None:
         for key, value in self.labels.items():

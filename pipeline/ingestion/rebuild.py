@@ -1,4 +1,4 @@
-"""Derives every table again from `lines`, under today's parser and masking rules."""
+"""`etl rebuild`: derives every table again from `lines`, with today's parser and masking rules."""
 
 from dataclasses import dataclass, field
 from itertools import chain
@@ -35,7 +35,7 @@ class Rebuilt:
 
 
 def rebuild_store(store: Store, rules_file: str | None, options: Options, accepts_loss: bool = False) -> Rebuilt:
-    """One commit, at the end: a store never mixes the signatures of two sets of rules."""
+    """Makes one commit, at the end, so that a store never mixes signatures from two sets of rules."""
     store.manifest()
     restores = TABLES.keys() if accepts_loss else TABLES.keys() - IRREPLACEABLE
     with writing(store, options.notify, restores) as writer:
@@ -45,10 +45,10 @@ def rebuild_store(store: Store, rules_file: str | None, options: Options, accept
         for table in sorted({one.table for one in writer.damage}):
             (rebuilt.shortened if table in IRREPLACEABLE else rebuilt.restored).append(table)
         ledger, before = Ledger(writer), {table: writer.scan(table) for table in PARSED if table != "lines"}
-        sources = _whole_sources(writer, ledger, accepts_loss, rebuilt)
+        sources = _sources_to_rebuild(writer, ledger, accepts_loss, rebuilt)
         writer.parts |= {table: [] for table in PARSED}
         for reparsed in reparse(sources, writer.rules, writer.staging, options):
-            _accept(reparsed, writer, ledger, rebuilt)
+            _enter_reparsed(reparsed, writer, ledger, rebuilt)
 
         _mask_issues(ledger, rebuilt)
         ledger.marks = moved(ledger.marks, before.__getitem__, writer.scan)
@@ -58,7 +58,7 @@ def rebuild_store(store: Store, rules_file: str | None, options: Options, accept
         return rebuilt
 
 
-def _accept(reparsed: Reparsed, writer: Writer, ledger: Ledger, rebuilt: Rebuilt) -> None:
+def _enter_reparsed(reparsed: Reparsed, writer: Writer, ledger: Ledger, rebuilt: Rebuilt) -> None:
     for source_id, status in reparsed.parsed.statuses.items():
         source = ledger.sources[source_id]
         if status.name == "failed":
@@ -90,7 +90,8 @@ def _read_rules(file: str | None) -> str | None:
         raise EtlError(f"The rules in {file} cannot be read: {error}") from error
 
 
-def _whole_sources(writer: Writer, ledger: Ledger, accepts_loss: bool, rebuilt: Rebuilt) -> list[StoredSource]:
+def _sources_to_rebuild(writer: Writer, ledger: Ledger, accepts_loss: bool, rebuilt: Rebuilt) -> list[StoredSource]:
+    """The sources that have all their lines. If any lacks some, that is an error, unless the user accepts the loss."""
     stretches = stretches_in(writer.parts["lines"])
     lines_left = {source_id: lines_in(found) for source_id, found in stretches.items()}
     lost = [ledger.sources[source_id]["path"] for source_id in incomplete(ledger, lines_left)]

@@ -17,8 +17,10 @@ from pipeline.read.limits import Limits
 from pipeline.settings import chunk_bytes
 from pipeline.store.parts import scan_parts
 
-_USUAL_LINE_BYTES = 150
-_FINGERPRINT = (pl.col("text").hash() % 2**32).sum()  # Adds up to the same wherever the lines are cut.
+_USUAL_LINE_BYTES = 150  # To estimate a source's size where that is not stored.
+# Shows whether masking changed a source's text. It is a sum, so it is the same however the lines are divided into
+# parts.
+_FINGERPRINT = (pl.col("text").hash() % 2**32).sum()
 
 
 class Stretch(NamedTuple):
@@ -26,7 +28,7 @@ class Stretch(NamedTuple):
 
     first_line: int
     part: Path
-    offset: int
+    offset: int  # Of its first row in the part.
     length: int
 
 
@@ -42,11 +44,11 @@ class StoredSource(NamedTuple):
 
 class Reparsed(NamedTuple):
     parsed: ParsedSources
-    altered: set[str]  # The sources whose text is no longer the same.
+    altered: set[str]  # The sources in which today's rules masked more.
 
 
 @dataclass(frozen=True)
-class _Task:
+class _ReparseTask:
     sources: Sequence[StoredSource]
     setup: Setup
     needs_this_process: bool = False
@@ -69,7 +71,7 @@ class _Task:
                 after.update(dict(part.read().group_by("source_id").agg(_FINGERPRINT).iter_rows()))
         return Reparsed(parsed, {source_id for source_id in after if after[source_id] != before[source_id]})
 
-    def halves(self) -> list["_Task"]:
+    def halves(self) -> list["_ReparseTask"]:
         return [replace(self, sources=half) for half in halved(self.sources)]
 
     def lost(self) -> Reparsed:
@@ -78,13 +80,13 @@ class _Task:
 
 
 def reparse(sources: Sequence[StoredSource], rules: str, staging: Path, options: Options) -> Iterator[Reparsed]:
-    """In batches, on this machine. The new parts are written to `staging`."""
+    """Parses the sources in batches, on this machine's cores. The new parts are written to `staging`."""
     setup = Setup(rules, Limits(), chunk_bytes(), staging)
     waiting = {source.source_id: source.size for source in sources}
     done, total = 0, sum(waiting.values())
     with open_pool(options.jobs, None) as pool:
         groups = grouped(sources, lambda source: source.size, setup.chunk_bytes, pool.size)
-        for reparsed in run_all([_Task(group, setup) for group in groups], pool):
+        for reparsed in run_all([_ReparseTask(group, setup) for group in groups], pool):
             yield reparsed
             done += sum(map(waiting.pop, reparsed.parsed.statuses))
             options.on_progress(done, total)
@@ -95,7 +97,7 @@ def lines_in(stretches: Sequence[Stretch]) -> int:
 
 
 def stretches_in(parts: Sequence[Path]) -> dict[str, list[Stretch]]:
-    """By source, in the order of the parts, so that each part is read about once."""
+    """Where each source's lines are. The sources come in the order of the parts, so each part is read about once."""
     stretches: dict[str, list[Stretch]] = defaultdict(list)
     is_start = pl.col("source_id").ne_missing(pl.col("source_id").shift()) | pl.col("line_no").diff().ne_missing(1)
     for part in parts:
@@ -107,7 +109,7 @@ def stretches_in(parts: Sequence[Path]) -> dict[str, list[Stretch]]:
 
 
 def _each_line_once(stretches: list[Stretch]) -> Iterator[Stretch]:
-    """Where two copies of a store were synced, both may have put the same lines into parts of their own."""
+    """Drops repeats: after a sync of two copies of a store, both copies' parts may hold the same lines."""
     next_line = 1
     for first_line, part, offset, length in sorted(stretches):
         seen = max(next_line - first_line, 0)

@@ -1,7 +1,12 @@
 """Reads the versions that an issue states, for the logs that it links to.
 
-A pasted log takes its version from the text around it. A linked log is parsed alone, and two issues may link to it, so
-the versions are read here and kept with the link.
+    ### Terraform Version
+    1.6.2
+    ### Debug Output
+    https://gist.github.com/ada/5f3a9
+
+A pasted log takes its version from the text around it. But a linked log is parsed alone, and two issues may link to it
+and state different versions. So the versions are read here, and stored with the link.
 """
 
 import re
@@ -21,22 +26,23 @@ _PASTED_LOG = re.compile(r"panic: |Error: |goroutine \d+ \[|\[(?:TRACE|DEBUG|INF
 
 
 def links_with_versions(issue: Issue, text: str) -> list[Link]:
+    """A link gets the versions in its own post and in its author's earlier posts."""
     bodies = bodies_of(issue, text)
     with_logs = {link.post for link in issue.links} | {n for n, body in enumerate(bodies) if _PASTED_LOG.search(body)}
     versions = {}
     for post in {link.post for link in issue.links}:
         author = issue.authors[post]
-        speaking = {post} | {earlier for earlier in range(post) if author and issue.authors[earlier] == author}
-        # As for a pasted log: a comment that supplies the issue's missing log is of the issue's version.
+        relevant = {post} | {earlier for earlier in range(post) if author and issue.authors[earlier] == author}
+        # The issue's first log also gets the versions in the issue's body, whoever posts it. A pasted log does too.
         if min(with_logs) == post:
-            speaking.add(0)
-        versions[post] = _stated([bodies[n] for n in sorted(speaking)], issue.facts["repository"] or "")
+            relevant.add(0)
+        versions[post] = _versions_in([bodies[n] for n in sorted(relevant)], issue.facts["repository"] or "")
     return [link._replace(versions=versions[link.post]) for link in issue.links]
 
 
-def _stated(bodies: Sequence[str], repository: str) -> tuple[tuple[str, str], ...]:
-    """A later post overrules an earlier one. One that gives two versions of a program says nothing of it."""
-    reports, unsure = Reports(), set[str]()
+def _versions_in(bodies: Sequence[str], repository: str) -> tuple[tuple[str, str], ...]:
+    """Pairs of program and version. A later post overrules an earlier one. Two versions in one post give none."""
+    reports, ambiguous = Reports(), set[str]()
     for index, body in enumerate(bodies):
         if index:
             reports.begin_comment(is_in_use=False)
@@ -49,12 +55,12 @@ def _stated(bodies: Sequence[str], repository: str) -> tuple[tuple[str, str], ..
                         for program, version in _by_program(reports, repository).items() - inherited.items():
                             said[program].add(version)
                     break
-        unsure = (unsure - said.keys()) | {program for program, versions in said.items() if len(versions) > 1}
-    return tuple(item for item in _by_program(reports, repository).items() if item[0] not in unsure)
+        ambiguous = (ambiguous - said.keys()) | {program for program, versions in said.items() if len(versions) > 1}
+    return tuple(item for item in _by_program(reports, repository).items() if item[0] not in ambiguous)
 
 
 def _by_program(reports: Reports, repository: str) -> dict[str, str]:
-    """A form's `Provider version` names no provider, and so is of the repository's own."""
+    """An issue form's `Provider version` names no provider, so it is taken to mean the repository's own."""
     report, own = reports.current, repository.rpartition("/")[2]
     versions = {report.tool: report.version} if report.tool and report.version else {}
     for name, version in report.providers.items():

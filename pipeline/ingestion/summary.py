@@ -1,4 +1,4 @@
-"""What an ingest did."""
+"""The counts that an ingest reports. `pipeline.ingest` returns them, so the fields are public."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""Paths, archives and exports in; hashed contents and blocks of whole lines out."""
+"""Turns paths into text: lists files, unpacks archives, splits issue exports, and hashes and decodes each log."""

@@ -1,4 +1,7 @@
-"""Opens compressed files and archives, known by their first bytes. Member names are only ever labels."""
+"""Unpacks compressed files and archives, which are recognised by their first bytes and may be nested.
+
+A member's path reads `logs.zip!/job/run.log`. That is only a name to show: nothing is ever written to it.
+"""
 
 import bz2
 import gzip
@@ -23,12 +26,12 @@ from pipeline.read.s3 import DownloadError
 from pipeline.read.tracker import issues_in
 from pipeline.read.zips import CLUTTER, ZIP_MAGIC, members_of
 
-Found = Iterator[Content | Unreadable]
+_Contents = Iterator[Content | Unreadable]
 
 _HEAD_BYTES = 512
-_SPOOL_BYTES = 32 * MB
+_SPOOL_BYTES = 32 * MB  # A stream that is longer goes to a temporary file.
 # zipfile raises RuntimeError for an encrypted member or an unknown method.
-_DAMAGE = (
+_DAMAGE_ERRORS = (
     OSError,
     EOFError,
     RuntimeError,
@@ -46,6 +49,7 @@ def _zstd(stream: Any) -> Any:
     return pyarrow.CompressedInputStream(stream, "zstd")
 
 
+# By the pattern of a file's first bytes. A zstd file may also start with a "skippable frame", as `pzstd` writes it.
 _CODECS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
@@ -55,17 +59,18 @@ _CODECS: dict[bytes, Callable[[Any], Any]] = {
 _MAGIC = re.compile(b"|".join(b"(%b)" % magic for magic in _CODECS))
 
 
-def contents_of(item: Input, limits: Limits) -> Found:
-    """Every candidate log in an input. Damage costs only what lies behind it."""
+def contents_of(item: Input, limits: Limits) -> _Contents:
+    """Every file in the input that may be a log. In a damaged archive, the members that can be read still are."""
     location = Location(item.label)
     if item.error:
         yield Unreadable(location, item.error)
         return
     try:
         with item.open() as opened, _seekable(opened, copy=item.is_pipe) as seekable:
-            # Its head, its hash and its text are each a pass, and on S3 a request.
+            # A file is read three times: to recognise, hash and parse it. On S3 each is a request, so a small one is
+            # read into memory first.
             file = io.BytesIO(seekable.read()) if 0 < item.size <= READ_BYTES and not item.share else seekable
-            yield from _Unpacker(limits, file.seek(0, io.SEEK_END), item).top(item.label, file)
+            yield from _Unpacker(limits, file.seek(0, io.SEEK_END), item).unpack_file(item.label, file)
     except RefusedError as error:
         yield Unreadable(location, str(error))
     except (OSError, MemoryError) as error:
@@ -73,7 +78,7 @@ def contents_of(item: Input, limits: Limits) -> Found:
 
 
 def reason_of(error: BaseException) -> str:
-    """Why an input could not be read. Reading writes nothing but temporary files."""
+    """Why an input could not be read. Reading writes only temporary files, so a full disk is that of `$TMPDIR`."""
     cause = getattr(error, "strerror", None) or str(error)
     if lacking := shortage(error):
         return lacking if isinstance(error, MemoryError) else f"{lacking}: it cannot be unpacked in $TMPDIR ({cause})"
@@ -90,42 +95,45 @@ def _seekable(stream: IO[bytes], copy: bool) -> Iterator[IO[bytes]]:
         yield spool
 
 
-class _Metered(io.RawIOBase):
+class _CountingStream(io.RawIOBase):
     """A stream that reports how much is read from it."""
 
-    def __init__(self, stream: IO[bytes], spend: Callable[[int], None]) -> None:
-        self._stream, self._spend = stream, spend
+    def __init__(self, stream: IO[bytes], count_bytes: Callable[[int], None]) -> None:
+        self._stream, self._count_bytes = stream, count_bytes
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         data = self._stream.read(len(buffer))
-        self._spend(len(data))
+        self._count_bytes(len(data))
         buffer[: len(data)] = data
         return len(data)
 
 
 class _Unpacker:
+    """Unpacks one input, and refuses it once it is nested too deeply or has grown too large."""
+
     def __init__(self, limits: Limits, packed_bytes: int, item: Input) -> None:
         self._share, self._may_be_export = item.share, item.may_be_export
         self._max_depth = limits.archive_depth
         self._max_bytes = limits.unpacked_bytes(packed_bytes)
-        self._unpacked = [0] * (limits.archive_depth + 1)  # By depth: a tar holds the same bytes as its members.
+        # Counted for each depth apart, or the bytes of a .tar.gz would count once as the tar and again as its members.
+        self._unpacked = [0] * (limits.archive_depth + 1)
 
-    def top(self, path: str, file: IO[bytes]) -> Found:
+    def unpack_file(self, path: str, file: IO[bytes]) -> _Contents:
         file.seek(0)
         head = file.read(_HEAD_BYTES)
         file.seek(0)
         yield from self._unpack(path, file, head, depth=0)
 
-    def _inner(self, path: str, open_stream: Callable[[], Any], depth: int) -> Found:
+    def _unpack_inner(self, path: str, open_stream: Callable[[], Any], depth: int) -> _Contents:
         if depth > self._max_depth:
             raise RefusedError(
                 f"packed more than {self._max_depth} deep; raise --max-archive-depth of `etl ingest` to read it"
             )
 
-        def spend(count: int) -> None:
+        def count_bytes(count: int) -> None:
             self._unpacked[depth] += count
             if self._unpacked[depth] > self._max_bytes:
                 size = self._max_bytes / MB
@@ -134,48 +142,50 @@ class _Unpacker:
                 )
 
         try:
-            stream = io.BufferedReader(_Metered(open_stream(), spend))
+            stream = io.BufferedReader(_CountingStream(open_stream(), count_bytes))
             head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
-        except _DAMAGE as error:
+        except _DAMAGE_ERRORS as error:
             yield _damaged(path, error)
         else:
             yield from self._unpack(path, stream, head, depth)
 
-    def _unpack(self, path: str, stream: IO[bytes], head: bytes, depth: int) -> Found:
+    def _unpack(self, path: str, stream: IO[bytes], head: bytes, depth: int) -> _Contents:
         try:
             if magic := _MAGIC.match(head):
                 codec = list(_CODECS.values())[(magic.lastindex or 1) - 1]
-                yield from self._inner(path, lambda: codec(stream), depth + 1)
+                yield from self._unpack_inner(path, lambda: codec(stream), depth + 1)
             elif head[257:262] == b"ustar":
-                yield from self._tar(path, stream, depth)
+                yield from self._tar_members(path, stream, depth)
             else:
                 with _seekable(stream, copy=depth > 0) as file:
                     if head.startswith(ZIP_MAGIC):
-                        yield from self._zip(path, file, depth)
+                        yield from self._zip_members(path, file, depth)
                     else:
                         content = Content(Location(path), file, file.seek(0, io.SEEK_END))
                         yield from (self._may_be_export and issues_in(content, head)) or [content]
-        except _DAMAGE as error:
+        except _DAMAGE_ERRORS as error:
             yield _damaged(path, error)
 
-    def _tar(self, path: str, stream: IO[bytes], depth: int) -> Found:
+    def _tar_members(self, path: str, stream: IO[bytes], depth: int) -> _Contents:
         with tarfile.open(fileobj=stream, mode="r|", errors="replace") as archive:
             for member in archive:
                 if member.isfile() and not CLUTTER.search(member.name):
                     name = f"{path}!/{member.name.removeprefix('./')}"
-                    yield from self._inner(name, partial(archive.extractfile, member), depth + 1)
-        while stream.read(READ_BYTES):  # The checksum of a compressed tar comes last.
+                    yield from self._unpack_inner(name, partial(archive.extractfile, member), depth + 1)
+        while stream.read(READ_BYTES):  # Read to the end, where gzip tests its checksum.
             pass
 
-    def _zip(self, path: str, file: IO[bytes], depth: int) -> Found:
+    def _zip_members(self, path: str, file: IO[bytes], depth: int) -> _Contents:
         with zipfile.ZipFile(file) as archive:
             for index, member in enumerate(members_of(archive)):
                 if depth > 0 or self._share is None or index in self._share.members:
-                    yield from self._inner(f"{path}!/{member.filename}", partial(archive.open, member), depth + 1)
+                    yield from self._unpack_inner(
+                        f"{path}!/{member.filename}", partial(archive.open, member), depth + 1
+                    )
 
 
 def _damaged(path: str, error: Exception) -> Unreadable:
-    """The archive is not to blame for a failed download or a full disk, even if zipfile or tarfile words it so."""
+    """Says that an archive is damaged, unless zipfile or tarfile only met a failed download or a full disk."""
     for cause in (error, error.__context__):
         if cause and (isinstance(cause, DownloadError) or shortage(cause)):
             return Unreadable(Location(path), reason_of(cause))

@@ -1,4 +1,4 @@
-"""The files that a list of paths stands for: folders walked, s3:// prefixes listed."""
+"""Lists the files that the user's paths name, by walking folders and listing s3:// prefixes."""
 
 import os
 import stat
@@ -14,7 +14,7 @@ STDIN = "-"
 
 
 class Share(NamedTuple):
-    """One worker's part of a zip."""
+    """The members of a large zip that one worker reads."""
 
     members: range
     unpacked_bytes: int
@@ -23,13 +23,16 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class Input:
+    """One file, S3 object, pipe or download, before it is unpacked."""
+
     path: str
     size: int = 0
-    stamp: str | None = None  # Changes whenever the file does. A pipe has none.
+    stamp: str | None = None  # Its size and times, so that an unchanged file need not be read again. A pipe has none.
     error: str | None = None  # Why it cannot be read.
     share: Share | None = None
     file: IO[bytes] | None = field(default=None, compare=False)  # Its content, if that was downloaded.
-    may_be_export: bool = True  # Not a stranger's file, which could otherwise forge issues and their verdicts.
+    # False for a file that an issue links to. Anyone can attach one, and could forge issues and verdicts with it.
+    may_be_export: bool = True
 
     @property
     def is_pipe(self) -> bool:
@@ -58,7 +61,7 @@ class Listing:
 
 
 def list_inputs(paths: Iterable[str | os.PathLike[str]], passed_over: Collection[Path] = ()) -> Listing:
-    """Every file once, in a stable order. `passed_over` holds real paths that a walk leaves out."""
+    """Every file once, in a stable order. A walk leaves out `passed_over`: resolved paths, such as the store's."""
     found: dict[str, Input] = {}
     missing = []
     for path in (os.fspath(path) for path in paths):
@@ -73,15 +76,15 @@ def _expand(path: str, passed_over: Collection[Path]) -> Iterable[Input]:
     if path == STDIN:
         return [Input(path)]
     if path.startswith(S3):
-        return sorted(map(_object, list_objects(path)), key=lambda item: item.path)
+        return sorted(map(_s3_input, list_objects(path)), key=lambda item: item.path)
     status = Path(path).stat()
     absolute = os.path.normpath(Path(path).absolute())
     if stat.S_ISDIR(status.st_mode):
         return _walk(Path(absolute), set(), passed_over)
-    return [_file(absolute, status) if stat.S_ISREG(status.st_mode) else Input(absolute)]
+    return [_file_input(absolute, status) if stat.S_ISREG(status.st_mode) else Input(absolute)]
 
 
-def _file(path: str, status: os.stat_result) -> Input:
+def _file_input(path: str, status: os.stat_result) -> Input:
     return Input(path, status.st_size, f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
 
 
@@ -107,10 +110,10 @@ def _walk(folder: Path, seen: set[Path], passed_over: Collection[Path]) -> Itera
         if stat.S_ISDIR(status.st_mode):
             yield from _walk(Path(entry.path), seen, passed_over)
         elif stat.S_ISREG(status.st_mode):
-            yield _file(entry.path, status)
+            yield _file_input(entry.path, status)
 
 
-def _object(info: Any) -> Input:
+def _s3_input(info: Any) -> Input:
     url = S3 + info.path
     if not has_usable_key(url):
         return Input(url, error=UNUSABLE_KEY)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 MB = 1_000_000
-UNPACK_RATIO = 200  # Logs compress 20 to 35 times.
-UNPACK_FLOOR_MB = 1000
+UNPACK_RATIO = 200  # An archive may unpack to this many times its size. Logs compress 20 to 35 times.
+UNPACK_FLOOR_MB = 1000  # However small it is, it may unpack to this much.
 
 
 class RefusedError(Exception):

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _LINK = re.compile(r"""https?://[^\s<>()\[\]"'`|]+""")
+# https://gist.github.com/ada/5f3a, https://HOST/gist/ada/5f3a,
+# https://HOST/user-attachments/files/123/crash.log, https://HOST/OWNER/REPO/files/123/crash.log
 _LOG_LINK = re.compile(r"https?://(?:gist\.[^/]+/.|[^/]+/(?:gist/.|(?:user-attachments|[^/]+/[^/]+)/files/\d+/.))")
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?[^#]*")
 
 
 class Link(NamedTuple):
     url: str
-    post: int  # The first that has it: 0 for the body, 1 for the first comment.
-    versions: tuple[tuple[str, str], ...] = ()  # Each program, with the version that the report states.
+    post: int  # The first post that has the link: 0 is the issue's body, and 1 its first comment.
+    versions: tuple[tuple[str, str], ...] = ()  # Pairs of a program and the version that the issue states for it.
 
 
 def is_url(name: str) -> bool:
@@ -20,7 +22,7 @@ def is_url(name: str) -> bool:
 
 
 def without_credentials(url: str) -> str:
-    """Less its user and its query, where a password, a token or a signature would be."""
+    """`https://host/a` for `https://ada:pw@host/a?token=x`: both of the dropped parts may hold a secret."""
     return _CREDENTIALS.sub("", url)
 
 

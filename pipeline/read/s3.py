@@ -9,7 +9,7 @@ S3 = "s3://"
 UNUSABLE_KEY = "a key with `//` or a leading `/` cannot be read; copy the object to a key without"
 _BUFFER_BYTES = 4 << 20  # Each read of an object is a request.
 _SILENT_SECONDS = 60  # The default of 3 s is less than a large bucket can take to start a listing.
-_END_MARK = os.urandom(16)
+_SENTINEL = os.urandom(16)
 
 
 class DownloadError(OSError):
@@ -23,7 +23,7 @@ def s3_of(url: str) -> Any:
 
 @lru_cache(8)
 def _connection(bucket: str, settings: tuple[tuple[str, str], ...]) -> Any:
-    """One for all of a bucket's objects. Other settings, credentials among them, get another."""
+    """Cached, so that a bucket's objects share it. With `settings` in the key, new credentials take effect."""
     from pyarrow import fs
 
     named = dict(settings)
@@ -35,7 +35,7 @@ def _connection(bucket: str, settings: tuple[tuple[str, str], ...]) -> Any:
 
 
 def has_usable_key(url: str) -> bool:
-    """S3 allows the others, and lists them, but pyarrow refuses them as paths."""
+    """S3 allows a key with `//` or a leading `/`, and lists it, but pyarrow refuses it as a path."""
     return "//" not in f"/{url.removeprefix(S3)}"
 
 
@@ -60,24 +60,24 @@ def list_objects(url: str) -> list[Any]:
         return [item for item in in_folder(key.rpartition("/")[0]) if item.path.startswith(key)] if "/" in key else []
 
     refusal = None
-    for reading in (in_folder, the_object) if url.endswith("/") else (the_object, in_folder, with_prefix):
+    for lookup in (in_folder, the_object) if url.endswith("/") else (the_object, in_folder, with_prefix):
         try:
-            if objects := [item for item in reading() if item.is_file]:
+            if objects := [item for item in lookup() if item.is_file]:
                 return objects
         except OSError as error:
             # A policy that grants only `p/*` refuses to say whether there is an object `p`.
-            if reading is not the_object or "ACCESS_DENIED" not in str(error):
+            if lookup is not the_object or "ACCESS_DENIED" not in str(error):
                 raise
             refusal = error
     raise refusal or FileNotFoundError("No objects under this prefix")
 
 
 def open_object(url: str) -> IO[bytes]:
-    return io.BufferedReader(_Download(s3_of(url).open_input_file(url.removeprefix(S3))), _BUFFER_BYTES)
+    return io.BufferedReader(_CheckedStream(s3_of(url).open_input_file(url.removeprefix(S3))), _BUFFER_BYTES)
 
 
-class _Download(io.RawIOBase):
-    """Tells a failure of the transfer from a fault in the content, whatever unpacks it."""
+class _CheckedStream(io.RawIOBase):
+    """Raises DownloadError if the transfer fails, so that it is not mistaken for a damaged archive."""
 
     def __init__(self, file: Any) -> None:
         self._file = file
@@ -92,18 +92,19 @@ class _Download(io.RawIOBase):
         return int(self._file.seek(offset, whence))
 
     def readall(self) -> bytes:
-        """In one request, and not in the small steps of the base class."""
+        """Reads the rest in one request. The base class would make one for every few kilobytes."""
         return self.read(self._file.size() - self._file.tell()) or b""
 
     def readinto(self, buffer: Any) -> int:
-        # If an answer with no Content-Length is cut, pyarrow counts bytes that never came. The end mark then stays.
+        # If a response with no Content-Length is cut short, pyarrow still reports a full read. So random bytes are put
+        # where the data should end. If they are still there afterwards, it did not arrive.
         expected = min(len(buffer), self._file.size() - self._file.tell())
-        end = memoryview(buffer)[max(expected - len(_END_MARK), 0) : expected]
-        end[:] = _END_MARK[: len(end)]
+        end = memoryview(buffer)[max(expected - len(_SENTINEL), 0) : expected]
+        end[:] = _SENTINEL[: len(end)]
         try:
             count = int(self._file.readinto(buffer))
         except OSError as error:
             raise DownloadError(f"the download failed or was cut short: {error}") from error
-        if count < expected or end == _END_MARK:
+        if count < expected or end == _SENTINEL:
             raise DownloadError("the download was cut short")
         return count

@@ -1,4 +1,9 @@
-"""Knows an export of GitHub issues by its content, as `gh` or either API writes it, and splits it into issues."""
+"""Recognises an export of GitHub issues by its content, and splits it into issues.
+
+    [{"number": 12, "url": "https://github.com/OWNER/REPO/issues/12", "body": "..."}, ...]
+
+That is how `gh` writes it. The REST API, GraphQL, a search and a webhook wrap their issues in other ways.
+"""
 
 import io
 import json
@@ -16,7 +21,8 @@ NO_ISSUES = "an export with no issues"
 _EMPTY = re.compile(r"\s*(?:\[\s*)+(?:\]\s*)+")
 _FIELDS = "number,title,url,createdAt,body,comments,state,stateReason,closedAt,updatedAt,labels,milestone"
 _ONLY_COMMENTS = "a list of comments without their issues; ingest the repository's URL, or an export of its issues"
-# The keys of Terraform's own JSON start with `@`. Below a fence or a comment, an export is damaged, and still no log.
+# `[{"number"` may open an export, while `{"@level"` is Terraform's own JSON. A Markdown fence or a `//` comment may be
+# above it: such a file is reported as a damaged export, rather than parsed as a log.
 _OPENING = re.compile(r'(?:(?:```|//).*\n)?[\s\[]*\{\s*"[^@]')
 _ISSUE_KEY = re.compile(r'"(?:body|url|html_url)"\s*:')
 _ISSUE_URL = re.compile(r'"(?:html_)?url"\s*:\s*"[^"]*/(?:issues|pull)\\?/\d')
@@ -33,16 +39,16 @@ def issues_in(content: Content, head: bytes) -> Iterator[Content | Unreadable] |
         return iter([Unreadable(content.location, NO_ISSUES)])
     if not _OPENING.match(opening):
         return None
-    # Other JSON may be too big to hold, so its start decides where it can.
-    start = _text(content, _PEEK_BYTES)
+    # Other JSON, such as a state file, may be huge. So it is ruled out by its start, where that is enough to tell.
+    start = _read_text(content, _PEEK_BYTES)
     if not _ISSUE_KEY.search(start):
         return None
     with suppress(ValueError, RecursionError):
-        if not any(map(_is_issue, _entries(next(_values(start))))):
+        if not any(map(_is_issue, _entries(next(_json_values(start))))):
             return None
-    text = _text(content, content.size)
+    text = _read_text(content, content.size)
     try:
-        entries = _entries(list(_values(text)))
+        entries = _entries(list(_json_values(text)))
     except (ValueError, RecursionError) as error:
         damaged = Unreadable(content.location, f"damaged issue export: {error}")
         return iter([damaged]) if _ISSUE_URL.search(text) else None
@@ -50,16 +56,16 @@ def issues_in(content: Content, head: bytes) -> Iterator[Content | Unreadable] |
         return None
     if all(map(_is_comment, entries)):
         return iter([Unreadable(content.location, _ONLY_COMMENTS)])
-    return (_content(content.location.path, position, entry) for position, entry in enumerate(entries, 1))
+    return (_issue_content(content.location.path, position, entry) for position, entry in enumerate(entries, 1))
 
 
-def _text(content: Content, size: int) -> str:
+def _read_text(content: Content, size: int) -> str:
     content.file.seek(0)
     return str(webencodings.decode(content.file.read(min(size, content.size)), "utf-8")[0])
 
 
-def _values(text: str) -> Iterator[Any]:
-    """`gh api --paginate` writes one after another, as does `jq '.[]'`."""
+def _json_values(text: str) -> Iterator[Any]:
+    """A file may hold several, one after another, as `gh api --paginate` and `jq '.[]'` write them."""
     decoder, position = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
         value, position = decoder.raw_decode(text, space.end())
@@ -67,6 +73,7 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _entries(value: Any) -> list[Any]:
+    """The objects that may be issues, taken out of whatever lists and wrappers they are in."""
     if isinstance(value, list):
         return [entry for page in value for entry in _entries(page)]
     if isinstance(value, dict) and isinstance(value.get("data"), dict) and (found := _in_graphql(value["data"])):
@@ -82,12 +89,13 @@ def _in_graphql(value: Any, is_node: bool = False) -> list[Any]:
     if not isinstance(value, dict):
         return []
     if _is_issue(value) or (is_node and "body" in value):
-        return [{"number": None} | value]  # One without its URL then fails by name, and is not taken for a log.
+        # With a `number` it passes `_is_issue` even if the query left out its URL. The user is then told what to add.
+        return [{"number": None} | value]
     return [entry for key, inner in value.items() for entry in _in_graphql(inner, key in ("nodes", "node"))]
 
 
 def _is_comment(entry: Any) -> bool:
-    """Its URL is its issue's with a fragment, such as `#issuecomment-9`."""
+    """A comment's URL is that of its issue plus a fragment, such as `#issuecomment-9`."""
     return isinstance(entry, dict) and bool(_COMMENT_URL.search(str(entry.get("html_url") or entry.get("url"))))
 
 
@@ -98,7 +106,7 @@ def _is_issue(entry: Any) -> bool:
     return bool(re.search(r"/(?:issues|issues/comments|pull)/\d", url)) or {"number", "body"} <= entry.keys()
 
 
-def _content(path: str, position: int, entry: Any) -> Content | Unreadable:
+def _issue_content(path: str, position: int, entry: Any) -> Content | Unreadable:
     number = entry.get("number") if isinstance(entry, dict) else None
     path = f"{path}#{number if isinstance(number, int) else position}"
     if _is_comment(entry):

@@ -1,4 +1,4 @@
-"""Finds the parts that are not as they were committed, and says what can be done about them."""
+"""Finds parts that are missing or have changed since their commit, and tells the user how to recover."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from pipeline.errors import shortage
 from pipeline.store.manifest import Manifest, Seal
 
-# Every other table derives from `lines`, or only saves time.
+# `etl rebuild` can derive any other table from `lines`, except `inputs` and `trackers`, which only save reading again.
 IRREPLACEABLE = frozenset({"lines", "sources", "locations", "marks", "labels", "issues", "posts", "linked_logs"})
 _LISTED = 5
 
@@ -26,7 +26,7 @@ class Damage:
         return self.part.parent.name
 
     def intact_copy(self) -> Path | None:
-        """Snapshots share their parts, so an older one may still have this one."""
+        """The same part in another snapshot, if that one is undamaged."""
         root = self.part.parents[3]
         folders = [root / "current", *root.glob("snapshots/*")]
         copies = (folder / self.table / self.part.name for folder in folders)
@@ -34,7 +34,10 @@ class Damage:
 
 
 def fault_of(part: Path, seal: Seal, is_thorough: bool) -> str | None:
-    """The quick check reads four bytes, and the thorough one all."""
+    """What is wrong with the part, if anything. The quick check tests its size and Parquet's closing bytes.
+
+    The thorough one also reads it whole, for its checksum.
+    """
     try:
         with part.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
@@ -72,7 +75,7 @@ def explained(damage: Sequence[Damage]) -> str:
 
 
 def query_failure(error: Exception, advice: str) -> str:
-    """What to tell the user of an error from DuckDB. A damaged table's view raises what `explained` says."""
+    """What to tell the user of an error from DuckDB. The view of a damaged table raises the text of `explained`."""
     cause = str(error).partition("\n\nLINE ")[0].strip()
     if re.match("(IO|Out of Memory) Error", cause) and (lacking := shortage(error)):
         return f"The query failed, as {lacking}: {cause.splitlines()[0]}"

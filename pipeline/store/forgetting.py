@@ -23,30 +23,31 @@ from pipeline.store.writer import Writer, writing
 
 
 class Forgotten(NamedTuple):
-    sources: list[Record]  # Each with its number of marks.
+    sources: list[Record]  # Rows of `sources`, each with its number of `marks` added.
     issues: int
 
 
 def forget(
     store: Store, what: str | datetime | None, purge: bool, notify: Callable[[str], None], program: str
 ) -> Forgotten:
-    """Removes the sources and issues with this id or URL, or at or under this path, or the logs before this time."""
+    """`what` is the start of an id, a URL, a path, or a time before which logs are removed. None only purges."""
     store.manifest()
     with writing(store, notify) as writer:
-        # The other copy's snapshots would keep the rows, and keeping both copies would bring them back.
+        # If another copy was synced into this store, its snapshots would keep the rows, and merging them later would
+        # bring those back. See `history.py`.
         if notice := divergence_notice(store, program):
             raise EtlError(f"Nothing was forgotten or purged. {notice}")
         if isinstance(what, datetime):
             forgotten = _remove_older(writer, what)
         else:
-            forgotten = Forgotten([], 0) if what is None else _remove(store, Ledger(writer), what)
+            forgotten = Forgotten([], 0) if what is None else _remove_named(store, Ledger(writer), what)
         if purge:
             writer.expire(grace_hours=float("-inf"))
         return forgotten
 
 
 def _remove_older(writer: Writer, cutoff: datetime) -> Forgotten:
-    """Spares what may be recent, having a run with no date, and what triage relies on: marks, issues and their logs."""
+    """A source stays if any run is recent or undated. So does what triage relies on: marked logs, and issues' logs."""
     ledger = Ledger(writer)
     is_old = (pl.coalesce("started_at", "recorded_at") < cutoff).fill_null(False).all()
     old = writer.scan("runs").group_by("source_id").agg(is_old=is_old).filter("is_old").collect()["source_id"]
@@ -55,16 +56,16 @@ def _remove_older(writer: Writer, cutoff: datetime) -> Forgotten:
     source_ids = sorted(set(old) - {row["source_id"] for row in spared})
     sources = [{**ledger.sources[source_id], "marks": 0} for source_id in source_ids]
     for source_id in source_ids:
-        ledger.displace(source_id, list(ledger.locations[source_id]))
+        ledger.remove_locations(source_id, list(ledger.locations[source_id]))
     if source_ids:
         ledger.commit()
     return Forgotten(sources, 0)
 
 
-def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
-    """Nothing, if only older snapshots still hold what is named."""
+def _remove_named(store: Store, ledger: Ledger, name: str) -> Forgotten:
+    """A name that only older snapshots know removes nothing and is no error, so that `--purge` can still follow."""
     places = (name.rstrip("/"), os.path.normpath(Path(name).absolute())) if name.strip("/") else ()
-    # A folder's files, an archive's members, an export's issues.
+    # Naming `logs`, `logs.zip` or `issues.json` also names `logs/a.log`, `logs.zip!/a.log` or `issues.json#12`.
     inside = tuple(place + separator for place in places for separator in ("/", "!/", "#"))
 
     def is_named(row: Record) -> bool:
@@ -86,7 +87,7 @@ def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
     urls = [url for url, issue in ledger.issues.items() if is_named(issue) or issue["source_id"] in source_ids]
     source_ids |= {ledger.issues[url]["source_id"] for url in urls} - {None}
     for source_id in source_ids:
-        ledger.displace(source_id, list(ledger.locations[source_id]))
+        ledger.remove_locations(source_id, list(ledger.locations[source_id]))
     ledger.remove_issues(urls)
     ledger.drop_unlinked()
     source_ids |= {row["source_id"] for row in links if row["source_id"] and not ledger.locations[row["source_id"]]}
@@ -97,7 +98,7 @@ def _remove(store: Store, ledger: Ledger, name: str) -> Forgotten:
 
 
 def _in_older_snapshots(store: Store, table: str) -> Iterator[Record]:
-    """The newest first."""
+    """The table's rows in each replaced snapshot, the newest first."""
     for snapshot in reversed(store.snapshots()[:-1]):
         for part in store.folder(snapshot).glob(f"{table}/*.parquet"):
             with suppress(pl.exceptions.ComputeError):  # Damage there must not stand in the way of a purge.

@@ -1,11 +1,15 @@
-"""Which commits the latest snapshot descends from, and which on disk are another copy's.
+"""Notices when two copies of a store were changed apart, and one was then synced over the other.
 
-Two copies of a store that both take logs number their snapshots alike. Syncing one over the other then puts two
-commits' parts into one folder, under one manifest, or leaves a snapshot that only looks like an earlier state.
+Say that both copies of a store at snapshot 4 ingest a log. Each makes a `snapshots/5`. After `rsync a/ b/`, that folder
+has the parts of both commits but the manifest of only one. If `a` went on to 6, the folder looks like a mere earlier
+state, and would be deleted in time, along with `b`'s log.
 
-Every commit writes the table `sources` as one part with a new random name, and a sync overwrites no such file. So that
-name identifies the commit, also in a store of an older release. Each snapshot lists the commits that it descends from,
-in a file that is named after its own.
+To notice this, commits need ids. Each commit writes the table `sources` as one part with a new random name, which no
+sync overwrites. So that name is the id, also in a store of an older release. Each snapshot lists the commits that it
+descends from in `history-ID.txt`. A commit on disk that the latest snapshot does not list is "foreign".
+
+Not noticed are `rsync --delete`, which leaves nothing of the other copy; a commit older than those remembered; and,
+if a release that writes no history made the latest commit, copies that have no snapshot number in common.
 """
 
 import shlex
@@ -17,7 +21,7 @@ from pipeline.store.manifest import Manifest
 from pipeline.store.snapshots import Store
 
 _ID_LENGTH = 8
-_REMEMBERED = 1000  # Commits. A snapshot from before them is taken for an earlier state.
+_REMEMBERED = 1000  # How many commits a history lists. Any older snapshot counts as our own.
 
 
 class Commit(NamedTuple):
@@ -30,7 +34,7 @@ class Commit(NamedTuple):
 
 
 def commits_in(store: Store, snapshot: int) -> list[Commit]:
-    """More than one only where copies were synced."""
+    """The commits in a snapshot's folder. There are several only if copies were synced."""
     return [Commit(snapshot, part.name[:_ID_LENGTH]) for part in store.folder(snapshot).glob("sources/*.parquet")]
 
 
@@ -50,7 +54,10 @@ def history_of(store: Store, commit: Commit) -> set[Commit]:
 
 
 def own_history(store: Store) -> set[Commit]:
-    """The latest commit's. Where none was recorded, a commit that has its folder to itself counts as our own."""
+    """The commits that the latest snapshot descends from.
+
+    An older release writes no history. Then each earlier folder that holds just one commit counts as our own.
+    """
     latest = Commit.of(store.manifest())
     if history := history_of(store, latest):
         return history
@@ -61,7 +68,7 @@ def own_history(store: Store) -> set[Commit]:
 
 
 def foreign_commits(store: Store) -> list[Commit]:
-    """Those on disk whose changes the latest snapshot lacks, the highest number first."""
+    """The commits on disk that the latest snapshot does not descend from, the highest number first."""
     if (latest := store.latest()) is None:
         return []
     history = own_history(store)

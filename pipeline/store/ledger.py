@@ -1,4 +1,12 @@
-"""The store's record of sources and of what is known about them, edited in memory and saved whole."""
+"""The ledger: the tables that say what is stored and where it came from, and what users and trackers say about it.
+
+Those are `sources`, `locations`, `inputs`, `marks`, `labels`, `issues`, `posts`, `linked_logs` and `trackers`. They are
+small, so they are read into dicts, edited there, and written whole by `commit`.
+
+A source is one content, and has a location for each path at which it was found. One that loses its last location is
+removed at the next commit, with all its parsed rows. If it has a "successor", such as the same file after it has grown,
+that takes over its marks and labels.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -20,7 +28,7 @@ class Ledger:
         self._writer = writer
         self.sources: dict[str, Record] = {row["source_id"]: row for row in self._read(SOURCES.name)}
         self.locations: dict[str, dict[str, Record]] = defaultdict(dict)  # By source, then by path.
-        self.at_path: dict[str, set[str]] = defaultdict(set)
+        self.at_path: dict[str, set[str]] = defaultdict(set)  # By path: the sources that were found there.
         self.inputs: dict[str, tuple[str, list[str]]] = {}  # By file: its stamp, and the sources in it.
         self.marks = self._read(MARKS.name)
         self.labels: dict[str, dict[str, str]] = defaultdict(dict)  # By source.
@@ -28,13 +36,15 @@ class Ledger:
         self.posts: dict[str, list[Record]] = defaultdict(list)  # By issue.
         self.links: dict[str, list[Record]] = defaultdict(list)  # By issue.
         self.trackers: dict[str, Record] = {row["url"]: row for row in self._read(TRACKERS.name)}
-        self._unlinked: dict[tuple[str, str], str | None] = {}  # Sources and files that lost a link, with successors.
-        self._at_url: dict[str, dict[tuple[str, str], Record]] = defaultdict(dict)  # Then by source and path.
+        self._lost_a_link: dict[tuple[str, str], str | None] = {}  # By source and linked file: the successor.
+        self._at_url: dict[str, dict[tuple[str, str], Record]] = defaultdict(
+            dict
+        )  # Locations by issue, source and path.
         self.is_changed = not writer.store.exists
-        self._unplaced: set[str] = set()  # Sources that lost a location.
-        self._successors: list[tuple[str, str]] = []
+        self._lost_a_location: set[str] = set()
+        self._successors: list[tuple[str, str]] = []  # Pairs of an old source and a new one.
         for row in self._read(LOCATIONS.name):
-            self._index(row)
+            self._index_location(row)
         for row in self._read(LABELS.name):
             self.labels[row["source_id"]][row["key"]] = row["value"]
         for row in self._read(POSTS.name):
@@ -48,49 +58,53 @@ class Ledger:
         return self._writer.scan(table).collect().to_dicts()
 
     def is_settled(self, source_id: str) -> bool:
-        """Whether reading it again would change nothing. A failure may be passing, and a newer parser may see more."""
+        """Whether parsing it again would change nothing.
+
+        A source that failed may succeed next time, and in one that was skipped a newer parser may find a log.
+        """
         source = self.sources.get(source_id)
         if source is None or source["status"] == "failed":
             return False
         return bool(source["status"] == "ingested" or source["parser_version"] >= PARSER_VERSION)
 
-    def put(self, source: Record) -> None:
+    def put_source(self, source: Record) -> None:
         self.is_changed |= self.sources.get(source["source_id"]) != source
         self.sources[source["source_id"]] = source
 
-    def place(self, source_id: str, location: Location) -> None:
+    def add_location(self, source_id: str, location: Location) -> None:
         row = {"source_id": source_id, **vars(location)}
         self.is_changed |= self.locations[source_id].get(location.path) != row
-        self._index(row)
+        self._index_location(row)
 
-    def _index(self, location: Record) -> None:
+    def _index_location(self, location: Record) -> None:
         self.locations[location["source_id"]][location["path"]] = location
         self.at_path[location["path"]].add(location["source_id"])
         if location["url"]:
             self._at_url[location["url"]][location["source_id"], location["path"]] = location
 
-    def displace(self, source_id: str, paths: Collection[str], successor: str | None = None) -> None:
-        """Takes a source from some locations. With none left, it goes at the next commit."""
+    def remove_locations(self, source_id: str, paths: Collection[str], successor: str | None = None) -> None:
+        """Removes some of a source's locations. With none left, the source is removed at the next commit."""
         for path in paths:
             location = self.locations[source_id].pop(path)
             self.at_path[path].discard(source_id)
             self._at_url[location["url"]].pop((source_id, path), None)
-        self._unplaced.add(source_id)
+        self._lost_a_location.add(source_id)
         self.is_changed = True
         if successor:
             self._successors.append((source_id, successor))
 
-    def stamp(self, path: str, stamp: str, source_ids: list[str]) -> None:
+    def put_stamp(self, path: str, stamp: str, source_ids: list[str]) -> None:
+        """Notes a file's size and times, so that the next ingest can pass over it if they are the same."""
         self.is_changed |= self.inputs.get(path) != (stamp, source_ids)
         self.inputs[path] = (stamp, source_ids)
 
-    def label(self, source_id: str, labels: Mapping[str, str]) -> None:
+    def add_labels(self, source_id: str, labels: Mapping[str, str]) -> None:
         if self.sources[source_id]["status"] == "ingested" and not labels.items() <= self.labels[source_id].items():
             self.labels[source_id] |= labels
             self.is_changed = True
 
-    def exports_of(self, url: str) -> list[Record]:
-        """The locations of an issue."""
+    def locations_of_issue(self, url: str) -> list[Record]:
+        """The locations of an issue's text: one for each export or tracker that it was read from."""
         return list(self._at_url[url].values())
 
     def put_issue(self, issue: Record) -> None:
@@ -103,21 +117,21 @@ class Ledger:
         self.posts[url] = posts
 
     def put_links(self, issue: str, rows: list[Record]) -> None:
-        """A log that no issue links to any more goes at the next commit, unless it was also ingested by itself."""
+        """Replaces an issue's rows of `linked_logs`. `drop_unlinked` later deals with the logs of the old rows."""
         rows = sorted(rows, key=itemgetter("url", "linked_file"))
         if rows != self.links[issue]:
             old, self.links[issue], self.is_changed = self.links[issue], rows, True
-            self.unlink(old)
+            self.note_replaced_links(old)
 
-    def unlink(self, rows: list[Record]) -> None:
-        """Notes rows that may have been replaced. A file's new log takes the marks and labels of its old one."""
+    def note_replaced_links(self, rows: list[Record]) -> None:
+        """Takes rows of `linked_logs` that have been replaced, and notes their logs for `drop_unlinked` to look at."""
         for old in rows:
             if old["source_id"]:
                 now = (row["source_id"] for row in self.links[old["issue"]] if row["linked_file"] == old["linked_file"])
-                self._unlinked[old["source_id"], old["linked_file"]] = next(now, None)
+                self._lost_a_link[old["source_id"], old["linked_file"]] = next(now, None)
 
     def put_files(self, issue: str, url: str, files: list[Record]) -> None:
-        """What one link gave. A log that it gave before stays, unless the same file now holds another."""
+        """Enters the files that one link gave. A log from an earlier fetch stays, unless its file has a new one."""
         renewed = {file["linked_file"] for file in files if file["source_id"]}
         old = [row for row in self.links[issue] if row["url"] == url]
         kept = {row["linked_file"]: row for row in old if row["source_id"] and row["linked_file"] not in renewed}
@@ -129,16 +143,16 @@ class Ledger:
         self.trackers[tracker["url"]] = tracker
 
     def drop_unlinked(self) -> None:
-        """Takes each log from the files that no link leads to any more."""
+        """Removes the locations of logs that no issue links to any more, unless they were ingested by their own URL."""
         linked = {(row["source_id"], row["linked_file"]) for rows in self.links.values() for row in rows}
         named = {source_id for path, (_, ids) in self.inputs.items() if is_url(path) for source_id in ids}
-        for (source_id, path), successor in self._unlinked.items():
+        for (source_id, path), successor in self._lost_a_link.items():
             if (source_id, path) not in linked and source_id not in named and path in self.locations.get(source_id, ()):
-                self.displace(source_id, [path], successor)
-        self._unlinked = {}
+                self.remove_locations(source_id, [path], successor)
+        self._lost_a_link = {}
 
     def remove_issues(self, urls: Collection[str]) -> None:
-        """Their exports and trackers are then read again, even if unchanged."""
+        """Also forgets that their exports and trackers were read, so that the next ingest reads those in full."""
         for url in urls:
             self.put_links(url, [])
             self.trackers.pop(url.rsplit("/", 2)[0], None)
@@ -146,34 +160,46 @@ class Ledger:
         self.inputs = {path: entry for path, entry in self.inputs.items() if path not in exports}
 
     def commit(self) -> None:
-        writer = self._writer
         self.drop_unlinked()
+        self._hand_over_to_successors()
+        self._remove_sources_without_location()
+        # Of two marks on one panic or error, the later stays.
+        oldest_first = sorted(self.marks, key=itemgetter("marked_at"))
+        self.marks = list({(m["source_id"], m["line_no"], m["error_id"]): m for m in oldest_first}.values())
+        self._reset_links_to_lost_logs()
+        self._save()
+
+    def _hand_over_to_successors(self) -> None:
         marked = {mark["source_id"] for mark in self.marks}
         for old, new in self._successors:
             self.labels[new] = self.labels[old] | self.labels[new]
             if old in marked:
                 marked.add(new)
                 marks = [mark for mark in self.marks if mark["source_id"] == old]
-                self.marks += moved(marks, writer.scan, writer.scan, new)
-        gone = {source_id for source_id in self._unplaced if not self.locations[source_id]}
+                self.marks += moved(marks, self._writer.scan, self._writer.scan, new)
+        self._successors = []
+
+    def _remove_sources_without_location(self) -> None:
+        writer = self._writer
+        gone = {source_id for source_id in self._lost_a_location if not self.locations[source_id]}
         if with_rows := [source_id for source_id in gone if self.sources[source_id]["status"] == "ingested"]:
             for name in PARSED:
                 writer.parts[name] = writer.without(writer.parts[name], with_rows)
-        for source_id in self._unplaced - gone:
+        for source_id in self._lost_a_location - gone:  # `sources.path` must be one of the locations that are left.
             if self.sources[source_id]["path"] not in self.locations[source_id]:
                 self.sources[source_id]["path"] = next(iter(self.locations[source_id]))
         for source_id in gone:
             del self.sources[source_id]
             self.labels.pop(source_id, None)
-        oldest_first = sorted((m for m in self.marks if m["source_id"] not in gone), key=itemgetter("marked_at"))
-        self.marks = list({(m["source_id"], m["line_no"], m["error_id"]): m for m in oldest_first}.values())
+        self.marks = [mark for mark in self.marks if mark["source_id"] not in gone]
         self.inputs = {path: entry for path, entry in self.inputs.items() if gone.isdisjoint(entry[1])}
-        self._unplaced, self._successors = set(), []
+        self._lost_a_location = set()
+
+    def _reset_links_to_lost_logs(self) -> None:
         for issue, rows in self.links.items():
             sources = {row["source_id"]: self.sources.get(row["source_id"], {}) for row in rows if row["source_id"]}
             if lost := [source_id for source_id, source in sources.items() if source.get("status") != "ingested"]:
                 self.links[issue] = without_sources(rows, lost)
-        self._save()
 
     def _save(self) -> None:
         writer = self._writer
@@ -191,7 +217,7 @@ class Ledger:
             (LINKED_LOGS, [row for url in self.issues for row in self.links.get(url, ())]),
             (TRACKERS, list(self.trackers.values())),
         ):
-            # The name of the part of `sources` identifies the commit, so that is always new.
+            # `sources` is written even if unchanged, since the name of its part is the commit's id: see `history.py`.
             if not (frame := table.frame(rows)).equals(writer.scan(table.name).collect()) or table is SOURCES:
                 writer.replace(table.name, frame)
         writer.commit()

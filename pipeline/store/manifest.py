@@ -1,4 +1,4 @@
-"""What a snapshot says about itself."""
+"""A snapshot's `manifest.json`: its versions, each table's columns, and each part's size and checksum."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ RULES = "signature_rules.toml"
 
 
 class Seal(NamedTuple):
-    """How a part was when it was committed. Format 1 recorded neither."""
+    """A part's size and checksum when it was committed. A store of format 1 has neither."""
 
     size: int | None = None
     crc32: int | None = None
@@ -29,11 +29,11 @@ class Seal(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
-    format: int  # As on disk, though an older one is read into today's fields.
+    format: int  # The format on disk. `migrations.py` reads an older one into today's fields.
     snapshot: int
-    parser_version: int  # The oldest that any stored rows come from.
+    parser_version: int  # Of the oldest parser that any stored rows come from.
     views: str  # What `catalog_digest` gave when the catalog was written.
-    default_rules: str  # The digest of the signature rules that came with etl. Any others are the user's.
+    default_rules: str  # A digest of the signature rules that came with etl, to tell whether the user has their own.
     columns: dict[str, dict[str, str]]  # For each table, the names and types in its parts.
     parts: dict[str, dict[str, Seal]]  # For each table, by file name.
 
@@ -61,5 +61,5 @@ def digest(text: str) -> str:
 
 
 def catalog_digest() -> str:
-    """The parser's version stands for the tables' columns, which it would take polars to list."""
+    """Changes whenever the catalog would. The parser's version stands in for the columns, to avoid importing polars."""
     return digest("".join([str(PARSER_VERSION), *sorted(view.sql for view in views.load())]))

@@ -1,4 +1,4 @@
-"""Ties a crash or an error to its issue and its fix."""
+"""`etl mark`: records which issue tracks a crash or an error, and which version fixes it."""
 
 import re
 from collections.abc import Callable
@@ -17,12 +17,15 @@ from pipeline.store.writer import writing
 Notify = Callable[[str], None]
 
 _VERSION = re.compile(r"v?(\d{1,8}\.\d{1,8}\.\d{1,12}(?:-[0-9A-Za-z.-]+)?)", re.ASCII)
-_PLACE = itemgetter("source_id", "line_no", "error_id")
+_MARK_KEY = itemgetter("source_id", "line_no", "error_id")
 _URL = re.compile(r"https?://[^\s<>\x00-\x1f]+")
 
 
 def mark(store: Store, name: str, issue: str | None, fixed_in: str | None, notify: Notify) -> Record:
-    """Sets what is given and keeps the rest. An empty value clears one. Returns the panic or error with its mark."""
+    """Marks the panic or error that `name` identifies, and returns it with its mark.
+
+    For `issue` and `fixed_in`, None keeps the value of the signature's latest mark, and an empty string clears it.
+    """
     version = _VERSION.fullmatch(fixed_in or "")
     if fixed_in and not version:
         raise EtlError(f"{fixed_in!r} is not a version. Give one like 1.2.3 or 1.2.0-rc1.")
@@ -49,14 +52,14 @@ def mark(store: Store, name: str, issue: str | None, fixed_in: str | None, notif
             raise EtlError(f"{noun} has no mark to remove. What the tracker says stays, unless a mark overrules it.")
 
         ledger = Ledger(writer)
-        gone = set(map(_PLACE, earlier if is_removal else [new]))
-        ledger.marks = [row for row in ledger.marks if _PLACE(row) not in gone] + ([] if is_removal else [new])
+        gone = set(map(_MARK_KEY, earlier if is_removal else [new]))
+        ledger.marks = [row for row in ledger.marks if _MARK_KEY(row) not in gone] + ([] if is_removal else [new])
         ledger.commit()
         return new
 
 
 def _marks_on_signature(db: DuckDBPyConnection, finding: Record) -> list[Record]:
-    """The latest first."""
+    """The marks on anything with the same signature and program, the latest first."""
     if finding["error_id"]:
         query = (
             "select marks.* from marks join errors using (error_id) where failed_program is not distinct from $program"

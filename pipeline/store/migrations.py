@@ -14,17 +14,21 @@ from typing import Any
 from pipeline.settings import DUCKDB_CONFIG, FORMAT
 from pipeline.store.manifest import CATALOG, Seal
 
-Stored = dict[str, Any]
+ManifestJson = dict[str, Any]
 
 
-def migrated(stored: Stored, folder: Path) -> Stored:
+def migrated(stored: ManifestJson, folder: Path) -> ManifestJson:
     for step in range(stored["format"], FORMAT):
         stored = STEPS[step](stored, folder)
     return stored
 
 
-def _record_parts(stored: Stored, folder: Path) -> Stored:
-    """In format 1 only the catalog's views name the parts, and each table has at least one."""
+def _from_format_1(stored: ManifestJson, folder: Path) -> ManifestJson:
+    """Format 1's manifest does not list the parts, so their names are read from the SQL of the catalog's views.
+
+    Every table has at least one part. If none is found, the name `*.parquet` is listed, and is then reported as
+    missing.
+    """
     import duckdb
 
     listed: dict[str, list[str]] = defaultdict(list)
@@ -38,11 +42,11 @@ def _record_parts(stored: Stored, folder: Path) -> Stored:
     column = re.compile(r"(\w+) (\w+(?:\(.*?\))?)")
     return {
         **{name: stored[name] for name in ("format", "snapshot", "parser_version", "views")},
-        "default_rules": "0b6026f2d58916fc",  # Format 1 came with only one set.
+        "default_rules": "0b6026f2d58916fc",  # The digest of the only rules that came with format 1.
         "columns": {table: dict(column.findall(text)) for table, text in stored["columns"].items()},
         "parts": {table: dict.fromkeys(names(table), Seal()) for table in stored["columns"]},
     }
 
 
 # By the format that each starts from. Each format has a stored fixture in tests/stores.
-STEPS: dict[int, Callable[[Stored, Path], Stored]] = {1: _record_parts}
+STEPS: dict[int, Callable[[ManifestJson, Path], ManifestJson]] = {1: _from_format_1}

@@ -1,4 +1,7 @@
-"""Reads what another store holds, or another copy of this one that was synced into it. Nothing there is changed."""
+"""Reads the snapshots that `etl ingest OTHER_STORE` adds, without changing them.
+
+Those are the other store's latest, and any of another copy that was synced into it: see `history.py`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ from pipeline.tables.sources import LEDGER_TABLES
 class OtherSnapshot:
     folder: Path
     parts: dict[str, list[Path]]  # By table. In a folder that two copies share, `lines` may hold a line twice.
-    history: set[Commit]  # Its commit and those before it, if it was synced into the store that it is added to.
+    history: set[Commit]  # Its commit and those before it. Empty unless the store is being ingested into itself.
 
     def scan(self, table: str) -> pl.LazyFrame:
         """With today's columns, whatever release wrote it."""
@@ -41,7 +44,7 @@ def snapshots_to_add(other: Store, to: Store) -> Iterator[OtherSnapshot]:
 
 
 def _listed_parts(store: Store, snapshot: int | None) -> dict[str, list[Path]]:
-    """Less those that are damaged and can be derived again."""
+    """The parts in the manifest. A damaged one is left out if its table can be derived, and else is an error."""
     manifest = store.manifest(snapshot)
     folder = store.folder(manifest.snapshot)
     damage = find_damage(folder, manifest, is_thorough=True)
@@ -55,10 +58,11 @@ def _listed_parts(store: Store, snapshot: int | None) -> dict[str, list[Path]]:
 
 
 def _parts_of(store: Store, commit: Commit) -> dict[str, list[Path]]:
-    """If the sync overwrote the commit's manifest, its ledger is the parts that the other manifest does not list.
+    """The parts of a foreign commit, whose manifest the sync may have overwritten with the other copy's.
 
-    A table of the ledger is one part, so where there is no other, the copies share it. The parsed tables' parts may be
-    either copy's, and the ledger says which sources' rows are wanted of them.
+    Each ledger table is one part. So the commit's own is the one that the surviving manifest does not list, and if
+    there is none, both copies have the same. Of the parsed tables all parts are taken, and the ledger says whose rows
+    count.
     """
     folder, manifest = store.folder(commit.snapshot), store.manifest(commit.snapshot)
     if Commit.of(manifest) == commit:

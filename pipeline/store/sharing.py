@@ -1,7 +1,8 @@
-"""Lets replaced snapshots share one catalog, which would otherwise be most of what each keeps on disk.
+"""Saves disk space by hard-linking one catalog into all replaced snapshots. It would be most of what each one keeps.
 
-The latest snapshot's catalog names its parts and its folder. That is what holds a reader who came by `current` to one
-snapshot. Nobody comes to a replaced one that way, and a reader who has its catalog open keeps the old file.
+The latest snapshot needs its own: that names its parts and its folder, so a reader who opened it through the link
+`current` stays on one snapshot when the link moves. A replaced snapshot is only opened by its own path, so a general
+catalog will do. A reader who still has the old catalog open keeps that file.
 """
 
 import os
@@ -18,7 +19,7 @@ from pipeline.store.snapshots import Store
 
 
 def share_catalogs(store: Store, staging: Path) -> None:
-    """Goes back to the last snapshot that has the shared catalog. Those of another release keep their own."""
+    """Works back to the last snapshot that has the shared catalog already. One of another release keeps its own."""
     latest, shared, unshared = store.latest() or 0, None, []
     # This only saves room, so neither a full disk nor damage to an old snapshot makes the command fail.
     with suppress(OSError, EtlError, duckdb.Error):
@@ -39,4 +40,4 @@ def share_catalogs(store: Store, staging: Path) -> None:
             times = path.parent.stat()
             (staging / CATALOG).hardlink_to(shared)
             (staging / CATALOG).replace(path)
-            os.utime(path.parent, ns=(times.st_atime_ns, times.st_mtime_ns))  # The grace period counts from these.
+            os.utime(path.parent, ns=(times.st_atime_ns, times.st_mtime_ns))  # `Writer.expire` goes by them.

@@ -1,8 +1,10 @@
 """Finds and opens a store's latest snapshot. Reading takes no lock.
 
-snapshots/N/{manifest.json, catalog.duckdb, signature_rules.toml, history-<id>.txt, <table>/*.parquet}
-current -> snapshots/N                     the links are only for other programs
-catalog.duckdb -> current/catalog.duckdb
+    snapshots/N/{manifest.json, catalog.duckdb, signature_rules.toml, history-ID.txt, TABLE/*.parquet}
+    current -> snapshots/N
+    catalog.duckdb -> current/catalog.duckdb
+
+The two links are for other programs. We go by the highest N.
 """
 
 from __future__ import annotations
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 DEFAULT_STORE = "data/store"
 LOCK = ".lock"
 OWN_NAMES = ("current", "snapshots", "staging", CATALOG, LOCK)
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")  # A Path keeps only one of the slashes.
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")  # One slash is enough, since `Path("s3://x")` reads `s3:/x`.
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ class Store:
         return sorted(int(path.name) for path in self.root.glob("snapshots/*") if path.name.isdecimal())
 
     def latest(self) -> int | None:
-        """A snapshot gets its number by one rename, so the highest is the latest, whatever became of the links."""
+        """The highest number, if any: a snapshot gets its number only by the rename that commits it."""
         numbers = self.snapshots()
         whole = [number for number in numbers if (self.folder(number) / MANIFEST).is_file()]
         if not whole and not (self.root / LOCK).exists():
             return None
-        # Format 1 wrote snapshots in place, so above its link there may be one that was never finished.
+        # Format 1 wrote snapshots in place, so above the one that `current` names there may be an unfinished one.
         linked = [number for number in numbers if self._links_to(number)]
         return max(whole + linked if linked else numbers, default=None)
 
@@ -112,7 +114,7 @@ class Store:
         folder = self.folder(manifest.snapshot)
         damage, connection = find_damage(folder, manifest), None
         if manifest.has_todays_catalog and not damage:
-            # By the snapshot's own path: DuckDB shares one instance per path, and would serve `current` stale.
+            # Not through `current`: DuckDB caches an open database by its path, and would give an older snapshot.
             with suppress(duckdb.Error):
                 connection = duckdb.connect(folder / CATALOG, read_only=True, config=DUCKDB_CONFIG)
         if connection is None:
@@ -133,7 +135,7 @@ class Store:
             )
 
     def restore_links(self) -> bool:
-        """Makes those that are missing, and returns whether it did. It replaces nothing, so it needs no lock."""
+        """Makes the links that are missing, and returns whether it did. It replaces nothing, so it needs no lock."""
         if all(os.path.lexists(self.root / name) for name in links(0)):
             return False
         for name, target in links(self.manifest().snapshot).items():
@@ -142,7 +144,7 @@ class Store:
         return (self.root / CATALOG).exists()
 
     def correct_stale_link(self) -> bool:
-        """Syncing an older copy over a store sets `current` back. Returns whether it was so, and is now corrected."""
+        """Points `current` at the latest snapshot, and returns whether it had to. Syncing an old copy sets it back."""
         current, draft = self.root / "current", self.root / "staging" / "current"
         if not current.is_symlink() or self._links_to(self.manifest().snapshot):
             return False

@@ -1,4 +1,9 @@
-"""Changes a store. Whatever happens to the process, readers see the old snapshot or the new one."""
+"""Commits a new snapshot. Whatever happens to the process, readers see the old one or the new one.
+
+The snapshot is built in `staging/`, from hard links to the unchanged parts, the new parts, a catalog and a manifest.
+All is synced to disk, and the folder is renamed to `snapshots/N`. That rename is the commit. The next writer clears
+`staging/`, and never takes anything else for a leftover.
+"""
 
 import fcntl
 import math
@@ -36,15 +41,15 @@ _COLUMNS = {name: catalog.columns_of(table) for name, table in TABLES.items()}
 def writing(
     store: Store, notify: Callable[[str], None], restores: Collection[str] = (), wait_s: float = math.inf
 ) -> Iterator["Writer"]:
-    """Holds the store's lock. Damage stops it, except in the tables that the caller `restores`."""
+    """Holds the store's lock, and gives a writer. A damaged table is an error, unless it is named in `restores`."""
     try:
-        _check_folder(store)
+        _refuse_other_folders(store)
         grace_hours = number_from_environment("ETL_GRACE_HOURS", 24)
         store.root.mkdir(parents=True, exist_ok=True)
         with (store.root / LOCK).open("a") as lock:
-            if not _takes(lock, 0):
+            if not _acquire_lock(lock, 0):
                 notify(f"Waiting for another writer of {store.root} to finish...")
-                if not _takes(lock, wait_s):
+                if not _acquire_lock(lock, wait_s):
                     raise EtlError(f"The store at {store.root} is still locked by another writer.")
             shutil.rmtree(store.root / "staging", ignore_errors=True)  # An interrupted writer's.
             try:
@@ -66,7 +71,8 @@ def writing(
         ) from error
 
 
-def _takes(lock: IO[str], wait_s: float) -> bool:
+def _acquire_lock(lock: IO[str], wait_s: float) -> bool:
+    """Returns whether it got the lock within that time."""
     deadline = time.monotonic() + wait_s
     while True:
         try:
@@ -79,7 +85,8 @@ def _takes(lock: IO[str], wait_s: float) -> bool:
             return True
 
 
-def _check_folder(store: Store) -> None:
+def _refuse_other_folders(store: Store) -> None:
+    """A folder that is no store may have the user's own `staging` or `current`, which a writer would delete."""
     store.check_path()
     if store.exists:
         store.manifest()
@@ -94,23 +101,25 @@ def _check_folder(store: Store) -> None:
 
 
 class Writer:
+    """The next snapshot, while it is being put together. Callers edit `parts`, and then call `commit`."""
+
     def __init__(self, store: Store, restores: Collection[str]) -> None:
         self.store = store
         self.staging = store.root / "staging" / uuid.uuid4().hex
         self.staging.mkdir(parents=True)
         self.parts: dict[str, list[Path]] = {name: [] for name in TABLES}
-        self.damage: list[Damage] = []  # In the tables to restore. Those parts are left out.
+        self.damage: list[Damage] = []  # Damaged parts of the tables to restore. They are left out of `parts`.
         self.parser_version = PARSER_VERSION
         self.history: set[Commit] = set()  # The commits whose changes the next one holds.
         self._rules: str | None = None
         self._seals: dict[str, Seal] = {}  # Of the committed parts, by file name.
-        self._catalog: Path | None = None  # The committed one, if the next can start from it.
+        self._catalog: Path | None = None  # The last snapshot's, if copying it is a valid start for the next one.
         if store.exists:
-            self._resume(store.manifest(), restores)
+            self._start_from(store.manifest(), restores)
         else:
             self.use_rules(None)
 
-    def _resume(self, manifest: Manifest, restores: Collection[str]) -> None:
+    def _start_from(self, manifest: Manifest, restores: Collection[str]) -> None:
         if manifest.parser_version > PARSER_VERSION:
             raise EtlError(
                 f"The store at {self.store.root} was written by a newer parser. Upgrade etl. The store was not touched."
@@ -119,7 +128,7 @@ class Writer:
         self.damage = find_damage(folder, manifest, is_thorough=bool(restores))
         if any(one.table in TABLES and one.table not in restores for one in self.damage):
             raise EtlError(explained(self.damage))
-        self._link(manifest.snapshot)
+        self._point_links_at(manifest.snapshot)
         self.history = own_history(self.store)
         if manifest.has_todays_catalog and manifest.columns == _COLUMNS and not restores:
             self._catalog = folder / CATALOG
@@ -128,9 +137,12 @@ class Writer:
         damaged = {one.part for one in self.damage}
         for name, table in TABLES.items():
             parts = [part for file in manifest.parts.get(name, ()) if (part := folder / name / file) not in damaged]
-            # DuckDB silently drops the columns that only some parts have.
+            # Parts with an older release's columns are rewritten: DuckDB silently drops those that only some parts
+            # have.
             if list(manifest.columns.get(name, {}).items()) != list(_COLUMNS[name].items()):
-                parts = [self._stage(table.conform(self._read([part]).collect()).lazy()) for part in parts]
+                parts = [
+                    self._write_part(table.conform(self._scan_verified([part]).collect()).lazy()) for part in parts
+                ]
             self.parts[name] = parts
 
     @property
@@ -148,21 +160,21 @@ class Writer:
         self._rules, self._default_rules = default if rules is None else rules, digest(default)
 
     def scan(self, table: str) -> pl.LazyFrame:
-        return self._read(self.parts[table]) if self.parts[table] else TABLES[table].frame().lazy()
+        return self._scan_verified(self.parts[table]) if self.parts[table] else TABLES[table].frame().lazy()
 
     def replace(self, table: str, frame: pl.DataFrame) -> None:
-        self.parts[table] = [self._stage(frame.lazy())]
+        self.parts[table] = [self._write_part(frame.lazy())]
 
     def without(self, parts: list[Path], source_ids: Collection[str]) -> list[Path]:
-        """The same parts less some sources' rows. Those that hold none stay as they are."""
+        """The parts without these sources' rows. Only a part that has some of those rows is rewritten."""
         is_gone = pl.col("source_id").is_in(list(source_ids))
         if source_ids:
-            self._catalog = None  # Whatever a user may have copied into it goes too.
+            self._catalog = None  # A user may have copied those rows into the catalog, so it is made afresh.
         kept = []
         for part in parts:
             some, every = scan_parts([part]).select(some=is_gone.any(), every=is_gone.all()).collect().row(0)
             if not every:
-                kept.append(self._stage(self._read([part]).filter(~is_gone)) if some else part)
+                kept.append(self._write_part(self._scan_verified([part]).filter(~is_gone)) if some else part)
         return kept
 
     def commit(self) -> None:
@@ -170,31 +182,33 @@ class Writer:
         # Laid out as a store, so that the catalog finds its parts there too.
         draft, folder = Store(self.staging).folder(snapshot), self.store.folder(snapshot)
         with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
-            parts = dict(zip(TABLES, threads.map(lambda table: self._fill(draft, table), TABLES), strict=True))
+            parts = dict(
+                zip(TABLES, threads.map(lambda table: self._link_parts_into(draft, table), TABLES), strict=True)
+            )
         manifest = Manifest(
             FORMAT, snapshot, self.parser_version, catalog_digest(), self._default_rules, _COLUMNS, parts
         )
         catalog.write(draft / CATALOG, self.store.root, manifest, self._catalog)
         manifest.write(draft)
         write_history(draft, Commit.of(manifest), self.history)
-        rules = self.rules  # Which fails, with advice, if they are lost.
+        rules = self.rules  # If the file is lost, this raises an error that says what to do.
         if self._rules is None:
             (draft / RULES).hardlink_to(self.store.folder(self.store.manifest().snapshot) / RULES)
         else:
             (draft / RULES).write_text(rules, "utf-8")
         for path in (*draft.iterdir(), draft):
-            _sync(path)
+            _fsync(path)
         folder.parent.mkdir(exist_ok=True)
         draft.rename(folder)  # The commit point.
-        _sync(folder.parent)
-        self._link(snapshot)
-        _sync(self.store.root)
+        _fsync(folder.parent)
+        self._point_links_at(snapshot)
+        _fsync(self.store.root)
         self.history.add(Commit.of(manifest))
         self.parts = {table: [folder / table / name for name in seals] for table, seals in parts.items()}
         self._seals = {name: seal for seals in parts.values() for name, seal in seals.items()}
 
     def expire(self, grace_hours: float) -> None:
-        """Removes the snapshots replaced at least that long ago, unless they hold another copy's commit."""
+        """Deletes the snapshots that were replaced at least that long ago, unless they hold another copy's commit."""
         latest = self.store.latest() or 0
         foreign = {commit.snapshot for commit in foreign_commits(self.store)}
         for number, successor in pairwise(number for number in self.store.snapshots() if number <= latest):
@@ -202,41 +216,42 @@ class Writer:
             if is_old and number not in foreign:
                 shutil.rmtree(self.store.folder(number))
 
-    def _fill(self, draft: Path, table: str) -> dict[str, Seal]:
+    def _link_parts_into(self, draft: Path, table: str) -> dict[str, Seal]:
+        """Hard-links the table's parts into the new snapshot. Returns their seals, by file name."""
         (draft / table).mkdir(parents=True)
         seals = {}
         for part in self._compacted(table):
             if part.parent == self.staging:
-                _sync(part)
+                _fsync(part)
             (draft / table / part.name).hardlink_to(part)
             seal = self._seals.get(part.name, Seal())
             seals[part.name] = Seal.of(part) if seal.crc32 is None else seal
         return seals
 
-    def _link(self, snapshot: int) -> None:
+    def _point_links_at(self, snapshot: int) -> None:
         for name, target in links(snapshot).items():
             link, path = self.staging / name, self.store.root / name
             if path.is_symlink() and path.readlink() == Path(target):
                 continue
             link.symlink_to(target)
-            if path.is_dir() and not path.is_symlink():  # A copy made with its links resolved.
+            if path.is_dir() and not path.is_symlink():  # As after `cp -rL`, which turns a link into a folder.
                 path.rename(self.staging / "copy")
             link.replace(path)
 
-    def _read(self, parts: list[Path]) -> pl.LazyFrame:
-        """With their checksums tested, or damaged rows would go on under a new one."""
+    def _scan_verified(self, parts: list[Path]) -> pl.LazyFrame:
+        """Tests checksums first. Damaged rows would otherwise be copied to a new part with a valid checksum."""
         for part in parts:
             if (seal := self._seals.get(part.name)) and (fault := fault_of(part, seal, is_thorough=True)):
                 raise EtlError(explained([Damage(part, seal, fault)]))
         return scan_parts(parts)
 
-    def _stage(self, rows: pl.LazyFrame) -> Path:
+    def _write_part(self, rows: pl.LazyFrame) -> Path:
         path = self.staging / new_part_name()
         rows.sink_parquet(path)
         return path
 
     def _compacted(self, table: str) -> list[Path]:
-        """Every part costs each query a little, so small ones are merged. An empty table gets one empty part."""
+        """The table's parts with the small ones merged, as each slows every query. An empty table gets one part."""
         sizes = {part: part.stat().st_size for part in self.parts[table]}
         if table == "lines":  # Millions of blank lines make a tiny file, but take memory when they are read.
             sizes |= {part: max(size, 2 * rows_in(part)) for part, size in sizes.items() if size < _LINES_PART_BYTES}
@@ -244,8 +259,9 @@ class Writer:
         limit = min(max(sum(sizes.values()) // 64, 200_000), _LINES_PART_BYTES if table == "lines" else 50_000_000)
         small = [part for part, size in sizes.items() if size < limit]
         if len(small) <= MOST_SMALL_PARTS:
-            return list(sizes) or [self._stage(TABLES[table].frame().lazy())]
-        # Old snapshots keep what is merged, so a part stays as it is until the smaller ones add up to its size.
+            return list(sizes) or [self._write_part(TABLES[table].frame().lazy())]
+        # Merging copies a part, while old snapshots keep the original. To save that space, a part is left alone until
+        # the smaller ones add up to its size.
         for _ in range(MOST_SMALL_PARTS - 2):
             largest = max(small, key=sizes.__getitem__)
             if 2 * sizes[largest] > sum(sizes[part] for part in small):
@@ -255,11 +271,11 @@ class Writer:
             if sum(sizes[member] for member in groups[-1]) >= 2 * limit:
                 groups.append([])
             groups[-1].append(part)
-        merged = [self._stage(self._read(group)) if len(group) > 1 else group[0] for group in groups]
+        merged = [self._write_part(self._scan_verified(group)) if len(group) > 1 else group[0] for group in groups]
         return [part for part in sizes if part not in small] + merged
 
 
-def _sync(path: Path) -> None:
+def _fsync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
