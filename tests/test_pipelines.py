@@ -113,12 +113,12 @@ def test_units_that_run_side_by_side_are_a_run_each_and_the_kept_log_tells_the_s
 def test_a_terraform_that_goes_past_path_is_stored_and_a_calls_data_never_is(job):
     container = f"env -u TF_LOG_PATH {job.terraform}"
     script = f"""
-        terraform plan | sed 's/^/[live] /'; terraform output | tr a-z A-Z; terraform show >shown; sleep 0.1; cat shown
+        terraform plan | sed 's/^/[live] /'; terraform output | tr a-z A-Z; terraform show >shown; cat shown shown
         cd web; {container} apply fail
         cd ../vpc; terraform plan >/dev/null; {job.terraform} plan; sleep 0.1; terraform state pull
         cd ../db; terraform output -raw; {container} apply"""
     stdout, stderr, _ = job.run("sh", "-c", script)
-    assert stdout.lower().count("correct horse battery") == 4
+    assert stdout.lower().count("correct horse battery") == 5
     assert ask(job.store, "select count(*) from lines where text ilike '%horse%'") == [(0,)]
     assert ask(job.store, "select unit, command, outcome, to_add, added from runs where unit is null order by all") == [
         (None, "apply", "error", None, 0),

@@ -97,7 +97,10 @@ class _GitHubIngest:
             self._fetch_links(self._ledger.links[url])
 
     def _read_until(self) -> datetime | None:
-        """The time up to which earlier ingests read this tracker. None for a newer parser, which may find more logs."""
+        """The time up to which earlier ingests read this tracker. None for a newer parser, which may find more logs.
+
+        Also warns if the store has this repository under a name that it has since lost.
+        """
         url, site = self._tracker["url"], self._tracker["url"].rsplit("/", 2)[0]
         for old, row in self._ledger.trackers.items():
             if old != url and old.startswith(f"{site}/") and row["repository_id"] == self._tracker["repository_id"]:

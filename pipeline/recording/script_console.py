@@ -38,14 +38,22 @@ _SIGN = re.compile(
 _LAST_WORD = re.compile(rb"(\w*)\W*$")
 _WORD_BYTES = 40
 _BOX_TOP = "╷".encode()
-# The kinds of entry in the calls' list: a sign in output that is stored or withheld, and a last line with no newline.
-_STORED, _WITHHELD, _UNFINISHED = b"stored", b"withheld", b"unfinished"
+# The kinds of entry in the calls' list: a sign that accounts for one repeat, one that accounts for any number, and the
+# end of withheld output that has no closing newline.
+_ONCE, _ALWAYS, _UNFINISHED = b"once", b"always", b"unfinished"
 
 
 def list_printed(logs: Logs, output: bytes, is_withheld: bool) -> None:
-    """Run by a call, before its caller gets this output."""
-    kind = _WITHHELD if is_withheld else _STORED
-    entries = [kind + b" " + _key(sign) for line in output.split(b"\n") if (sign := _sign_in(line))]
+    """Run by a call for each piece of its output.
+
+    A sign usually accounts for one repeat, so that a container's equal plan is still stored. But Terragrunt quotes a
+    failure twice more, and withheld output must stay out however often the script prints it.
+    """
+    entries = [
+        (_ALWAYS if is_withheld or sign["diagnostic"] or sign["crash"] else _ONCE) + b" " + _key(sign)
+        for line in output.split(b"\n")
+        if (sign := _sign_in(line))
+    ]
     if is_withheld and (unfinished := output.rpartition(b"\n")[2].strip()):
         entries.append(_UNFINISHED + b" " + unfinished[-_WORD_BYTES:])
     if entries:
@@ -71,9 +79,8 @@ class ScriptConsole:
         self._is_storing, self._is_gap_noted = True, False
         self._size_with_note = 0  # Of the script's log, once our last note is in it.
         self._line_above = b""
-        # The signs that calls have printed, and that the console has not yet repeated.
-        self._awaited = {_WITHHELD: Counter[bytes](), _STORED: Counter[bytes]()}
-        self._ever_printed: set[bytes] = set()
+        self._awaited = Counter[bytes]()  # Signs that calls have printed, and that the console has not yet repeated.
+        self._never_new: set[bytes] = set()  # Signs that count as repeats however often they come.
         self._unfinished: list[bytes] = []
         self.has_left_out = False
 
@@ -87,7 +94,7 @@ class ScriptConsole:
             is_call_running = any(map(is_running, reversed(calls)))
             self._read_list()
             if not is_call_running and self._is_logged_to_since_calls():
-                self._awaited[_STORED].clear()  # So `terraform plan >plan.txt` hides no equal plan that follows it.
+                self._awaited.clear()  # So `terraform plan >plan.txt` hides no equal plan that follows it.
             return b"".join(self._from_line(line, is_call_running) for line in lines.splitlines(keepends=True))
 
     def _from_line(self, line: bytes, is_call_running: bool) -> bytes:
@@ -105,15 +112,11 @@ class ScriptConsole:
         return notes.CONSOLE_LEFT_OUT
 
     def _is_repeat(self, sign: re.Match[bytes]) -> bool:
-        """A printed sign accounts for one repeat. A failure accounts for any number, as Terragrunt quotes it twice."""
         key = _key(sign)
-        if sign["diagnostic"] or sign["crash"]:
-            return key in self._ever_printed
-        for awaited in self._awaited.values():
-            if awaited[key]:
-                awaited[key] -= 1
-                return True
-        return False
+        if self._awaited[key]:
+            self._awaited[key] -= 1
+            return True
+        return key in self._never_new
 
     def _may_resume_at(self, sign: re.Match[bytes], above: bytes) -> bool:
         # Terraform prints a blank line or the top of a box above `Error:`. A script's own `echo` seldom does.
@@ -129,9 +132,10 @@ class ScriptConsole:
             for entry in file.read().split(b"\n")[:-1]:
                 self._list_read_to += len(entry) + 1
                 kind, _, text = entry.partition(b" ")
-                if kind in self._awaited:
-                    self._awaited[kind][text] += 1
-                    self._ever_printed.add(text)
+                if kind == _ONCE:
+                    self._awaited[text] += 1
+                elif kind == _ALWAYS:
+                    self._never_new.add(text)
                 else:
                     self._unfinished.append(text)
 
