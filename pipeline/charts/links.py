@@ -13,6 +13,8 @@ class Link:
     anchor: str = ""
 
 
+LINE_ANCHOR = "line"  # The id of the marked line in a log.
+
 Href = Callable[[Link], str | None]
 
 

@@ -1,7 +1,9 @@
 """Follows a store from snapshot to snapshot, so that a dashboard never shows old data unawares."""
 
+import htpy as h
+from htpy import Node
+
 from pipeline.charts import boards
-from pipeline.charts.markup import escaped
 from pipeline.charts.panel import Panel
 from pipeline.errors import EtlError
 from pipeline.store.manifest import MANIFEST
@@ -23,8 +25,8 @@ class LiveBoards:
         except OSError:
             return "none"
 
-    def draw(self, address: str) -> tuple[str, str]:
-        """A page's title and HTML."""
+    def draw(self, address: str) -> tuple[str, Node]:
+        """A page's title and content."""
         newest = self.newest()
         try:
             if newest != self._drawn_from:
@@ -33,6 +35,6 @@ class LiveBoards:
                 self._db, self._drawn_from = self._store.connect(), newest
             title, page = boards.draw(self._db, address, is_served=self._is_served)
         except EtlError as error:
-            title, page = "No store", Panel("", note=str(error)).html()
-        origin = f'data-address="{escaped(address)}" data-snapshot="{newest}"'
-        return title, f'<div class="board" {origin}><p class="alert" role="alert"></p>{page}</div>'
+            title, page = "No store", Panel("", note=str(error)).element()
+        board = h.div(".board", data_address=address, data_snapshot=newest)
+        return title, board[h.p(".alert", role="alert"), page]

@@ -1,19 +1,18 @@
-"""Turns text into HTML, in which whatever comes from a log stays text."""
+"""Turns text into HTML elements. htpy escapes every string that it is given, so text from a log stays text."""
 
 import base64
 import hashlib
-import html
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 
-from pipeline.present.document import Element as Block
-from pipeline.present.document import Hyperlink as Url
-from pipeline.present.document import Items, Paragraph, Quoted, as_text
-from pipeline.present.document import Phrase as Piece
-from pipeline.present.document import Title as Heading
+import htpy as h
+from htpy import Node
+from markupsafe import Markup
+
+from pipeline.present.document import Element, Grid, Title, Items, Paragraph, Phrase, Quoted, Hyperlink, as_text
 from pipeline.present.text import inert
 
 # JupyterLab would otherwise typeset whatever lies between two dollar signs.
@@ -23,56 +22,63 @@ _WEB_ADDRESS = re.compile(r"https?://\S+")
 _JOINT = re.compile(r"(?<=\S[./])(?=[A-Za-z_(])|(?<=\w)(?=\[)")
 
 
-def escaped(text: str) -> str:
-    return html.escape(inert(text))
+def rendered(content: Node) -> str:
+    """The HTML, with control characters spelled out."""
+    return inert(str(h.fragment[content]))
 
 
-def name(text: str) -> str:
+def name(text: str) -> Node:
     """An address or a function, which may wrap where its parts join."""
-    return _JOINT.sub("<wbr>", escaped(text))
+    first, *rest = _JOINT.split(text)
+    return [first, *([h.wbr, part] for part in rest)]
 
 
-def prose(text: str) -> str:
+def prose(text: str) -> Node:
     """Our own wording, with code between backticks."""
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped(text))
+    return [h.code[part] if n % 2 else part for n, part in enumerate(re.split(r"`([^`]+)`", text))]
 
 
-def anchor(content: str, address: str | None) -> str:
-    return f'<a href="{escaped(address)}">{content}</a>' if address else content
+def anchor(content: Node, address: str | None) -> Node:
+    return h.a(href=address)[content] if address else content
 
 
-def web_link(address: str) -> str:
+def web_link(address: str) -> Node:
     if not _WEB_ADDRESS.fullmatch(address):
         return name(address)
-    label = name(address.partition("://")[2])
-    return f'<a href="{escaped(address)}" target="_blank" rel="noopener noreferrer">{label}</a>'
+    return h.a(href=address, target="_blank", rel="noopener noreferrer")[name(address.partition("://")[2])]
 
 
-def sentences(blocks: Iterable[Block]) -> str:
+def sentences(blocks: Iterable[Element]) -> Node:
     """What a command would print."""
-    return "".join(map(_block, blocks))
+    return [_block(block) for block in blocks]
 
 
-def _block(block: Block) -> str:
+def _block(block: Element) -> Node:
     match block:
-        case Heading(pieces):
-            return f'<p class="headline">{_line(pieces)}</p>'
+        case Title(pieces, level):
+            return h.p(class_=["headline", {"minor": level > 1}])[_line(pieces)]
         case Paragraph(pieces):
-            return f"<p>{_line(pieces)}</p>"
+            return h.p[_line(pieces)]
         case Items(items):
-            return f"<ul>{''.join(f'<li>{_line(item)}</li>' for item in items)}</ul>"
-    return f"<pre>{escaped(textwrap.dedent(as_text([block])))}</pre>"
+            return h.ul[[h.li[_line(item)] for item in items]]
+        case Grid(header, rows, right, needs_header):
+            lines = [
+                h.tr[[h.td(class_={"number": n in right})[_piece(cell)] for n, cell in enumerate(row)]] for row in rows
+            ]
+            head = h.thead[h.tr[[h.th[title] for title in header]]] if needs_header else None
+            return h.table(".compact")[head, h.tbody[lines]]
+    return h.pre[textwrap.dedent(as_text([block]))]
 
 
-def _line(pieces: Sequence[Piece]) -> str:
-    return "".join(map(_piece, pieces))
+def _line(pieces: Sequence[Phrase]) -> Node:
+    return [_piece(piece) for piece in pieces]
 
 
-def _piece(piece: Piece) -> str:
+def _piece(piece: Phrase) -> Node:
     match piece:
         case Quoted(text):
-            return f"<code>{name(text)}</code>"
-        case Url(address):
+            return h.code[name(text)]
+        case Hyperlink(address):
             return web_link(address)
     return prose(piece)
 
@@ -82,30 +88,24 @@ def asset(file: str) -> str:
     return (files("pipeline.charts") / "assets" / file).read_text("utf-8")
 
 
-def embedded(content: str) -> str:
+def embedded(content: Node) -> Node:
     """For a notebook, whose colours it takes."""
-    return f'<style>{asset("panels.css")}</style><div class="{ROOT_CLASSES}">{content}</div>'
+    return [h.style[Markup(asset("panels.css"))], h.div(class_=ROOT_CLASSES)[content]]
 
 
-def web_page(title: str, content: str, start: str, may_ask: str = "'none'") -> str:
+def web_page(title: str, content: Node, start: str, may_ask: str = "'none'") -> str:
     """A whole page. `start` is the call into pages.js that brings it to life."""
     script = asset("pages.js") + start
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # The browser itself then refuses any script but ours, and any request but to `may_ask`.
     policy = f"default-src 'none'; connect-src {may_ask}; img-src data:; style-src 'unsafe-inline'; script-src "
     policy += f"'sha256-{digest}'"
-    return f"""<!doctype html>
-<html lang="en" style="color-scheme: light dark">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{escaped(title)}</title>
-</head>
-<body>
-{embedded(content)}
-<script>{script}</script>
-</body>
-</html>
-"""
+    head = h.head[
+        h.meta(charset="utf-8"),
+        h.meta(http_equiv="Content-Security-Policy", content=policy),
+        h.meta(name="viewport", content="width=device-width, initial-scale=1"),
+        h.link(rel="icon", href="data:,"),
+        h.title[title],
+    ]
+    body = h.body[embedded(content), h.script[Markup(script)]]
+    return rendered(h.html(lang="en", style="color-scheme: light dark")[head, body]) + "\n"

@@ -6,13 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING
 
+import htpy as h
+from htpy import Node
+from markupsafe import Markup
+
 from pipeline.charts import markup
 from pipeline.charts.figures import drawing
 from pipeline.charts.figures.model import Figure
 from pipeline.charts.links import Href, Link, nowhere
 from pipeline.charts.queries import Answer
 from pipeline.charts.table import Column, Table
-from pipeline.present.document import Element as Block
+from pipeline.present.document import Element
 from pipeline.store.querying import Record
 
 if TYPE_CHECKING:
@@ -49,7 +53,7 @@ class Panel:
     table: Table | None = None
     _: KW_ONLY
     figures: Sequence[Figure] = ()
-    text: Sequence[Block] = ()
+    text: Sequence[Element] = ()
     has_more: bool = False
 
     @classmethod
@@ -62,7 +66,7 @@ class Panel:
         if_empty: str,
         limit: int | None = None,
         containing: str = "",
-        text: Sequence[Block] = (),
+        text: Sequence[Element] = (),
         draw: Callable[[list[Record]], Figure | list[Figure]] | None = None,
         columns: Sequence[Column] = (),
         link: Callable[[Record], Link] | None = None,
@@ -91,26 +95,29 @@ class Panel:
         )
 
     def html(self, href: Href = nowhere) -> str:
-        parts = [
-            self.title and f"<h3>{markup.name(self.title)}</h3>",
-            self.sql and f"<details class='sql'><summary>SQL</summary><pre>{markup.escaped(self.sql)}</pre></details>",
-            self.caption and f'<p class="caption">{markup.prose(self.caption)}</p>',
-            markup.sentences(self.text),
-            self.note and f'<p class="note">{markup.prose(self.note)}</p>',
-            self._drawing(href),
-            self.table.html(href) if self.table else "",
-        ]
-        return f"<section>{''.join(parts)}</section>"
+        return markup.rendered(self.element(href))
 
-    def _drawing(self, href: Href) -> str:
+    def element(self, href: Href = nowhere) -> Node:
+        return h.section[
+            self.title and h.h3[markup.name(self.title)],
+            self.sql and h.details(".sql")[h.summary["SQL"], h.pre[self.sql]],
+            self.caption and h.p(".caption")[markup.prose(self.caption)],
+            markup.sentences(self.text),
+            self.note and h.p(".note")[markup.prose(self.note)],
+            self._drawing(href),
+            self.table.element(href) if self.table else None,
+        ]
+
+    def _drawing(self, href: Href) -> Node:
         if (given := vars(self)["given_chart"]) is None:
-            return "".join(drawing.html(figure, href) for figure in self.figures)
+            return [drawing.element(figure, href) for figure in self.figures]
         import vl_convert  # Altair's own renderers would fetch Vega from a CDN.
 
-        return f'<div class="scroll">{vl_convert.vegalite_to_svg(given.to_dict(), allowed_base_urls=[])}</div>'
+        # Vega has escaped the texts in its SVG.
+        return h.div(".scroll")[Markup(vl_convert.vegalite_to_svg(given.to_dict(), allowed_base_urls=[]))]
 
     def _repr_html_(self) -> str:
-        return markup.embedded(self.html())
+        return markup.rendered(markup.embedded(self.element()))
 
     def __repr__(self) -> str:
         return f"Panel(title={self.title!r}, caption={self.caption!r}, note={self.note!r})"

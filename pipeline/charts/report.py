@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
+import htpy as h
 from duckdb import DuckDBPyConnection
+from htpy import Node
 
 from pipeline.charts import markup
 from pipeline.charts.filters import Filters, coverage
@@ -15,7 +17,6 @@ from pipeline.charts.panels import api, budget, conclusion, crashes, deaths, err
 from pipeline.charts.panels.timeline import timeline
 from pipeline.charts.panels.words import joined
 from pipeline.present.document import Items
-from pipeline.present.document import Phrase as Piece
 
 _SIGNATURES = 100
 _DETAILED = 10  # Of those, the ones that get their culprits and reports too.
@@ -24,8 +25,8 @@ _SLOWER_SERIES = 3
 
 
 class _Half(NamedTuple):
-    findings: list[list[Piece]]
-    chapters: dict[str, str]
+    findings: list[list[Phrase]]
+    chapters: dict[str, list[Node]]
 
 
 def overview(db: DuckDBPyConnection, filters: Filters) -> str:
@@ -58,10 +59,10 @@ def _failures(db: DuckDBPyConnection, filters: Filters) -> _Half:
         folds.append(_folded(joined(crashes.signature_label(row), row["program"]), panels, anchor=panic))
     calls, recurring = deaths.eval_before_eof(db, filters), errors.top_errors(db, filters, _DETAILED)
     chapters = {
-        "Crashes": _html([top, crashes.crash_trends(db, filters), regressions], href),
-        "Stacks": "".join(folds),
-        "Provider deaths": _html([calls, deaths.failures_by_provider(db, filters)]),
-        "Errors": recurring.html(),
+        "Crashes": _elements([top, crashes.crash_trends(db, filters), regressions], href),
+        "Stacks": folds,
+        "Provider deaths": _elements([calls, deaths.failures_by_provider(db, filters)]),
+        "Errors": _elements([recurring]),
     }
     return _Half([*conclusion.failure_findings(top, regressions, recurring, calls)], chapters)
 
@@ -69,9 +70,9 @@ def _failures(db: DuckDBPyConnection, filters: Filters) -> _Half:
 def _times(db: DuckDBPyConnection, filters: Filters) -> _Half:
     walks, throttling = list(_latency(db, filters)), api.throttling(db, filters)
     chapters = {
-        "Walk latency": _html(walks),
-        "Calls": _html([api.api_time(db, filters), throttling, rpcs.slow_rpcs(db, filters)]),
-        "Series": _html(_series(db, filters)),
+        "Walk latency": _elements(walks),
+        "Calls": _elements([api.api_time(db, filters), throttling, rpcs.slow_rpcs(db, filters)]),
+        "Series": _elements(_series(db, filters)),
     }
     return _Half([*conclusion.time_findings(walks[0], throttling)], chapters)
 
@@ -115,31 +116,28 @@ def one_run(db: DuckDBPyConnection, run_id: str) -> str:
     line_no = next((row["line_no"] for row in (*died.rows, *failed.rows)), summary.rows[0]["last_line"])
     crash = [died] * bool(died.rows) + ([run.in_flight(db, run_id)] if summary.rows[0]["outcome"] == "crash" else [])
     chapters = {
-        "What crashed": _html(crash) + "".join(dumps),
-        "Errors": failed.html() if failed.rows else "",
-        "Time": _html([budget.time_budget(db, run_id), walks]) + "".join(timelines),
-        "API calls": _html([calls, api.throttling(db, run=run_id)]) if calls.rows else "",
-        "Plugins": run.run_plugins(db, run_id).html(),
-        "Log": log.log_lines(db, run_id, line_no, before=20, after=30).html(),
+        "What crashed": _elements(crash) + dumps,
+        "Errors": _elements([failed]) if failed.rows else [],
+        "Time": _elements([budget.time_budget(db, run_id), walks]) + timelines,
+        "API calls": _elements([calls, api.throttling(db, run=run_id)]) if calls.rows else [],
+        "Plugins": _elements([run.run_plugins(db, run_id)]),
+        "Log": _elements([log.log_lines(db, run_id, line_no, before=20, after=30)]),
     }
     lead = [conclusion.conclusion(db, run_id), replace(summary, title="", sql=""), *conclusion.caveats(db)]
     return _page(summary.title, lead, chapters)
 
 
-def _html(panels: Iterable[Panel], href: Href = nowhere) -> str:
-    return "\n".join(panel.html(href) for panel in panels)
+def _elements(panels: Iterable[Panel], href: Href = nowhere) -> list[Node]:
+    return [panel.element(href) for panel in panels]
 
 
-def _folded(summary: str, panels: list[Panel], is_open: bool = False, anchor: str = "") -> str:
-    attributes = " open" * is_open + (anchor and f' id="{markup.escaped(anchor)}"')
-    return f'<details class="fold"{attributes}><summary>{markup.name(summary)}</summary>{_html(panels)}</details>'
+def _folded(summary: str, panels: list[Panel], is_open: bool = False, anchor: str | None = None) -> Node:
+    return h.details(".fold", open=is_open, id=anchor)[h.summary[markup.name(summary)], _elements(panels)]
 
 
-def _page(title: str, lead: list[Panel], chapters: Mapping[str, str]) -> str:
+def _page(title: str, lead: list[Panel], chapters: Mapping[str, list[Node]]) -> str:
     """An empty chapter is left out."""
-    filled = [(f"chapter-{n}", name, text) for n, (name, text) in enumerate(chapters.items()) if text]
-    links = "".join(markup.anchor(name, f"#{anchor}") for anchor, name, _ in filled)
-    body = "\n".join(f'<h2 id="{anchor}">{name}</h2>\n{text}' for anchor, name, text in filled)
-    return markup.web_page(
-        title, f"<h1>{markup.escaped(title)}</h1>{_html(lead)}<nav>{links}</nav>{body}", "startReport();"
-    )
+    filled = [(f"chapter-{n}", name, content) for n, (name, content) in enumerate(chapters.items()) if content]
+    menu = h.nav[[markup.anchor(name, f"#{anchor}") for anchor, name, _ in filled]]
+    body = [[h.h2(id=anchor)[name], content] for anchor, name, content in filled]
+    return markup.web_page(title, [h.h1[title], _elements(lead), menu, body], "startReport();")

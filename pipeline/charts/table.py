@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import htpy as h
+from htpy import Node
+
 from pipeline.charts import markup
-from pipeline.charts.links import Href, Link
+from pipeline.charts.links import LINE_ANCHOR, Href, Link
 from pipeline.present.text import shortened
 from pipeline.store.querying import Record
 
@@ -24,14 +27,15 @@ class Column:
         value = row[self.value] if isinstance(self.value, str) else self.value(row)
         return None if value is None else str(value)
 
-    def cell(self, row: Record, address: str | None) -> str:
+    def cell(self, row: Record, address: str | None) -> Node:
         text = self.text(row)
-        spell = {"link": markup.web_link, "code": markup.name, "text": markup.name}.get(self.style, markup.escaped)
-        content = self.missing if text is None else spell(shortened(text, _LONGEST_CELL))
-        classes = self.style + " missing" * (text is None)
-        return (
-            f'<td class="{classes}" data-label="{markup.escaped(self.header)}">{markup.anchor(content, address)}</td>'
-        )
+        content: Node = self.missing
+        if text is not None:
+            spell = {"link": markup.web_link, "code": markup.name, "text": markup.name}.get(self.style)
+            text = shortened(text, _LONGEST_CELL)
+            content = spell(text) if spell else text
+        cell = h.td(class_=[self.style, {"missing": text is None}], data_label=self.header)
+        return cell[markup.anchor(content, address)]
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,15 @@ class Table:
     link: Callable[[Record], Link] | None = None
     is_marked: Callable[[Record], bool] | None = None
 
-    def html(self, href: Href) -> str:
+    def element(self, href: Href) -> Node:
         """A column that is blank in every row is left out."""
         columns = [one for one in self.columns if one.missing or any(one.text(row) for row in self.rows)]
-        head = "".join(f'<th class="{column.style}">{markup.escaped(column.header)}</th>' for column in columns)
-        body = "".join(self._row(row, columns, href) for row in self.rows)
-        return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+        head = h.thead[h.tr[[h.th(class_=column.style)[column.header] for column in columns]]]
+        return h.div(".scroll")[h.table[head, h.tbody[[self._row(row, columns, href) for row in self.rows]]]]
 
-    def _row(self, row: Record, columns: list[Column], href: Href) -> str:
+    def _row(self, row: Record, columns: list[Column], href: Href) -> Node:
         address = href(self.link(row)) if self.link else None
-        classes = ["leads"] * bool(address) + ["marked"] * bool(self.is_marked and self.is_marked(row))
-        cells = "".join(column.cell(row, None if n else address) for n, column in enumerate(columns))
-        return f'<tr class="{" ".join(classes)}">{cells}</tr>'
+        is_marked = bool(self.is_marked and self.is_marked(row))
+        is_linked_line = is_marked and columns[-1].style == "log"
+        line = h.tr(class_={"leads": bool(address), "marked": is_marked}, id=LINE_ANCHOR if is_linked_line else None)
+        return line[[column.cell(row, None if n else address) for n, column in enumerate(columns)]]

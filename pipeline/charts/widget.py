@@ -39,7 +39,7 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
         self._close_earlier_ones()
 
     def _show(self, address: str) -> None:
-        self._page.value = markup.embedded(self._live.draw(address)[1])
+        self._page.value = markup.rendered(markup.embedded(self._live.draw(address)[1]))
 
     def _start_remote(self) -> None:
         if self._remote:

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import htpy as h
 from duckdb import DuckDBPyConnection
+from htpy import Node
 
 from pipeline.charts import markup
 from pipeline.charts.boards import crashes, latency, runs
@@ -32,7 +34,7 @@ _SECTIONS = [
 ]
 
 
-def draw(db: DuckDBPyConnection, address: str, *, is_served: bool) -> tuple[str, str]:
+def draw(db: DuckDBPyConnection, address: str, *, is_served: bool) -> tuple[str, Node]:
     """The title and the HTML of the page at an address."""
     page = Page(db, address)
     for caveat in caveats(db):
@@ -44,10 +46,10 @@ def draw(db: DuckDBPyConnection, address: str, *, is_served: bool) -> tuple[str,
         with page.reporting_failure():
             section.boards[page.board](page)
     section = section or _SECTIONS[0]
-    menu = page.tabs_html({one.title: Link(next(iter(one.boards))) for one in _SECTIONS}, section.title)
+    menu = page.navigation({one.title: Link(next(iter(one.boards))) for one in _SECTIONS}, section.title)
     if is_served:
         books = {"Edit in JupyterLab": section.notebook, "SQL cookbook": "4-sql-cookbook.ipynb"}
-        aside = "".join(markup.anchor(label, f"/lab/tree/{book}") for label, book in books.items())
+        aside = [markup.anchor(label, f"/lab/tree/{book}") for label, book in books.items()]
     else:
-        aside = '<button class="back">Back</button>'
-    return page.title or section.title, f"<header>{menu}<aside>{aside}</aside></header>{page.html()}"
+        aside = [h.button(".back")["Back"]]
+    return page.title or section.title, [h.header[menu, h.aside[aside]], page.element()]

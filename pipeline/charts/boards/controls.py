@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.charts.markup import escaped
+import htpy as h
+from htpy import Node
 
 
 @dataclass(frozen=True)
@@ -14,14 +15,14 @@ class Menu:
     options: Mapping[str, str]  # Each value's label.
     default: str = ""
 
-    def html(self, chosen: str) -> str:
+    def element(self, chosen: str) -> Node:
         """A choice that only the address makes is offered too, so that the menu never hides what holds."""
         chosen = chosen or self.default
-        options = "".join(
-            f'<option value="{escaped(value)}"{" selected" * (value == chosen)}>{escaped(label)}</option>'
+        options = [
+            h.option(value=value, selected=value == chosen)[label]
             for value, label in {**self.options, chosen: self.options.get(chosen, chosen)}.items()
-        )
-        return f'<label>{self.label} <select name="{self.name}" aria-label="{self.label}">{options}</select></label>'
+        ]
+        return h.label[self.label, " ", h.select(name=self.name, aria_label=self.label)[options]]
 
 
 def any_of(label: str, name: str, values: Iterable[str] | None) -> Menu:
@@ -36,16 +37,13 @@ class Box:
     hint: str = ""
     suggestions: Sequence[str] = ()
 
-    def html(self, typed: str) -> str:
+    def element(self, typed: str) -> Node:
         # A year that is half typed is below the minimum, and so is not sent.
-        extra = {"date": 'min="1970-01-01" max="9999-12-31"', "number": 'min="1"'}.get(self.kind, "")
-        suggested = "".join(f'<option value="{escaped(value)}">' for value in self.suggestions)
-        if suggested:
-            extra, suggested = f'list="list-{self.name}"', f'<datalist id="list-{self.name}">{suggested}</datalist>'
-        box = (
-            f'<input type="{self.kind}" name="{self.name}" value="{escaped(typed)}" placeholder="{self.hint}" {extra}>'
-        )
-        return f"<label>{self.label} {box}</label>{suggested}"
+        limits = {"date": {"min": "1970-01-01", "max": "9999-12-31"}, "number": {"min": "1"}}.get(self.kind, {})
+        list_id = f"list-{self.name}" if self.suggestions else None
+        box = h.input(limits, type=self.kind, name=self.name, value=typed, placeholder=self.hint, list=list_id)
+        suggested = list_id and h.datalist(id=list_id)[[h.option(value=value) for value in self.suggestions]]
+        return [h.label[self.label, " ", box], suggested]
 
 
 Control = Menu | Box

@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import htpy as h
 from duckdb import DuckDBPyConnection
+from htpy import Node
 
 from pipeline.charts import markup
 from pipeline.charts.boards import controls
@@ -30,7 +32,8 @@ class Page:
         parts = urlsplit(address)
         self.board = parts.path.removeprefix(ROOT)
         self._choices = dict(parse_qsl(parts.query, keep_blank_values=True))
-        self._parts: list[str] = []
+        self._parts: list[Node] = []
+        self._has_titled_panel = False
 
     def text(self, name: str) -> str:
         return self._choices.get(name, "").strip()
@@ -62,7 +65,8 @@ class Page:
         return Link(self.board, self._choices | changes, anchor)
 
     def add(self, panel: Panel, anchor: str = "") -> None:
-        self._parts.append(f'<div id="{anchor}">{panel.html(self.href)}</div>' if anchor else panel.html(self.href))
+        self._parts.append(h.div(id=anchor or None)[panel.element(self.href)])
+        self._has_titled_panel |= bool(panel.title)
 
     def show(self, chart: Callable[..., Panel], *values: Any, limit: int | None = None, **named: Any) -> Panel:
         """Adds a chart's panel, or why there is none. With a limit, it offers the rows beyond."""
@@ -87,31 +91,30 @@ class Page:
             self.add(Panel(title, note=f"This could not be drawn. {type(error).__name__}: {error}"))
 
     def offer(self, links: Mapping[str, Link]) -> None:
-        self._parts.append(f'<p class="offers">{self._anchors(links)}</p>')
+        self._parts.append(h.p(".offers")[self._anchors(links)])
 
-    def _anchors(self, links: Mapping[str, Link]) -> str:
-        return "".join(markup.anchor(label, self.href(link)) for label, link in links.items())
+    def _anchors(self, links: Mapping[str, Link]) -> Node:
+        return [markup.anchor(label, self.href(link)) for label, link in links.items()]
 
-    def tabs_html(self, links: Mapping[str, Link], current: str) -> str:
-        return "<nav>{}</nav>".format(
-            "".join(
-                f'<a href="{markup.escaped(self.href(link))}"{" aria-current=page" * (label == current)}>{label}</a>'
+    def navigation(self, links: Mapping[str, Link], current: str) -> Node:
+        return h.nav[
+            [
+                h.a(href=self.href(link), aria_current=label == current and "page")[label]
                 for label, link in links.items()
-            )
-        )
+            ]
+        ]
 
     def tabs(self, links: Mapping[str, Link], current: str) -> None:
-        self._parts.append(f'<div id="tabs">{self.tabs_html(links, current)}</div>')
+        self._parts.append(h.div("#tabs")[self.navigation(links, current)])
 
     def controls(
         self, *fields: Control, resetting: tuple[str, ...] = (), offers: Mapping[str, Link] | None = None
     ) -> None:
         """A change to a field opens this page again with it, and without the choices in `resetting`."""
         anchor = f"controls-{fields[0].name}"
-        is_far_down = any("<h3>" in part for part in self._parts)
-        target = self.href(self.here(anchor * is_far_down, **dict.fromkeys(resetting)))
-        inputs = "".join(field.html(self.text(field.name)) for field in fields) + self._anchors(offers or {})
-        self._parts.append(f'<form id="{anchor}" data-target="{markup.escaped(target)}">{inputs}</form>')
+        target = self.href(self.here(anchor * self._has_titled_panel, **dict.fromkeys(resetting)))
+        inputs = [field.element(self.text(field.name)) for field in fields]
+        self._parts.append(h.form(id=anchor, data_target=target)[inputs, self._anchors(offers or {})])
 
     def filter_bar(self) -> bool:
         """Returns whether the filters leave any runs."""
@@ -130,5 +133,5 @@ class Page:
         self.controls(*useful, controls.Box("From", "since", "date"), controls.Box("To", "until", "date"))
         return bool(self.show(coverage, self.filters).rows)
 
-    def html(self) -> str:
-        return f"<main>{''.join(self._parts)}</main>"
+    def element(self) -> Node:
+        return h.main[self._parts]

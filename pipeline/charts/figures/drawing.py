@@ -1,92 +1,80 @@
 """Draws a figure with no script. Labels are ordinary text, which wraps, and marks are placed by percentages."""
 
-from collections.abc import Iterator
+import htpy as h
+from htpy import Element, Node
 
 from pipeline.charts import markup
 from pipeline.charts.figures.axes import Axis
 from pipeline.charts.figures.model import Figure, Mark, Row
 from pipeline.charts.links import Href
-from pipeline.charts.markup import escaped
+
+_LINE = h.div(".line")
 
 
-def html(figure: Figure, href: Href) -> str:
-    legend = "".join(
-        f'<span><i style="background:{colour}"></i>{escaped(series)}</span>' for series, colour in figure.legend.items()
-    )
-    parts = [legend and f'<div class="legend">{legend}</div>']
+def element(figure: Figure, href: Href) -> Node:
+    parts: list[Node] = []
+    if legend := [h.span[h.i(style=f"background:{colour}"), series] for series, colour in figure.legend.items()]:
+        parts.append(h.div(".legend")[legend])
     if figure.moments:
         moment, words = min(figure.moments.items())
         share = figure.axes[0].share(moment)
         side = f"margin-left:{share:.1%}" if share < 0.5 else f"margin-right:{1 - share:.1%};text-align:right"
-        parts.append(_line("", f'<b class="moment" style="{side}">{escaped(words)}</b>'))
+        parts.append(_line("", h.b(".moment", style=side)[words]))
     if figure.upright:
         parts.append(_plot(figure, figure.upright, href))
     else:
         parts += [_row(figure, row, href) for row in figure.rows]
-    parts.append(_line("", "".join(map(_scale, figure.axes))))
-    return f'<figure class="{"plot" if figure.upright else "rows"}">{"".join(parts)}</figure>'
+    parts.append(_line("", [_scale(axis) for axis in figure.axes]))
+    return h.figure(class_="plot" if figure.upright else "rows")[parts]
 
 
-def _line(label: str, tracks: str, remark: str = "", attributes: str = 'class="line"') -> str:
-    cells = f'<div class="label">{label}</div><div class="tracks">{tracks}</div><div class="remark">{remark}</div>'
-    return f"<div {attributes}>{cells}</div>"
+def _line(label: Node, tracks: Node, remark: str = "", frame: Element = _LINE) -> Node:
+    return frame[h.div(".label")[label], h.div(".tracks")[tracks], h.div(".remark")[remark]]
 
 
-def _row(figure: Figure, row: Row, href: Href) -> str:
+def _row(figure: Figure, row: Row, href: Href) -> Node:
     address = href(row.link) if row.link else None
-    tracks = "".join(
-        _track(figure, axis, "".join(_mark(figure, mark, "50%") for mark in row.marks if mark.axis == n))
+    tracks = [
+        _track(figure, axis, [_mark(figure, mark, "50%") for mark in row.marks if mark.axis == n])
         for n, axis in enumerate(figure.axes)
-    )
-    attributes = f'class="line{" leads" * bool(address)}" title="{escaped(row.tip)}"'
-    return _line(markup.anchor(markup.name(row.label), address), tracks, escaped(row.remark), attributes)
+    ]
+    frame = h.div(class_=["line", {"leads": bool(address)}], title=row.tip)
+    return _line(markup.anchor(markup.name(row.label), address), tracks, row.remark, frame)
 
 
-def _plot(figure: Figure, upright: Axis, href: Href) -> str:
+def _plot(figure: Figure, upright: Axis, href: Href) -> Node:
     def down(value: float) -> str:
         return f"{1 - upright.share(value):.2%}"
 
-    def drawn() -> Iterator[str]:
-        for tick in upright.ticks:
-            yield f'<line class="grid" x2="100%" y1="{down(tick)}" y2="{down(tick)}"/>'
-        for row in figure.rows:
-            marks = "".join(_mark(figure, mark, down(row.height)) for mark in row.marks)
-            yield markup.anchor(
-                f"<g><title>{escaped(row.tip)}</title>{marks}</g>", href(row.link) if row.link else None
-            )
-
-    ticks = "".join(f'<span style="top:{down(tick)}">{escaped(text)}</span>' for tick, text in upright.ticks.items())
-    return _line(
-        f"<em>{escaped(upright.title)}</em>{ticks}",
-        _track(figure, figure.axes[0], "".join(drawn())),
-        "",
-        'class="line area"',
-    )
+    drawn: list[Node] = [h.line(".grid", x2="100%", y1=down(tick), y2=down(tick)) for tick in upright.ticks]
+    for row in figure.rows:
+        marks = [_mark(figure, mark, down(row.height)) for mark in row.marks]
+        drawn.append(markup.anchor(h.g[h.title[row.tip], marks], href(row.link) if row.link else None))
+    ticks = [h.span(style=f"top:{down(tick)}")[text] for tick, text in upright.ticks.items()]
+    return _line([h.em[upright.title], ticks], _track(figure, figure.axes[0], drawn), frame=h.div(".line.area"))
 
 
-def _track(figure: Figure, axis: Axis, marks: str) -> str:
-    def across(kind: str, value: float) -> str:
-        return f'<line class="{kind}" x1="{axis.share(value):.2%}" x2="{axis.share(value):.2%}" y2="100%"/>'
+def _track(figure: Figure, axis: Axis, marks: Node) -> Node:
+    def across(kind: str, value: float) -> Node:
+        x = f"{axis.share(value):.2%}"
+        return h.line(class_=kind, x1=x, x2=x, y2="100%")
 
-    grid = "".join(across("grid", tick) for tick in axis.ticks)
-    moments = "".join(across("moment", moment) for moment in figure.moments)
-    return f'<div class="track"><svg>{grid}{marks}{moments}</svg></div>'
+    grid = [across("grid", tick) for tick in axis.ticks]
+    return h.div(".track")[h.svg[grid, marks, [across("moment", moment) for moment in figure.moments]]]
 
 
-def _mark(figure: Figure, mark: Mark, y: str) -> str:
+def _mark(figure: Figure, mark: Mark, y: str) -> Node:
     axis, colour = figure.axes[mark.axis], figure.palette[mark.series]
     x = f"{axis.share(mark.start):.2%}"
-    tip = mark.tip and f"<title>{escaped(mark.tip)}</title>"
+    tip = mark.tip and h.title[mark.tip]
     if mark.end is not None:
-        place = f'x1="{x}" x2="{axis.share(mark.end):.2%}" y1="{y}" y2="{y}"'
-        return f'<line class="bar" {place} stroke="{colour}" stroke-width="{mark.size:g}">{tip}</line>'
+        end = f"{axis.share(mark.end):.2%}"
+        return h.line(".bar", x1=x, x2=end, y1=y, y2=y, stroke=colour, stroke_width=f"{mark.size:g}")[tip]
     if mark.sign:
-        return f'<text x="{x}" y="{y}" fill="{colour}">{tip}{mark.sign}</text>'
-    return f'<circle cx="{x}" cy="{y}" r="{mark.size / 2:g}" fill="{colour}">{tip}</circle>'
+        return h.text(x=x, y=y, fill=colour)[tip, mark.sign]
+    return h.circle(cx=x, cy=y, r=f"{mark.size / 2:g}", fill=colour)[tip]
 
 
-def _scale(axis: Axis) -> str:
-    ticks = "".join(
-        f'<span style="left:{axis.share(tick):.2%}">{escaped(text)}</span>' for tick, text in axis.ticks.items()
-    )
-    return f'<div class="scale">{ticks}{escaped(axis.title)}</div>'
+def _scale(axis: Axis) -> Node:
+    ticks = [h.span(style=f"left:{axis.share(tick):.2%}")[text] for tick, text in axis.ticks.items()]
+    return h.div(".scale")[ticks, axis.title]

@@ -13,10 +13,7 @@ from pipeline.charts.panels.crashes import signature_label
 from pipeline.charts.panels.deaths import fatal_call
 from pipeline.charts.panels.words import spent
 from pipeline.charts.queries import ask
-from pipeline.present.document import Element as Block
 from pipeline.present.document import Paragraph, Quoted, Verbatim
-from pipeline.present.document import Phrase as Piece
-from pipeline.present.document import Title as Heading
 from pipeline.present.masking_notice import NOTICE
 from pipeline.present.profile import opening
 from pipeline.present.text import counted, shortened
@@ -41,16 +38,16 @@ def conclusion(db: DuckDBPyConnection, run_id: str) -> Panel:
     return Panel("", text=[*_failure(db, run_id), *opening.opening(timings.gather(Run(db, run_id)))])
 
 
-def _failure(db: DuckDBPyConnection, run_id: str) -> Iterator[Block]:
+def _failure(db: DuckDBPyConnection, run_id: str) -> Iterator[Element]:
     (run,) = ask(db, "run_failure", run_id=run_id).rows
     if run["outcome"] == "crash" or run["message"]:
         yield from headlines.opening(db, run_id)
         if run["message"]:
             yield _quoted(run["message"])
     elif run["summary"]:
-        yield Heading(["The run was interrupted" if run["outcome"] == "interrupted" else "The run reported an error"])
+        yield Title(["The run was interrupted" if run["outcome"] == "interrupted" else "The run reported an error"])
         yield _quoted("\n".join(filter(None, [run["summary"], run["detail"]])))
-        subject: list[Piece] = [", for ", Quoted(run["address"])] if run["address"] else []
+        subject: list[Phrase] = [", for ", Quoted(run["address"])] if run["address"] else []
         blame = " It says that this is a bug in the provider." if run["is_provider_bug"] else ""
         others = f" It is the first of {run['errors']:,} errors." if run["errors"] > 1 else ""
         yield Paragraph([f"At line {run['line_no']}", *subject, f".{blame}{others}"])
@@ -60,7 +57,7 @@ def _quoted(text: str) -> Verbatim:
     return Verbatim(shortened(text, _LONGEST_QUOTE).splitlines())
 
 
-def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: Panel) -> Iterator[list[Piece]]:
+def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: Panel) -> Iterator[list[Phrase]]:
     """The first row of each of these panels, in a sentence."""
     for row in regressions.rows[:1]:
         release, fix = Quoted(f"{row['program']} {row['program_version']}"), Quoted(row["fixed_in"])
@@ -75,9 +72,9 @@ def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: 
         yield [f"Of {total}, {row['failures']:,} came in ", Quoted(fatal_call(row)), "."]
 
 
-def time_findings(types: Panel, throttling: Panel) -> Iterator[list[Piece]]:
+def time_findings(types: Panel, throttling: Panel) -> Iterator[list[Phrase]]:
     for row in types.rows[:1]:
-        slowest: list[Piece] = [
+        slowest: list[Phrase] = [
             f"The slowest resource type in {row['walk']} walks is ",
             Quoted(row["resource_type"] or "unknown"),
         ]
