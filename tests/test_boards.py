@@ -11,6 +11,8 @@ import pipeline
 SLOW_APPLY = "terraform-1.15.5-slow-apply.log"
 MODULES = "1.9.8-modules.log"
 CONSOLE_PANIC = "terraform-0.13.7-provider-panic-console.txt"
+CORE_PANIC = "opentofu-1.11.5-core-panic-in-walk.log"
+PLANS = ("terraform-1.15.5-plain.log", "terraform-1.15.5-colour.log", "terraform-0.11.14-colour.log")
 
 
 def _plan(day, seconds):
@@ -29,7 +31,7 @@ def _plan(day, seconds):
 def server(tmp_path_factory):
     home = tmp_path_factory.mktemp("boards")
     trace = log_text(CONSOLE_PANIC)
-    logs = {MODULES: log_text(MODULES)}
+    logs = {name: log_text(name) for name in (MODULES, CORE_PANIC, *PLANS)}
     logs |= {f"cut-{n}.txt": trace[: trace.index("helper/schema.(*Resource)")] + "\n" * n for n in range(1, 9)}
     logs |= {f"other-{n}.txt": trace.replace("generateRandomBytes", f"makeSecret{chr(97 + n)}") for n in range(24)}
     pipeline.ingest([SAMPLES, write_logs(home / "logs", logs)], store=home / "store", jobs=1)
@@ -57,7 +59,7 @@ def test_every_kind_of_page_draws_and_can_be_reached_from_the_first(server):
             assert not any("`" in words.text for words in page.select("p")), address
             waiting += [link["href"] for link in page.select("a[href^='/etl/']")]
     boards = {"crashes", "signature", "deaths", "death", "resources", "type", "calls", "rpc", "runs", "run"}
-    boards |= {"series", "one-series", "errors", "error", "operation"}
+    boards |= {"series", "one-series", "errors", "error", "operation", "changes", "warning"}
     assert {kind[0].removeprefix("/etl/") for kind in seen} >= boards
 
 
@@ -88,7 +90,7 @@ def test_a_death_leads_to_its_line(server):
 
 def test_filters_go_along_and_a_version_of_another_tool_is_dropped(server):
     page = server.follow(server.page("/etl/crashes?tool=opentofu&release=terraform+1.5.7"), "Runs", "header")
-    assert cells(page, "", "Command") == ["opentofu 1.11.5 apply"]
+    assert cells(page, "", "Command") == ["opentofu 1.11.5 apply"] * 2
     assert [option.text for option in page.select("[name=release] option")] == ["all", "opentofu 1.11.5"]
     assert "No run matches until 2001-01-01" in server.page("/etl/resources?until=2001-01-01").text
 
@@ -195,7 +197,62 @@ def test_a_resource_has_its_api_calls_and_their_whole_records(server):
     assert any(text.startswith("  | <") for text in cells(page, "", "Text"))
 
 
+@pytest.mark.parametrize("name", PLANS)
+def test_a_resources_log_has_its_whole_diff_and_no_other(server, name):
+    query = "select address from changes join run_overview using (run_id) where ends_with(path, ?) and address like ?"
+    ((address,),) = ask(server.store, f"{query} and action = 'replace'", name, "random_id.%")
+    lines = cells(run_page(server, name, f"&tab=log&resource={address}"), "", "Text")
+    (heading,) = (n for n, line in enumerate(lines) if "must be replaced" in line or "new resource required" in line)
+    assert address in lines[heading]
+    assert any("byte_length" in line and "forces" in line for line in lines[heading:])
+    assert not any("random_pet" in line or "null_resource" in line for line in lines)
+
+
+def test_a_destroyed_resource_leads_to_its_history_and_its_diff(server):
+    listed = server.page("/etl/changes?find=ingest&provider=random")
+    assert set(cells(listed, "#destructive_changes", "Why")) == {"it is not in the configuration"}
+    history = server.follow(listed, "random_pet.ingest")
+    ((count,),) = ask(server.store, "select count(*) from changes where address = 'random_pet.ingest'")
+    assert len(cells(history, "#resource_history", "Action")) == count
+    assert "will be destroyed" in server.follow(history, "ingest", "table").select_one(".marked .log").text
+    assert "local_file.web" in cells(server.page("/etl/changes"), "#drifted_resources", "Resource")
+
+
+def test_a_console_plan_opens_with_its_account_and_its_changes(server):
+    page = run_page(server, PLANS[0])
+    assert page.select_one(".headline").text.startswith("Plan: 9 to add, 2 to change, 7 to destroy")
+    assert cells(page, "#run_changes", "Action").count("replace") == 4
+    assert page.select(".note") == []
+    assert "no longer be managed" in server.follow(page, "warnings", "#tabs").select_one("#run_warnings").text
+
+
+def test_a_warning_leads_to_its_line(server):
+    runs = server.follow(server.page("/etl/errors?find=no+longer+managed"), "no longer be managed", "#top_warnings")
+    assert "Warning" in server.follow(runs, "-r", "table").select_one(".marked .log").text
+
+
+def test_errors_are_narrowed_by_category_and_each_has_its_id(server):
+    query = "select signature, example_id from error_signatures where category is null"
+    expected = dict(ask(server.store, query))
+    page = server.page("/etl/errors?category=uncategorised")
+    assert set(cells(page, "#top_errors", "Signature")) == set(expected) != set()
+    assert cells(server.page("/etl/errors?category=quota"), "", "Signature") == []
+    known = server.follow(page, min(expected), "table")
+    assert cells(known, "#known_error", "Id") == [expected[min(expected)]]
+
+
+def test_the_culprit_of_a_core_panic_leads_to_the_panic(server):
+    query = "select panic_id, line_no from panics join run_overview using (run_id) where ends_with(path, ?)"
+    ((panic, line_no),) = ask(server.store, query, CORE_PANIC)
+    log = server.follow(server.page(f"/etl/signature?panic={panic}"), "", "#culprits .marked")
+    assert cells(log, "#line", "Line") == [str(line_no)]
+    assert any("goroutine" in line for line in cells(log, "", "Text"))
+
+
 def test_a_wrong_address_says_so(server):
     assert "no such page" in server.page("/etl/nowhere").text
     assert "No run has an id" in server.page("/etl/run?run=zzz").text
-    assert "could not be drawn" in server.page("/etl/runs?since=yesterday").text
+    page = server.page("/etl/runs?since=yesterday")
+    assert "“yesterday” is not a date" in page.text
+    assert "ValueError" not in page.text
+    assert cells(page, "", "Run")

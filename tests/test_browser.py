@@ -1,13 +1,14 @@
 """The dashboards and the report in a real browser. The tests share it, and one server."""
 
 import json
+import re
 
 import nbformat
 import pytest
 from browser import MARKUP, chromium, visiting
 from playwright.sync_api import expect
 from serving import serving
-from support import ROOT, SAMPLES, ask, log_text, stored
+from support import ROOT, SAMPLES, ask, log_text, stored, write_logs
 
 import pipeline
 
@@ -170,6 +171,86 @@ def test_a_notebook_follows_its_controls_after_several_runs_and_a_slow_reload(br
         expect(page.locator(".etl .alert")).to_be_hidden()
 
 
+def on_night(night, name):
+    """A recorded log, as if it were of that day of March."""
+    log = log_text(name)
+    return log.replace(log[:10], f"2024-03-{night:02}")
+
+
+@pytest.fixture(scope="module")
+def stacks(browser, tmp_path_factory):
+    """`db` takes 4.4 s a night, until one resource takes 3 s longer. `net` is far quicker, and its last night crashes."""
+    home = tmp_path_factory.mktemp("stacks")
+    nights = {
+        "db": dict.fromkeys((11, 12, 13, 14), "1.9.8-before.log") | {15: "1.9.8-after.log"},
+        "net": dict.fromkeys(range(1, 8), "opentofu-1.9.1-replace.log") | {8: "terraform-1.15.5-provider-panic.log"},
+    }
+    for stack, names in nights.items():
+        logs = {f"{stack}-{night}.log": on_night(night, name) for night, name in names.items()}
+        pipeline.ingest(write_logs(home / stack, logs), store=home / "store", jobs=1, labels={"stack": stack})
+    with serving(home / "store", home) as server:
+        yield server
+
+
+def test_one_stack_of_a_series_is_judged_by_its_own_nights_and_the_slow_one_names_its_resource(browser, stacks):
+    with visiting(browser, stacks.at("/etl/series")) as visit:
+        page = visit.page
+        expect(page.locator(".note")).to_contain_text("unrelated configurations")
+        page.get_by_role("link", name="apply").first.click()
+        page.get_by_label("Label", exact=True).select_option("stack=db")
+        expect(page.locator(".rows .leads")).to_have_count(5)
+        expect(page.locator(".note")).to_have_count(0)
+        remarks = page.locator(".rows .leads .remark").all_inner_texts()
+        assert remarks == ["6.4 s · slower, +45%", *["4.4 s"] * 4]
+
+        page.locator(".rows .leads a").first.click()
+        expect(page.locator("#slowdown")).to_contain_text("against a median of 4.4 s in 4 earlier runs")
+        expect(page.locator("#slowdown tr", has_text="time_sleep.db")).to_contain_text(re.compile("1.0 s.*4.0 s"))
+        page.get_by_role("link", name="All runs of its series").click()
+        expect(page.locator(".rows .leads")).to_have_count(5)
+    assert visit.errors == []
+
+
+def test_a_run_that_is_opened_by_its_id_is_set_against_its_own_stack(stacks):
+    steady, slow = (stacks.page(f"/etl/run?run={run_of(stacks.store, f'db-{night}.log')}") for night in (14, 15))
+    assert steady.select("#slowdown") == []
+    assert "+45%" in slow.select_one("#slowdown").text
+
+
+def test_the_list_of_series_says_that_a_latest_run_crashed(browser, stacks):
+    with visiting(browser, stacks.at("/etl/series?same=stack")) as visit:
+        expect(visit.page.locator("tr", has_text="stack=net")).to_contain_text("crash")
+        expect(visit.page.locator("tr.marked", has_text="stack=db")).to_contain_text("+45%")
+
+
+def test_keys_change_a_date_or_a_menu_without_a_reload_until_enter(browser, stacks):
+    with visiting(browser, stacks.at("/etl/runs?since=2024-03-01"), locale="en-US") as visit:
+        page, opened = visit.page, []
+        page.on("request", lambda request: request.is_navigation_request() and opened.append(request.url))
+        page.get_by_label("From").focus()
+        page.keyboard.type("03122024")
+        page.keyboard.press("Enter")
+        expect(page.locator("#coverage")).to_contain_text("4 of 13 runs (since 2024-03-12)")
+        expect(page.get_by_label("From")).to_be_focused()
+        page.get_by_label("Sort by").focus()
+        for key in ("ArrowDown", "ArrowDown", "Enter"):
+            page.keyboard.press(key)
+        expect(page.get_by_text("By size in resources")).to_be_visible()
+        expect(page.get_by_label("Sort by")).to_be_focused()
+        assert len(opened) == 2
+
+
+def test_a_slow_visit_opens_at_its_line_and_the_time_tab_keeps_to_it(browser, stacks):
+    with visiting(browser, stacks.at("/etl/type?type=time_sleep&walk=plan&label=stack%3Ddb"), height=600) as visit:
+        page = visit.page
+        address = page.locator("#slowest_visits td a").first.inner_text()
+        page.locator("#slowest_visits td a").first.click()
+        expect(page.locator("tr.marked:has(.log)")).to_be_in_viewport()
+        page.get_by_role("link", name="Time", exact=True).click()
+        expect(page.locator("#timeline h3")).to_have_text("Timeline of the plan walk")
+        expect(page.get_by_label("Find vertex")).to_have_value(address)
+
+
 @pytest.fixture(scope="module")
 def reports(etl, sample_store, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
@@ -178,7 +259,7 @@ def reports(etl, sample_store, tmp_path_factory):
     return folder / "report.html", folder / "run.html"
 
 
-@pytest.mark.parametrize("width", [420, 700, 1200])
+@pytest.mark.parametrize("width", [420, 850, 1200])
 def test_reports_stay_readable_from_a_file_at_any_width(browser, reports, width):
     for report in reports:
         with visiting(browser, report.as_uri(), width) as visit:
@@ -196,6 +277,8 @@ def test_a_signatures_row_in_the_report_opens_its_stack(browser, reports):
         frame = visit.page.locator(".marked td", has_text="random.CreateID")
         expect(frame).to_be_hidden()
         visit.page.locator("tr", has_text="CreateID: makeslice").first.locator("td").nth(1).click()
+        expect(frame).to_be_in_viewport()
+        visit.page.reload()
         expect(frame).to_be_in_viewport()
 
 

@@ -242,6 +242,46 @@ def test_a_timeline_of_2000_resources_draws_all_and_names_the_slowest(tmp_path):
     assert len(drawn(panel).select(".plot .bar")) >= 2000
 
 
+def test_a_signature_is_found_by_a_pasted_message_or_frame(db):
+    trace = log_text(MODERN_PANIC).partition("panic: ")[2].splitlines()
+    first = next(n for n, line in enumerate(trace) if "goroutine " in line) + 1
+    for line in (f"panic: {trace[0]}", *trace[first : first + 6]):
+        pasted = line.rpartition("_x5: ")[2]
+        found = [row["signature"] for row in charts.top_signatures(db, containing=pasted).rows]
+        assert any("idResource.Create" in signature for signature in found), pasted
+    assert {row["program"] for row in charts.top_signatures(db, containing="no such frame").rows} == set()
+
+
+def test_an_error_is_found_under_the_provider_that_its_record_names(tmp_path):
+    log = "2024-03-01T10:00:00.000Z [INFO]  Terraform version: 1.9.0\n"
+    log += "2024-03-01T10:00:01.000Z [ERROR] sdk.proto: Response contains error diagnostic: tf_rpc=ConfigureProvider "
+    log += (
+        'tf_provider_addr=registry.terraform.io/acme/cloud diagnostic_severity=ERROR diagnostic_summary="No region"\n'
+    )
+    with pipeline.connect(stored(tmp_path, {"error.log": log})) as db:
+        assert [row["reports"] for row in charts.top_errors(db, Filters(provider="cloud")).rows] == [1]
+        assert charts.top_errors(db, Filters(provider="aws")).rows == []
+        assert charts.coverage(db, Filters(provider="cloud")).rows
+
+
+def test_an_issue_and_its_comment_are_one_report(tmp_path):
+    url, log = "https://github.com/example/terraform-provider-random/issues/7", log_text(CONSOLE_PANIC)
+    comment = {"body": log, "createdAt": "2024-06-10T08:00:00Z", "url": f"{url}#issuecomment-1"}
+    issue = {"number": 7, "url": url, "body": log, "createdAt": "2021-01-05T08:00:00Z", "comments": [comment]}
+    with pipeline.connect(stored(tmp_path, {"issues.json": json.dumps([issue])})) as db:
+        (signature,) = charts.top_signatures(db).rows
+        assert (signature["reports"], signature["runs"]) == (1, 2)
+        assert charts.signature_reports(db, signature["panic_id"]).caption.startswith("1 report ")
+
+
+def test_a_query_says_when_the_store_has_changed_under_it(tmp_path):
+    store = stored(tmp_path, {CONSOLE_PANIC: log_text(CONSOLE_PANIC)})
+    with pipeline.connect(store) as db:
+        assert charts.query(db, "from runs").note == ""
+        stored(tmp_path, {"later.txt": log_text("1.9.8-panic-console.txt")})
+        assert "The store has changed" in charts.query(db, "from runs").html()
+
+
 def test_a_query_cannot_write_and_its_mistakes_are_notes(db, tmp_path):
     assert "only" in charts.query(db, f"copy runs to '{tmp_path / 'runs.csv'}'").note.lower()
     assert list(tmp_path.iterdir()) == []

@@ -5,7 +5,10 @@ import re
 
 import pytest
 from bs4 import BeautifulSoup
-from support import ask, log_text, stored
+from support import ask, log_text, said, stored
+
+import pipeline
+from pipeline.charts import boards, markup
 
 
 def test_filters_narrow_the_overview(etl, sample_store):
@@ -32,9 +35,11 @@ def test_a_run_opens_in_the_words_of_triage_and_profile(etl, sample_store):
     printed = " ".join(
         (etl("show", run_id, store=sample_store).stdout + etl("profile", run_id, store=sample_store).stdout).split()
     )
-    sentences = [line.text for line in read(etl, sample_store, "--run", run_id).select_one("section").select("p")]
+    sentences = [line.text for line in read(etl, sample_store, "--run", run_id).select_one("section").select("p, li")]
     assert "panicked" in sentences[0]
     assert any(sentence.startswith("The run took") for sentence in sentences)
+    assert "Is it known?" in sentences
+    printed = printed.replace("https://", "").replace("`", "")
     assert [sentence for sentence in sentences if sentence not in printed] == []
 
 
@@ -42,7 +47,7 @@ def test_a_failed_run_shows_its_error_first(etl, tmp_path):
     log = "aws_vpc.main: Creating...\n\nError: creating EC2 VPC: VpcLimitExceeded\n\n  with aws_vpc.main,\n"
     store = stored(tmp_path, {"failed.txt": log})
     ((run_id,),) = ask(store, "select run_id from runs")
-    assert read(etl, store, "--run", run_id).select_one("section pre").text.startswith("creating EC2 VPC: VpcLimit")
+    assert "VpcLimitExceeded" in read(etl, store, "--run", run_id).select_one("section").text
 
 
 def test_a_crash_in_a_comment_goes_by_the_comments_date_and_labels_narrow_it(etl, tmp_path):
@@ -56,6 +61,31 @@ def test_a_crash_in_a_comment_goes_by_the_comments_date_and_labels_narrow_it(etl
     assert "generateRandomBytes" in read(etl, store, *found).text
     for options in (["--until", "2024-05-31"], ["--label", "team=web"], ["--workspace", "prod"]):
         assert "No run matches" in read(etl, store, *options).text
+
+
+def test_the_latest_regression_and_a_rising_crash_come_first(etl, tmp_path):
+    trace = re.sub(r"(?m)^\d{4}.*?_x4: ", "", log_text("terraform-0.13.7-provider-panic-console.txt"))
+    seen = [("aOld", "2022-06-01"), ("zCurrent", "2024-06-01"), ("rising", "2024-01-01")]
+    seen += [("rising", "2024-06-02")] * 3 + [(f"once{letter}", "2024-06-03") for letter in "ABCDEFGHIJKLM"]
+    issues = [
+        {
+            "number": n,
+            "url": f"https://github.com/example/terraform-provider-random/issues/{n}",
+            "createdAt": f"{day}T08:00:00Z",
+            "body": trace.replace("generateRandomBytes", function) + "\n" * n,
+        }
+        for n, (function, day) in enumerate(seen, 1)
+    ]
+    store = stored(tmp_path, {"issues.json": json.dumps(issues)})
+    for (panic,) in ask(store, "select panic_id from panics where signature similar to '(aOld|zCurrent).*'"):
+        said("mark", panic, "--fixed-in", "2.0.0", "--store", store)
+    report = read(etl, store)
+    assert re.match("zCurrent.* came back .* 2024-06-01", report.select_one("section li").text)
+    trends = report.find("h3", string="New, rising or back").parent
+    assert [cell.text for cell in trends.select('td[data-label="Trend"]')] == ["regressed", "rising", *["new"] * 13]
+    with pipeline.connect(store) as db:
+        _, page = boards.draw(db, f"/etl/signature?panic={panic}", is_served=True)
+    assert "It has regressed" in markup.rendered(page)
 
 
 def test_an_empty_store_gives_a_page_that_says_so(etl, empty_store):

@@ -27,12 +27,21 @@ def to_run(row: Record) -> Link:
 
 
 def to_line(row: Record) -> Link:
-    return Link("run", {"run": row["run_id"], "tab": "log", "line": row["line_no"]})
+    return Link("run", {"run": row["run_id"], "tab": "log", "line": row["line_no"]}, LINE_ANCHOR)
 
 
 def to_resource(row: Record) -> Link:
-    """The log of the row's `address` alone, where it has one."""
-    return Link("run", {**to_line(row).choices, "resource": row["address"]})
+    """The log of the row's `address` alone, where it has one. The other tabs keep to the resource and its walk."""
+    return Link("run", {**to_line(row).choices, "resource": row["address"], "walk": row.get("walk_id")}, LINE_ANCHOR)
+
+
+def to_history(row: Record) -> Link:
+    return Link("changes", {"resource": row["address"]})
+
+
+def to_series(series: str, same: Iterable[str]) -> Link:
+    """`same` names the labels that the series is split by."""
+    return Link("one-series", {"series": series, "same": ",".join(same) or None})
 
 
 def to_signature(row: Record) -> Link:

@@ -13,10 +13,25 @@ from pipeline.charts import markup
 from pipeline.charts.filters import Filters, coverage
 from pipeline.charts.links import Href, Link, nowhere
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels import api, budget, conclusion, crashes, deaths, errors, latency, log, rpcs, run, signature
+from pipeline.charts.panels import (
+    api,
+    budget,
+    changes,
+    comparison,
+    conclusion,
+    crashes,
+    deaths,
+    errors,
+    latency,
+    log,
+    rpcs,
+    run,
+    signature,
+    warnings,
+)
 from pipeline.charts.panels.timeline import timeline
-from pipeline.charts.panels.words import joined
-from pipeline.present.document import Items
+from pipeline.charts.panels.words import joined, spoken
+from pipeline.present.document import Items, Phrase
 
 _SIGNATURES = 100
 _DETAILED = 10  # Of those, the ones that get their culprits and reports too.
@@ -45,8 +60,9 @@ def overview(db: DuckDBPyConnection, filters: Filters) -> str:
 def _failures(db: DuckDBPyConnection, filters: Filters) -> _Half:
     # Up to two dozen queries read this view. Planning it once saves a second.
     db.execute("create temp table crash_reports as from crash_reports")
-    top, regressions = crashes.top_signatures(db, filters, _SIGNATURES), crashes.regressions(db, filters)
-    stacks = {row["panic_id"]: row for row in (*top.rows[:_SIGNATURES], *regressions.rows[:_SIGNATURES])}
+    top, regressions = crashes.top_signatures(db, filters, _SIGNATURES), crashes.regressions(db, filters, _SIGNATURES)
+    trends = crashes.crash_trends(db, filters, _SIGNATURES)
+    stacks = {row["panic_id"]: row for panel in (top, trends, regressions) for row in panel.rows[:_SIGNATURES]}
 
     def href(link: Link) -> str | None:
         return f"#{link.choices['panic']}" if link.choices.get("panic") in stacks else None
@@ -59,10 +75,10 @@ def _failures(db: DuckDBPyConnection, filters: Filters) -> _Half:
         folds.append(_folded(joined(crashes.signature_label(row), row["program"]), panels, anchor=panic))
     calls, recurring = deaths.eval_before_eof(db, filters), errors.top_errors(db, filters, _DETAILED)
     chapters = {
-        "Crashes": _elements([top, crashes.crash_trends(db, filters), regressions], href),
+        "Crashes": _elements([top, trends, regressions], href),
         "Stacks": folds,
         "Provider deaths": _elements([calls, deaths.failures_by_provider(db, filters)]),
-        "Errors": _elements([recurring]),
+        "Errors and warnings": _elements([recurring, warnings.top_warnings(db, filters, _DETAILED)]),
     }
     return _Half([*conclusion.failure_findings(top, regressions, recurring, calls)], chapters)
 
@@ -111,19 +127,26 @@ def one_run(db: DuckDBPyConnection, run_id: str) -> str:
     for walk in walks.rows:
         if (is_main := walk["is_main"]) or walk["resources"]:
             panels = [chart(db, walk["walk_id"]) for chart in (timeline, run.slowest_resources, run.critical_path)]
-            timelines.append(_folded(f"The {walk['walk']} walk at line {walk['line_no']}", panels, is_open=is_main))
+            timelines.append(
+                _folded(
+                    f"The {spoken(walk['walk'] or 'unnamed')} walk at line {walk['line_no']}", panels, is_open=is_main
+                )
+            )
     calls = api.api_time(db, run=run_id)
     line_no = next((row["line_no"] for row in (*died.rows, *failed.rows)), summary.rows[0]["last_line"])
     crash = [died] * bool(died.rows) + ([run.in_flight(db, run_id)] if summary.rows[0]["outcome"] == "crash" else [])
+    changed = [chart(db, run_id) for chart in (changes.run_changes, changes.run_drifts, warnings.run_warnings)]
     chapters = {
         "What crashed": _elements(crash) + dumps,
         "Errors": _elements([failed]) if failed.rows else [],
+        "Changes and warnings": _elements(panel for panel in changed if panel.rows),
         "Time": _elements([budget.time_budget(db, run_id), walks]) + timelines,
         "API calls": _elements([calls, api.throttling(db, run=run_id)]) if calls.rows else [],
         "Plugins": _elements([run.run_plugins(db, run_id)]),
         "Log": _elements([log.log_lines(db, run_id, line_no, before=20, after=30)]),
     }
     lead = [conclusion.conclusion(db, run_id), replace(summary, title="", sql=""), *conclusion.caveats(db)]
+    lead += comparison.standing(db, run_id).slowdown
     return _page(summary.title, lead, chapters)
 
 
@@ -139,5 +162,5 @@ def _page(title: str, lead: list[Panel], chapters: Mapping[str, list[Node]]) -> 
     """An empty chapter is left out."""
     filled = [(f"chapter-{n}", name, content) for n, (name, content) in enumerate(chapters.items()) if content]
     menu = h.nav[[markup.anchor(name, f"#{anchor}") for anchor, name, _ in filled]]
-    body = [[h.h2(id=anchor)[name], content] for anchor, name, content in filled]
+    body: list[Node] = [[h.h2(id=anchor)[name], content] for anchor, name, content in filled]
     return markup.web_page(title, [h.h1[title], _elements(lead), menu, body], "startReport();")

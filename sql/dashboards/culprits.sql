@@ -1,7 +1,9 @@
 -- Which resource types does the evidence blame for a signature, and which were only in the way?
+-- A panic of core names no resource, so no resource's own lines hold it. `core_panic_line` says where it is.
 select role, resource_type, count(distinct panic_id) as crashes,
-    unnest(min({address: address, run_id: run_id, line_no: line_no, evidence: evidence}))
+    unnest(min({address: address, run_id: run_id, line_no: line_no, evidence: evidence, core_panic_line: core_panic_line}))
 from failed_resources
+left join (select panic_id, line_no as core_panic_line from panics where origin = 'core') using (panic_id)
 where panic_id in (select panic_id from internal.same_signature($filters, $panic_id))
 group by role, resource_type
 order by role, crashes desc, resource_type;

@@ -5,7 +5,7 @@ select
         select list(tool || ' ' || version order by tool desc, internal.version_key(version) desc)
         from (select distinct tool, version from runs where tool is not null and version is not null)
     ) as releases,
-    (select list(distinct provider order by provider) from internal.run_providers where provider is not null) as providers,
+    (select list(distinct provider order by provider) from internal.chosen_providers where provider is not null) as providers,
     (select list(distinct workspace order by workspace) from runs where workspace is not null) as workspaces,
     (
         select list(label order by label)

@@ -33,6 +33,31 @@ own_records as (
         or regexp_extract(text, 'tf_req_id\W+([\w-]+)', 1) in (select request_id from own_calls)
     )
 ),
+-- A resource's diff begins where the plan lists it, and ends before the next one does.
+listed as (
+    select line_no as first_line, address, lead(line_no) over (order by line_no) as next_line
+    from (select line_no, address from changes where run_id = $run_id union select line_no, address from drifts where run_id = $run_id)
+    qualify internal.is_instance(address, $resource)
+),
+below_listed as (
+    select first_line, line_no, rtrim(regexp_replace(text, '\x1b\[[0-9;]*m', '', 'g'), ' ' || chr(13)) as plain,
+        first(plain) over (partition by first_line order by line_no) as heading
+    from listed
+    join run_lines on line_no >= first_line and (next_line is null or line_no < next_line)
+    where line_no = first_line or level is null
+),
+-- From 0.12 it ends with the brace that stands two or three columns right of its heading's `#`, whatever a CI put before
+-- both. Up to 0.11, and in a log that is cut, it is the indented lines below its heading.
+diff_ends as (
+    select first_line, coalesce(
+        min(line_no) filter (ends_with(plain, ' }') and length(plain) - nullif(strpos(heading, '# '), 0) in (2, 3)),
+        min(line_no) filter (line_no > first_line and not regexp_matches(plain, '\s{4}|[-+~] resource "')) - 1,
+        max(line_no)
+    ) as last_line
+    from below_listed
+    group by first_line
+),
+own_diff as (select line_no from below_listed join diff_ends using (first_line) where line_no <= last_line),
 levels as (select ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'] as rising),
 chosen_records as (
     select record
@@ -44,7 +69,7 @@ chosen_records as (
 found as (
     select line_no, text, row_number() over (order by line_no) as position
     from run_lines
-    where ($resource is null or record in (from own_records))
+    where ($resource is null or record in (from own_records) or line_no in (from own_diff))
         and (coalesce($level, $process) is null or record in (from chosen_records))
         and ($text is null or contains(lower(text), lower($text)))
 ),

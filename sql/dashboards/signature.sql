@@ -1,5 +1,12 @@
--- What is known of a panic's signature?
-select known.*, last_seen_at::date as last_seen
+-- What is known of a panic's signature, and which releases have crashed so despite its fix?
+with example as (select signature, program from panics where panic_id = $panic_id),
+since_fix as (
+    select arg_max(program_version, internal.version_key(program_version)) as regressed_in,
+        count(distinct run_id) as regressed_runs, max(seen_at)::date as last_regressed
+    from regressions
+    join example on (example.signature, example.program) is not distinct from (regressions.signature, regressions.program)
+)
+select known.*, last_seen_at::date as last_seen, since_fix.*
 from crash_signatures as known
-join panics on (panics.signature, panics.program) is not distinct from (known.signature, known.program)
-where panic_id = $panic_id;
+join example on (example.signature, example.program) is not distinct from (known.signature, known.program)
+cross join since_fix;

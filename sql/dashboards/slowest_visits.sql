@@ -1,5 +1,5 @@
 -- Which visits of a resource type worked longest?
-select address, action, status, worked_ms, wait_ms, resolution_ms, run_id, day, file, line_no
+select address, action, status, worked_ms, wait_ms, resolution_ms, run_id, walk_id, day, file, line_no
 from internal.chosen_visits($filters)
 where walk = $walk
     and resource_type = $resource_type

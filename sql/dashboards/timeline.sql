@@ -1,7 +1,7 @@
 -- When did each vertex of a walk wait and work, and which crash cut it off?
 -- One row per visit, in order of starting. Containers and bookkeeping are left out, unless core panicked there.
 select
-    if(kind = 'resource', address, name) as vertex, kind, address, action, status, run_id, line_no,
+    if(kind = 'resource', address, name) as vertex, kind, address, action, status, run_id, walk_id, line_no,
     offset_ms, wait_ms, work_ms, worked_ms, duration_ms, is_upper_bound, open_ms, resolution_ms, path_position, failure_id,
     vertex_id in (select vertex_id from unfinished_vertices where walk_id = $walk_id and is_queued) as is_queued
 from internal.visits

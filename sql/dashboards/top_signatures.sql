@@ -1,4 +1,5 @@
 -- Which crashes are reported most, and when were they seen?
+-- `also_has` lists the words of a search that their messages, or the frames of their crashing goroutines, have.
 with chosen as (from internal.chosen_crashes($filters)),
 span as (
     select date_diff('day', min(seen_at), max(seen_at)) as days,
@@ -24,10 +25,26 @@ trends as (
         max(fullness)[2] as panic_id
     from periods
     group by all
+),
+texts as (
+    select panic_id, message as text from panics
+    union
+    select panic_id, concat(function, ' ', file, ':', line)
+    from frames
+    semi join (from goroutines where is_crashing) using (panic_id, position)
+),
+mentions as (
+    select signature, program, list(distinct word order by word) as also_has
+    from chosen
+    join texts using (panic_id)
+    join (select unnest($words::varchar[]) as word) on contains(lower(text), word)
+    group by all
 )
-select signatures.*, panic_id, last_seen_at::date as last_seen, undated, period, trend
+select signatures.*, panic_id, last_seen_at::date as last_seen, undated, period, trend, coalesce(also_has, []) as also_has
 from internal.crash_signatures_of('chosen') as signatures
 join trends on trends.signature is not distinct from signatures.signature
     and trends.program is not distinct from signatures.program
+left join mentions on mentions.signature is not distinct from signatures.signature
+    and mentions.program is not distinct from signatures.program
 cross join span
 order by reports desc, runs desc, signatures.signature, signatures.program;

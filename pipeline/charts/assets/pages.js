@@ -10,19 +10,31 @@ function followRows(owns, signal) {
   document.addEventListener("click", onClick, { signal });
 }
 
-// A change to a field opens the form's target with the values of its fields.
+// A change to a field opens the form's target with the values of its fields. `open` also gets the name of the field
+// that should have the focus there. A menu or a date reports a change at every key, so a change made with keys waits
+// for Enter, or for the focus to leave the form.
 function followForms(owns, open, signal) {
-  const onChange = (event) => {
-    const form = owns(event.target) && event.target.closest("form");
-    if (!form) return;
-    event.preventDefault();
+  let lastKeyAt = -Infinity;
+  let waitingForm = null;
+  const send = (form, focused) => {
     if (!form.checkValidity()) return;
+    waitingForm = null;
     const url = new URL(form.dataset.target, location.href);
     for (const [name, value] of new FormData(form)) {
       if (value) url.searchParams.set(name, value);
       else url.searchParams.delete(name);
     }
-    open(url.pathname + url.search + url.hash);
+    open(url.pathname + url.search + url.hash, focused);
+  };
+  const onChange = ({ target }) => {
+    if (!owns(target) || !target.form) return;
+    const isByKey = performance.now() - lastKeyAt < 200 && target.type !== "search";
+    if (isByKey) waitingForm = target.form;
+    else send(target.form, document.activeElement?.name);
+  };
+  const onLeave = ({ target, relatedTarget }) => {
+    const hasLeft = waitingForm && target.form === waitingForm && relatedTarget?.form !== waitingForm;
+    if (hasLeft) send(waitingForm, relatedTarget?.name);
   };
   // Clearing a search box, or taking a suggestion, is no typing: it need not wait for Enter.
   const onInput = (event) => {
@@ -31,9 +43,25 @@ function followForms(owns, open, signal) {
   };
   document.addEventListener("change", onChange, { signal });
   document.addEventListener("input", onInput, { signal });
+  const onKey = (event) => {
+    const { key, target } = event;
+    if (!owns(target) || !target.form) return;
+    // These keys open a menu or a calendar, or close it on a choice, which counts at once.
+    const isChoosing = key === "Enter" || key === " " || event.altKey;
+    lastKeyAt = isChoosing ? -Infinity : performance.now();
+    if (key === "Enter" && (target.matches("input") || target.form === waitingForm)) {
+      event.preventDefault();
+      send(target.form, target.name);
+    }
+  };
   // JupyterLab would keep Enter for itself.
-  const onKey = (event) => event.key === "Enter" && event.target.matches("input") && onChange(event);
   document.addEventListener("keydown", onKey, { signal, capture: true });
+  document.addEventListener("pointerdown", () => (lastKeyAt = -Infinity), { signal });
+  document.addEventListener("focusout", onLeave, { signal });
+}
+
+function focusField(board, name) {
+  if (name) board.querySelector(`[name="${name}"]`)?.focus({ preventScroll: true });
 }
 
 // Says on the page when the store has moved on, or when `source`, which is asked for its snapshot, is silent.
@@ -61,7 +89,8 @@ async function watchStore(findBoard, source, askSnapshot, redraw, signal) {
 
 function startServedPage() {
   const board = document.querySelector(".board");
-  const open = (address) => {
+  const open = (address, focused) => {
+    sessionStorage.setItem("focused", focused ?? "");
     board.classList.toggle("busy", address.split("#")[0] !== location.pathname + location.search);
     location.assign(address);
   };
@@ -77,13 +106,21 @@ function startServedPage() {
   addEventListener("pageshow", () => {
     board.classList.remove("busy");
     for (const form of document.forms) form.reset();
+    focusField(board, sessionStorage.getItem("focused"));
+    sessionStorage.removeItem("focused");
   });
 }
 
 function startReport() {
   followRows(() => true);
-  document.addEventListener("click", ({ target }) => {
-    const hash = target.closest("a[href^='#']")?.hash;
-    if (hash) document.getElementById(hash.slice(1)).open = true;
-  });
+  const unfold = (hash) => {
+    const fold = hash && document.getElementById(hash.slice(1));
+    if (!fold?.matches("details")) return;
+    fold.open = true;
+    fold.scrollIntoView();
+  };
+  // A click on a link to the address that is already open changes no hash.
+  document.addEventListener("click", ({ target }) => unfold(target.closest("a[href^='#']")?.hash));
+  addEventListener("hashchange", () => unfold(location.hash));
+  unfold(location.hash);
 }

@@ -18,19 +18,20 @@ export default {
       });
 
     const trail = [];
-    const show = async (address) => {
+    const show = async (address, focused) => {
       board().classList.add("busy");
       await ask({ address });
       await new Promise(requestAnimationFrame);
       board().classList.remove("busy");
       const anchor = address.split("#")[1];
       ((anchor && board().querySelector(`#${anchor}`)) || board()).scrollIntoView();
+      focusField(board(), focused);
     };
-    const open = (address) => {
+    const open = (address, focused) => {
       if (address !== board().dataset.address && trail.at(-1) !== board().dataset.address) {
         trail.push(board().dataset.address);
       }
-      show(address);
+      show(address, focused);
     };
 
     const onClick = (event) => {

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from htpy import Node
 
 from pipeline.charts import markup
-from pipeline.charts.boards import crashes, latency, runs
+from pipeline.charts.boards import changes, crashes, latency, runs
 from pipeline.charts.boards.page import Page
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
@@ -26,7 +26,12 @@ _CRASHES, _LATENCY, _RUN = "1-crashes.ipynb", "2-walk-latency.ipynb", "3-one-run
 _SECTIONS = [
     Section("Crashes", _CRASHES, {"crashes": crashes.signatures, "signature": crashes.one_signature}),
     Section("Provider deaths", _CRASHES, {"deaths": crashes.provider_deaths, "death": crashes.one_death}),
-    Section("Errors", _CRASHES, {"errors": crashes.all_errors, "error": crashes.one_error}),
+    Section(
+        "Errors and warnings",
+        _CRASHES,
+        {"errors": crashes.all_errors, "error": crashes.one_error, "warning": crashes.one_warning},
+    ),
+    Section("Changes", _RUN, {"changes": changes.all_changes}),
     Section("Resources", _LATENCY, {"resources": latency.resources, "type": latency.one_type}),
     Section("Calls", _LATENCY, {"calls": latency.calls, "operation": latency.one_operation, "rpc": latency.one_rpc}),
     Section("Runs", _RUN, {"runs": runs.all_runs, "run": runs.one_run}),

@@ -34,6 +34,16 @@ class Page:
         self._choices = dict(parse_qsl(parts.query, keep_blank_values=True))
         self._parts: list[Node] = []
         self._has_titled_panel = False
+        self._drop_wrong_dates()
+
+    def _drop_wrong_dates(self) -> None:
+        for end in ("since", "until"):
+            if day := self.text(end):
+                try:
+                    date.fromisoformat(day)
+                except ValueError:
+                    del self._choices[end]
+                    self.add(Panel("", note=f"“{day}” is not a date such as 2024-03-01, so `{end}` is ignored."))
 
     def text(self, name: str) -> str:
         return self._choices.get(name, "").strip()
@@ -88,7 +98,7 @@ class Page:
         except EtlError as error:
             self.add(Panel(title, note=str(error)))
         except Exception as error:
-            self.add(Panel(title, note=f"This could not be drawn. {type(error).__name__}: {error}"))
+            self.add(Panel(title, note=f"This could not be drawn. {error}"))
 
     def offer(self, links: Mapping[str, Link]) -> None:
         self._parts.append(h.p(".offers")[self._anchors(links)])
@@ -108,11 +118,18 @@ class Page:
         self._parts.append(h.div("#tabs")[self.navigation(links, current)])
 
     def controls(
-        self, *fields: Control, resetting: tuple[str, ...] = (), offers: Mapping[str, Link] | None = None
+        self,
+        *fields: Control,
+        resetting: tuple[str, ...] = (),
+        landing: str = "",
+        offers: Mapping[str, Link] | None = None,
     ) -> None:
-        """A change to a field opens this page again with it, and without the choices in `resetting`."""
+        """A change to a field opens this page again with it, and without the choices in `resetting`.
+
+        It opens at the anchor `landing`, or else at the fields.
+        """
         anchor = f"controls-{fields[0].name}"
-        target = self.href(self.here(anchor * self._has_titled_panel, **dict.fromkeys(resetting)))
+        target = self.href(self.here(landing or anchor * self._has_titled_panel, **dict.fromkeys(resetting)))
         inputs = [field.element(self.text(field.name)) for field in fields]
         self._parts.append(h.form(id=anchor, data_target=target)[inputs, self._anchors(offers or {})])
 

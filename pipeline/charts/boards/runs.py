@@ -5,15 +5,24 @@ from pipeline.charts.boards.controls import Box, Menu, any_of
 from pipeline.charts.boards.page import Page
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels import api, budget, conclusion, log, run, runs, signature
+from pipeline.charts.panels import api, budget, changes, comparison, conclusion, log, run, runs, signature, warnings
 from pipeline.charts.panels.timeline import timeline
-from pipeline.charts.panels.words import joined
+from pipeline.charts.panels.words import joined, spoken
 from pipeline.charts.queries import ask
 from pipeline.present.text import counted, shortened
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record
 
 _LEVELS = {"": "all"} | {level: f"{level} and above" for level in ("DEBUG", "INFO", "WARN")} | {"ERROR": "ERROR"}
+_TABS = {
+    "timeline": "Time",
+    "api": "API calls",
+    "changes": "Changes",
+    "errors": "Errors, warnings and plugins",
+    "stack": "Stack",
+    "log": "Log",
+}
+_NO_CLOCK = "The log has no clock, so there is no time budget and no timeline. `etl record` and TF_LOG=TRACE give both."
 
 
 def all_runs(page: Page) -> None:
@@ -29,9 +38,7 @@ def all_series(page: Page) -> None:
         keys = [row["key"] for row in ask(page.db, "label_keys").rows]
         if keys:
             page.controls(Menu("Split by label", "same", {"": "none"} | {key: key for key in keys}))
-        # Runs that a label's filter leaves out must not be in the medians either.
-        same = sorted({*_same(page), *(page.filters.labels or ())})
-        page.show(budget.series_list, same, page.filters, limit=50)
+        page.show(budget.series_list, _same(page), page.filters, limit=50)
 
 
 def one_series(page: Page) -> None:
@@ -49,51 +56,82 @@ def one_run(page: Page) -> None:
     page.title = f"Run {run_id}"
     summary = page.show(run.run_summary, run_id)
     page.show(conclusion.conclusion, run_id)
+    with page.reporting_failure("Its series"):
+        _standing(page, run_id)
     crashes, walks = run.run_crashes(page.db, run_id), run.run_walks(page.db, run_id)
     calls = api.api_time(page.db, run=run_id)
-    tabs = {"timeline": "Time", "api": "API calls", "errors": "Errors and plugins", "stack": "Stack", "log": "Log"}
-    if not calls.rows:
-        del tabs["api"]
-    if not any(crash["panic_id"] for crash in crashes.rows):
-        del tabs["stack"]
-    tab = next(name for name in (page.text("tab"), "timeline" * bool(walks.rows), "stack", "log") if name in tabs)
-    page.tabs({label: Link("run", {"run": run_id, "tab": name}) for name, label in tabs.items()}, tabs[tab])
+    changed = [chart for chart in (changes.run_changes, changes.run_drifts) if chart(page.db, run_id).rows]
+    panics = [crash for crash in crashes.rows if crash["panic_id"]]
+    has_clock = any(row["duration_ms"] is not None for row in summary.rows)
+    is_offered = {"api": calls.rows, "changes": changed, "stack": panics}
+    tabs = {name: label for name, label in _TABS.items() if is_offered.get(name, True)}
+    preferred = (page.text("tab"), "timeline" * bool(walks.rows and has_clock), "stack", "changes", "log")
+    tab = next(name for name in preferred if name in tabs)
+    page.tabs({label: _to_tab(page, run_id, name, walks) for name, label in tabs.items()}, tabs[tab])
     if tab == "timeline":
-        _time(page, run_id, walks, has_crash=any(row["outcome"] == "crash" for row in summary.rows))
+        _time(page, run_id, walks, has_clock, has_crash=any(row["outcome"] == "crash" for row in summary.rows))
     elif tab == "api":
         _api(page, run_id)
+    elif tab == "changes":
+        for chart in changed:
+            page.show(chart, run_id, limit=100)
     elif tab == "errors":
         page.add(crashes)
         page.show(run.run_errors, run_id, limit=50)
+        page.show(warnings.run_warnings, run_id, limit=50)
         page.show(run.run_plugins, run_id)
     elif tab == "stack":
-        _stack(page, [crash for crash in crashes.rows if crash["panic_id"]])
+        _stack(page, panics)
     else:
         _log(page, run_id, crashes, has_calls=bool(calls.rows))
 
 
-def _time(page: Page, run_id: str, walks: Panel, has_crash: bool) -> None:
-    """After a crash, the timeline says more than the budget does, and comes first."""
-    if not has_crash:
+def _standing(page: Page, run_id: str) -> None:
+    series, slowdown = comparison.standing(page.db, run_id, tuple(_same(page)))
+    for panel in slowdown:
+        page.add(panel, "slowdown")
+    if series:
+        page.offer({"All runs of its series": series})
+
+
+def _to_tab(page: Page, run_id: str, tab: str, walks: Panel) -> Link:
+    """The resource and the walk that the user came for go along from tab to tab."""
+    resource, line_no = page.text("resource") or None, page.number("line") or 0
+    begun = [walk["walk_id"] for walk in walks.rows if resource and walk["line_no"] <= line_no]
+    walk_id = page.text("walk") or (begun[-1] if begun else None)
+    kept = {"resource": resource, "walk": walk_id, "find": resource if tab == "timeline" else None}
+    return Link("run", {"run": run_id, "tab": tab, **kept, **page.group("same")})
+
+
+def _time(page: Page, run_id: str, walks: Panel, has_clock: bool, has_crash: bool) -> None:
+    """After a crash, or for one resource, the timeline says more than the budget does, and comes first."""
+    is_timeline_first = has_crash or bool(page.text("resource"))
+    if not has_clock:
+        page.add(Panel("", note=_NO_CLOCK))
+    elif not is_timeline_first:
         page.show(budget.time_budget, run_id)
     if walks.rows:
         walk = max(walks.rows, key=lambda one: (one["walk_id"] == page.text("walk"), one["is_main"]))
         walk_id = walk["walk_id"]
-        options = {one["walk_id"]: _walk_label(one) for one in walks.rows}
-        page.controls(Menu("Walk", "walk", options, walk_id), Box("Find vertex", "find", hint="part of an address"))
-        page.show(timeline, walk_id, page.text("find"))
+        menu = Menu("Walk", "walk", {one["walk_id"]: _walk_label(one) for one in walks.rows}, walk_id)
+        if has_clock:
+            page.controls(menu, Box("Find vertex", "find", hint="part of an address"))
+            page.show(timeline, walk_id, page.text("find"))
+        else:
+            page.controls(menu)
         if has_crash and walk["is_main"]:
             page.show(run.in_flight, run_id, limit=25)
         page.show(run.slowest_resources, walk_id, limit=10)
-        page.show(run.critical_path, walk_id)
-    if has_crash:
+        if has_clock:
+            page.show(run.critical_path, walk_id)
+    if has_clock and is_timeline_first:
         page.show(budget.time_budget, run_id)
     page.add(walks)
 
 
 def _walk_label(walk: Record) -> str:
     resources = counted(walk["resources"], "resource")
-    return joined(walk["walk"], resources, walk["has_crash"] and "crash", f"line {walk['line_no']}")
+    return joined(spoken(walk["walk"] or ""), resources, walk["has_crash"] and "crash", f"line {walk['line_no']}")
 
 
 def _api(page: Page, run_id: str) -> None:
@@ -120,6 +158,7 @@ def _stack(page: Page, panics: list[Record]) -> None:
 def _log(page: Page, run_id: str, crashes: Panel, has_calls: bool) -> None:
     search = log.Search(*(page.text(name) or None for name in ("find", "resource", "level", "process")))
     if search.resource:
+        page.offer({"Its history in all runs": links.to_history({"address": search.resource})})
         page.show(run.resource_visits, run_id, search.resource, limit=6)
         if has_calls:
             page.show(api.resource_attempts, run_id, search.resource, limit=6)
@@ -138,6 +177,6 @@ def _log(page: Page, run_id: str, crashes: Panel, has_calls: bool) -> None:
         line_no = next((rows[0]["line_no"] for rows in troubles.values() if rows), 0)
     lines = log.log_page(page.db, run_id, search, line_no, page.number("start"))
     turns = {label: page.here("controls-find", start=start) for label, start in log.other_pages(lines).items()}
-    page.controls(Box("Line", "line", "number"), resetting=("start",), offers=turns | jumps)
+    page.controls(Box("Line", "line", "number"), resetting=("start",), landing=links.LINE_ANCHOR, offers=turns | jumps)
     page.add(lines)
     page.offer(turns)

@@ -1,6 +1,7 @@
 """Where the time of a run went, and how a series of runs changes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from duckdb import DuckDBPyConnection
 
@@ -11,7 +12,8 @@ from pipeline.charts.figures.model import Figure, Mark, Row, longest, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import count_column, joined, spent, time_column, tip
+from pipeline.charts.panels.comparison import doubts, warning
+from pipeline.charts.panels.words import count_column, joined, spent, spoken, time_column, tip
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.phases import phase_name
@@ -37,6 +39,8 @@ _MEDIAN, _USUAL, _SLOWER, _FAILED = "median of the earlier runs", "run", "slower
 _VERDICTS = {_USUAL: model.BLUE, _SLOWER: model.ORANGE, _FAILED: model.RED, _MEDIAN: model.GREY}
 _PLOTTED = 200
 _NO_SERIES = "No run here has a date and a length. `etl record` captures both."
+_ENDED_BADLY = ("crash", "error", "interrupted")
+_MEDIANS = "A label's filter also narrows the runs that medians come from. The other filters only hide runs."
 
 
 def _series_of(phase: str) -> str:
@@ -49,7 +53,7 @@ def time_budget(db: DuckDBPyConnection, run: str) -> Panel:
     def bar(row: Record) -> Row:
         length = f"{'at least ' if row['is_open'] else 'at most ' * row['is_upper_bound']}{spent(row, 'duration_ms')}"
         return Row(
-            phase_name(row["phase"]),
+            spoken(phase_name(row["phase"])),
             [Mark("", 0, row["duration_ms"])],
             joined(length, row["share"] and f"{row['share']:.0%}"),
             link=links.to_line(row) if row["line_no"] else None,
@@ -70,47 +74,69 @@ def time_budget(db: DuckDBPyConnection, run: str) -> Panel:
 
 
 def series_list(db: DuckDBPyConnection, same: Sequence[str], filters: Filters, limit: int) -> Panel:
-    return Panel.of(
-        filters.ask(db, "series_list", keys=same),
+    same = _compared_by(same, filters)
+    answer = filters.ask(db, "series_list", keys=same)
+    mixed = doubts(db, [row["run_id"] for row in answer.rows[:limit]], same)
+    panel = Panel.of(
+        answer,
         "Series",
         "A series is the runs with one command, workspace and unit, and the same values of any labels that you choose. "
-        "It is marked if its latest run was slower than the earlier ones by more than their own spread.",
+        f"It is marked if its latest run was slower than the earlier ones by more than their own spread. {_MEDIANS}",
         if_empty=_NO_SERIES,
         limit=limit,
         columns=[
             Column("Series", "series"),
             count_column("Runs", "runs"),
             Column("Latest run", "day", "word"),
+            Column("Outcome", "outcome", "word"),
             time_column("It took", "duration_ms"),
             time_column("Median before", "median_ms", missing="none"),
             Column("Change", _change, "number", missing=""),
+            Column("Caution", lambda row: mixed.get(row["run_id"]), missing=""),
         ],
-        link=lambda row: Link("one-series", {"series": row["series"], "same": ",".join(same) or None}),
+        link=lambda row: links.to_series(row["series"], same),
         is_marked=lambda row: bool(row["is_slower"]),
     )
+    return replace(panel, note=warning("see “Caution”")) if mixed else panel
+
+
+def _compared_by(same: Sequence[str], filters: Filters) -> list[str]:
+    """Runs that a label's filter leaves out must not be in the medians either."""
+    return sorted({*same, *(filters.labels or ())})
 
 
 def series_over_time(
     db: DuckDBPyConnection, series: str, same: Sequence[str] = (), filters: Filters = EVERYTHING, limit: int = 20
 ) -> Panel:
     """The length of each run of a `series` of `run_trends`, and the phases of the latest; `same` names label keys."""
-    answer = filters.ask(db, "series_runs", series=series, keys=same)
-    return Panel.of(
+    compared_by = _compared_by(same, filters)
+    answer = filters.ask(db, "series_runs", series=series, keys=same, compared_keys=compared_by)
+    latest_id = answer.rows[0]["run_id"] if answer.rows else ""
+    doubt = doubts(db, [latest_id], compared_by).get(latest_id)
+    panel = Panel.of(
         answer,
         f"Series: {series}",
-        f"The length of each run, up to the latest {_PLOTTED}. Below that, their phases, latest first.",
-        if_empty=_NO_SERIES,
+        f"The length of each run, up to the latest {_PLOTTED}. Below that, their phases, latest first. {_MEDIANS}",
+        if_empty="No run of this series passes the filters and has a date and a length.",
         limit=limit,
-        draw=lambda latest: [_lengths(answer.rows[:_PLOTTED][::-1]), _phases(latest)],
+        draw=lambda latest: [_lengths(answer.rows[:_PLOTTED][::-1], compared_by), _phases(latest, compared_by)],
     )
+    return replace(panel, note=warning(f"for the latest run, {doubt}")) if doubt else panel
 
 
 def _change(run: Record) -> str | None:
-    return None if run["change"] is None else f"{run['change']:+.0%}"
+    """A run that stopped early is not faster."""
+    if run["change"] is None or (run["outcome"] in _ENDED_BADLY and not run["is_slower"]):
+        return None
+    return f"{run['change']:+.0%}"
+
+
+def _to_run(run: Record, same: Sequence[str]) -> Link:
+    return Link("run", {"run": run["run_id"], "same": ",".join(same) or None})
 
 
 def _verdict(run: Record) -> str:
-    return _FAILED if run["outcome"] in ("crash", "error", "interrupted") else _SLOWER if run["is_slower"] else _USUAL
+    return _FAILED if run["outcome"] in _ENDED_BADLY else _SLOWER if run["is_slower"] else _USUAL
 
 
 def _tip(run: Record) -> str:
@@ -118,14 +144,14 @@ def _tip(run: Record) -> str:
     return tip(facts | {"Length": spent(run, "duration_ms"), "Median before": spent(run, "median_ms")})
 
 
-def _lengths(runs: list[Record]) -> Figure:
+def _lengths(runs: list[Record], same: Sequence[str]) -> Figure:
     medians = [
         Row("", [Mark(_MEDIAN, n - 0.5, n + 0.5, size=2)], height=run["median_ms"])
         for n, run in enumerate(runs)
         if run["median_ms"] is not None
     ]
     dots = [
-        Row("", [Mark(_verdict(run), n, size=9)], tip=_tip(run), link=links.to_run(run), height=run["duration_ms"])
+        Row("", [Mark(_verdict(run), n, size=9)], tip=_tip(run), link=_to_run(run, same), height=run["duration_ms"])
         for n, run in enumerate(runs)
     ]
     last = len(runs) - 1
@@ -135,16 +161,16 @@ def _lengths(runs: list[Record]) -> Figure:
     return Figure([*medians, *dots], [across], _VERDICTS, upright=upright)
 
 
-def _phases(runs: list[Record]) -> Figure:
+def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
     rows = []
     for run in runs:
         amounts = dict.fromkeys(_PALETTE, 0.0)
         for part in run["phases"] or ():
             amounts[_series_of(part["phase"])] += part["ms"]
-        parts = {phase_name(part["phase"]): spent(run | part, "ms") for part in run["phases"] or ()}
+        parts = {spoken(phase_name(part["phase"])): spent(run | part, "ms") for part in run["phases"] or ()}
         trouble = {_FAILED: run["outcome"], _SLOWER: f"slower, {_change(run)}"}.get(_verdict(run))
         label = joined(f"{run['started_at']:%Y-%m-%d %H:%M}", run["run_id"])
         rows.append(
-            Row(label, stacked(amounts), joined(spent(run, "duration_ms"), trouble), tip(parts), links.to_run(run))
+            Row(label, stacked(amounts), joined(spent(run, "duration_ms"), trouble), tip(parts), _to_run(run, same))
         )
     return Figure(rows, [time_axis("Length", longest(rows))], _PALETTE)

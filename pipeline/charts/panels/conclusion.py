@@ -11,17 +11,17 @@ from pipeline.analysis.profile.runs import ProfiledRun as Run
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.crashes import signature_label
 from pipeline.charts.panels.deaths import fatal_call
-from pipeline.charts.panels.words import spent
-from pipeline.charts.queries import ask
-from pipeline.present.document import Paragraph, Quoted, Verbatim
-from pipeline.present.masking_notice import NOTICE
-from pipeline.present.profile import opening
-from pipeline.present.text import counted, shortened
-from pipeline.present.triage import headlines
+from pipeline.charts.panels.words import spent, spoken
+from pipeline.present.document import Title, Phrase, Quoted
+from pipeline.present.masking_notice import NOTICE, has_older_masking
+from pipeline.present.profile import opening, timings
+from pipeline.present.profile.runs import Run
+from pipeline.present.text import counted
+from pipeline.present.triage.findings import gather
+from pipeline.present.triage.reply import document
+from pipeline.present.triage.requests import triage_stored
 from pipeline.store.querying import Record
 from pipeline.store.snapshots import Store
-
-_LONGEST_QUOTE = 700
 
 
 def caveats(db: DuckDBPyConnection) -> list[Panel]:
@@ -32,36 +32,23 @@ def caveats(db: DuckDBPyConnection) -> list[Panel]:
     return [Panel("", note=note) for note in (*notes, *[NOTICE] * has_older_masking(db))]
 
 
-@lru_cache(8)  # Each tab of a run opens with it, and it takes two thirds of the time.
+@lru_cache(8)  # Each tab of a run opens with it, and it takes most of the time.
 def conclusion(db: DuckDBPyConnection, run_id: str) -> Panel:
-    """How a run failed, if it did, in the words of `triage`. Then where its time went, in those of `profile`."""
-    return Panel("", text=[*_failure(db, run_id), *opening.opening(timings.gather(Run(db, run_id)))])
-
-
-def _failure(db: DuckDBPyConnection, run_id: str) -> Iterator[Element]:
-    (run,) = ask(db, "run_failure", run_id=run_id).rows
-    if run["outcome"] == "crash" or run["message"]:
-        yield from headlines.opening(db, run_id)
-        if run["message"]:
-            yield _quoted(run["message"])
-    elif run["summary"]:
-        yield Title(["The run was interrupted" if run["outcome"] == "interrupted" else "The run reported an error"])
-        yield _quoted("\n".join(filter(None, [run["summary"], run["detail"]])))
-        subject: list[Phrase] = [", for ", Quoted(run["address"])] if run["address"] else []
-        blame = " It says that this is a bug in the provider." if run["is_provider_bug"] else ""
-        others = f" It is the first of {run['errors']:,} errors." if run["errors"] > 1 else ""
-        yield Paragraph([f"At line {run['line_no']}", *subject, f".{blame}{others}"])
-
-
-def _quoted(text: str) -> Verbatim:
-    return Verbatim(shortened(text, _LONGEST_QUOTE).splitlines())
+    """What `etl show` says of a run, then where its time went, in the words of `etl profile`."""
+    behind = Store.behind(db)
+    findings = triage_stored(run_id, behind[0]) if behind else gather(db, [run_id], None)
+    # The page has the log itself, and has warned of an older masking already.
+    account = document(findings | {"lines": [], "has_older_masking": False})
+    time = list(opening.opening(timings.gather(Run(db, run_id))))
+    return Panel("", text=[*account, *([Title(["Time"]), *time] if time else [])])
 
 
 def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: Panel) -> Iterator[list[Phrase]]:
     """The first row of each of these panels, in a sentence."""
     for row in regressions.rows[:1]:
         release, fix = Quoted(f"{row['program']} {row['program_version']}"), Quoted(row["fixed_in"])
-        yield [Quoted(signature_label(row)), " is back in ", release, ", after its fix in ", fix, "."]
+        when = f" It was last seen there on {row['last_seen']}." if row["last_seen"] else ""
+        yield [Quoted(signature_label(row)), " came back in ", release, ", after its fix in ", fix, f".{when}"]
     for row in crashes.rows[:1]:
         program = Quoted(row["program"] or "an unknown program")
         yield ["The most reported crash is ", Quoted(signature_label(row)), " in ", program, _reports(row)]
@@ -75,7 +62,7 @@ def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: 
 def time_findings(types: Panel, throttling: Panel) -> Iterator[list[Phrase]]:
     for row in types.rows[:1]:
         slowest: list[Phrase] = [
-            f"The slowest resource type in {row['walk']} walks is ",
+            f"The slowest resource type in {spoken(row['walk'])} walks is ",
             Quoted(row["resource_type"] or "unknown"),
         ]
         if (row["failed_ms"] or 0) > (row["max_ms"] or 0):

@@ -1,5 +1,6 @@
 """Shows the rows of a user's own query."""
 
+from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -13,10 +14,23 @@ from pipeline.errors import EtlError
 from pipeline.present import results
 from pipeline.present.text import counted
 from pipeline.store.querying import Record, select
+from pipeline.store.snapshots import Store
+
+_OUT_OF_DATE = (
+    "The store has changed since `db` connected, so this answer may be out of date. "
+    "Run `db = pipeline.connect()` again, then this cell."
+)
 
 
 def query(db: DuckDBPyConnection, sql: str, limit: int = 100) -> Panel:
     """The first rows of any query that reads, as a table; a mistake in the SQL gives a note."""
+    panel, behind = _answer(db, sql, limit), Store.behind(db)
+    if behind and behind[0].latest() != behind[1]:
+        return replace(panel, note=f"{_OUT_OF_DATE}\n{panel.note}".strip())
+    return panel
+
+
+def _answer(db: DuckDBPyConnection, sql: str, limit: int) -> Panel:
     try:
         answer = results.ask(db, sql)
         rows = [dict(zip(answer.columns, row, strict=True)) for row in islice(answer.rows, limit + 1)]

@@ -1,5 +1,7 @@
 """The crashes of many runs, by signature."""
 
+import re
+
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
@@ -10,11 +12,18 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import KNOWN, count_column, joined, tip
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
-from pipeline.present.text import one_line
+from pipeline.present.document import Element, Title, Paragraph, Quoted
+from pipeline.present.text import counted, one_line
 from pipeline.store.querying import Record
 
 _CHARTED = 12
 _PERIODS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%b %Y", "quarter": "%b %Y", "year": "%Y"}
+# What Go prints around a message or a frame, and is not stored with it. Arguments and offsets differ in every crash.
+_AROUND_A_PASTE = re.compile(
+    r"\b(?:panic|fatal error): |\[(?:signal|recovered)[^\]]*\]?"
+    r"|\((?:(?:0x|[{_]|\.\.\.)[^()]*)?\)(?!\S)"  # (0xc000124000, {0x1a2b, 0x3})
+    r"|(?:\+|\b[fs]p=|\bpc=)0x\w+"
+)
 
 
 def signature_label(row: Record) -> str:
@@ -40,7 +49,8 @@ def top_signatures(
     db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int = 12, containing: str = ""
 ) -> Panel:
     """The most reported crash signatures, with their trend, versions, issue and fix."""
-    answer = filters.ask(db, "top_signatures")
+    containing = _AROUND_A_PASTE.sub(" ", containing).strip() or containing
+    answer = filters.ask(db, "top_signatures", words=containing.lower().split())
     return Panel.of(
         answer,
         "Top crash signatures",
@@ -61,7 +71,21 @@ def top_signatures(
 
 def known_signature(db: DuckDBPyConnection, panic_id: str) -> Panel:
     answer = ask(db, "signature", panic_id=panic_id)
-    return Panel.of(answer, signature_label(answer.rows[0]), "In the whole store.", if_empty="", columns=_FACTS)
+    (row,) = answer.rows
+    regression: list[Element] = [
+        Title(["It has regressed"]),
+        Paragraph(
+            [
+                "It was fixed in ",
+                Quoted(row["fixed_in"]),
+                f", but crashed {counted(row['regressed_runs'], 'run')} of that release or later ones, up to ",
+                Quoted(row["regressed_in"]),
+                f". The last was on {row['last_regressed']}." if row["last_regressed"] else ".",
+            ]
+        ),
+    ]
+    text = regression if row["regressed_runs"] else []
+    return Panel.of(answer, signature_label(row), "In the whole store.", if_empty="", text=text, columns=_FACTS)
 
 
 def _reports_and_trend(signatures: list[Record]) -> Figure:
@@ -116,7 +140,7 @@ def regressions(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: in
     return Panel.of(
         filters.ask(db, "regressions"),
         "Regressions",
-        "Counts runs that crashed at or after the version with the fix.",
+        "Counts runs that crashed at or after the version with the fix. The latest come first.",
         if_empty="None in these runs. A signature can show here once the tracker or `etl mark` gives its fix.",
         limit=limit,
         columns=[

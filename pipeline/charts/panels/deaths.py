@@ -9,7 +9,7 @@ from pipeline.charts import links
 from pipeline.charts.figures.model import BLUE, GREY, ORANGE, PURPLE, RED, Row, counts, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import LINE, RUN, joined, tip
+from pipeline.charts.panels.words import LINE, RUN, joined, spoken, tip, word_column
 from pipeline.charts.table import Column
 from pipeline.present.text import counted
 from pipeline.store.querying import Record
@@ -69,7 +69,7 @@ def each_death(db: DuckDBPyConnection, group: Mapping[str, str | None], filters:
     """The deaths behind one bar."""
     return Panel.of(
         filters.ask(db, "each_death", **group),
-        joined("Deaths", *(_NO_NODE.get(value or "", value) for value in group.values())),
+        joined("Deaths", *(_NO_NODE.get(value) or spoken(value) for value in group.values() if value)),
         "Latest first. Each opens its run's log at the first sign of the death.",
         if_empty="These runs hold no such death.",
         limit=limit,
@@ -77,7 +77,7 @@ def each_death(db: DuckDBPyConnection, group: Mapping[str, str | None], filters:
             *RUN,
             LINE,
             Column("Plugin", _release, "word"),
-            Column("Cause", "cause", "word"),
+            word_column("Cause", "cause"),
             Column("During", fatal_call),
         ],
         link=links.to_line,
@@ -86,7 +86,7 @@ def each_death(db: DuckDBPyConnection, group: Mapping[str, str | None], filters:
 
 def fatal_call(row: Record) -> str:
     node = row["eval_node"] or _NO_NODE.get(row["eval_node_missing"], "node unknown")
-    return joined(row["operation"] or "operation unknown", node)
+    return joined(spoken(row["operation"] or "operation unknown"), node)
 
 
 def _release(row: Record) -> str:

@@ -7,33 +7,43 @@ from pipeline.charts.figures.model import BLUE, RED, Figure, Row, counts, stacke
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import KNOWN, LINE, REPORT, RUN, count_column, tip
+from pipeline.charts.panels.words import KNOWN, LINE, REPORT, RUN, count_column, tip, word_column
+from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.text import one_line
 from pipeline.store.querying import Record
 
 _CHARTED = 12
 _BUG = "says that it is a provider's bug"
+NO_CATEGORY = "uncategorised"
+_FACTS = [
+    Column("Program", "program", "word"),
+    word_column("Category", "category", missing=""),
+    count_column("Reports", "reports"),
+    count_column("Runs", "runs"),
+    Column("Last seen", "last_seen", "word"),
+    *KNOWN,
+]
 
 
-def top_errors(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int = 12, containing: str = "") -> Panel:
-    """The most reported error signatures, with their issue and fix."""
+def top_errors(
+    db: DuckDBPyConnection,
+    filters: Filters = EVERYTHING,
+    limit: int = 12,
+    containing: str = "",
+    category: str | None = None,
+) -> Panel:
+    """The most reported error signatures, with their issue and fix; `category` is one of `errors.category`."""
+    of_category = " in this category" if category else ""
     return Panel.of(
-        filters.ask(db, "top_errors"),
+        filters.ask(db, "top_errors", category="" if category == NO_CATEGORY else category),
         "Recurring errors",
         "Counts reports of each error, with ids, names and numbers masked. One that only echoes a crash is left out.",
-        if_empty=f"These runs hold no error{filters.of_provider}, crashes aside.",
+        if_empty=f"These runs hold no error{filters.of_provider}{of_category}, crashes aside.",
         limit=limit,
         containing=containing,
         draw=_reports,
-        columns=[
-            Column("Signature", "signature"),
-            Column("Program", "program", "word"),
-            count_column("Reports", "reports"),
-            count_column("Runs", "runs"),
-            Column("Last seen", "last_seen", "word"),
-            *KNOWN,
-        ],
+        columns=[Column("Signature", "signature"), *_FACTS],
         link=_to_error,
     )
 
@@ -56,11 +66,23 @@ def _reports(errors: list[Record]) -> Figure:
     return counts(rows, "Reports", {_BUG: RED, "": BLUE})
 
 
-def error_runs(db: DuckDBPyConnection, error_id: str, filters: Filters, limit: int) -> Panel:
-    answer = filters.ask(db, "error_runs", error_id=error_id)
+def known_error(db: DuckDBPyConnection, error_id: str) -> Panel:
+    answer = ask(db, "error", error_id=error_id)
+    names_no_cause = any(row["names_no_cause"] for row in answer.rows)
     return Panel.of(
         answer,
-        one_line(answer.rows[0]["signature"]) if answer.rows else "Runs",
+        one_line(answer.rows[0]["signature"]) if answer.rows else "Error",
+        "In the whole store. `etl show` takes the id, and so does `etl mark`, which adds an issue and a fix."
+        + (" The signature names no cause, so these errors may have nothing in common." if names_no_cause else ""),
+        if_empty="No error with a signature has this id.",
+        columns=[Column("Id", "example_id", "word"), *_FACTS],
+    )
+
+
+def error_runs(db: DuckDBPyConnection, error_id: str, filters: Filters, limit: int) -> Panel:
+    return Panel.of(
+        filters.ask(db, "error_runs", error_id=error_id),
+        "Runs",
         "Each error with this signature, latest first. Each opens its run's log there.",
         if_empty="These runs do not have this error.",
         limit=limit,

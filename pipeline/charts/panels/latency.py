@@ -11,7 +11,7 @@ from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.spread import between, point, spread, times
-from pipeline.charts.panels.words import FAILURES, RUN, VISIT, joined, spent
+from pipeline.charts.panels.words import FAILURES, RUN, VISIT, joined, spent, spoken
 from pipeline.errors import EtlError
 from pipeline.present.text import counted
 from pipeline.store.querying import Record
@@ -33,11 +33,11 @@ def work_by_type(db: DuckDBPyConnection, walk: str, filters: Filters = EVERYTHIN
     timed, untimed = (sum(row[field] for row in answer.rows) for field in ("timed", "untimed"))
     return Panel.of(
         answer,
-        f"Work per resource type: {walk} walks",
+        f"Work per resource type: {spoken(walk)} walks",
         f"Time holding a parallelism slot, over {counted(timed, 'timed visit')}; the grey line runs from the shortest "
         "to the longest. Failed visits stand apart, and logs with a whole-second clock get rows of their own."
         + (f" Left out: {counted(untimed, 'visit')} with no time, or only an upper bound." if untimed else ""),
-        if_empty=f"These runs show no resource visits in {walk} walks.",
+        if_empty=f"These runs show no resource visits in {spoken(walk)} walks.",
         limit=limit,
         draw=lambda rows: spread(rows, _WORK, lambda row: _type_label(row, rows), lambda row: _to_type(row, walk)),
     )
@@ -58,10 +58,10 @@ def wait_beside_work(db: DuckDBPyConnection, walk: str, filters: Filters = EVERY
 
     return Panel.of(
         filters.ask(db, "wait_beside_work", walk=_one(walk)),
-        f"Wait beside work: {walk} walks",
+        f"Wait beside work: {spoken(walk)} walks",
         "Medians over the visits that ended well, and whose log shows both. "
         "A long wait points at `-parallelism`, not at the provider.",
-        if_empty=f"No log of these {walk} walks tells waiting from work. That takes TF_LOG=TRACE.",
+        if_empty=f"No log of these {spoken(walk)} walks tells waiting from work. That takes TF_LOG=TRACE.",
         limit=limit,
         draw=draw,
     )
@@ -87,10 +87,10 @@ def work_by_version(
 
     return Panel.of(
         answer,
-        f"{resource_type} across {by} versions: {walk} walks",
+        f"{resource_type} across {by} versions: {spoken(walk)} walks",
         "Time holding a parallelism slot, in release order within each action and program. Runs of unknown version "
         "are left out. Configurations differ between runs, so a change is a lead and not a proof.",
-        if_empty=f"No run that visits it in its {walk} walk names its {by} version.",
+        if_empty=f"No run that visits it in its {spoken(walk)} walk names its {by} version.",
         draw=lambda rows: spread(rows, _WORK, label, link),
     )
 
@@ -101,9 +101,9 @@ def slowest_visits(
     """The visits behind one row of the charts above. `group` may narrow them to an action and to a release."""
     return Panel.of(
         filters.ask(db, "slowest_visits", walk=walk, resource_type=resource_type, **group),
-        joined(f"Slowest visits of {resource_type}", f"{walk} walks", *group.values()),
+        joined(f"Slowest visits of {resource_type}", f"{spoken(walk)} walks", *group.values()),
         "By time holding a parallelism slot. Each opens its run, at the resource's own log lines.",
-        if_empty=f"These runs show no such visit in {walk} walks.",
+        if_empty=f"These runs show no such visit in {spoken(walk)} walks.",
         limit=limit,
         columns=[*VISIT, *RUN],
         link=links.to_resource,

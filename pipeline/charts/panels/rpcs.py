@@ -8,7 +8,7 @@ from pipeline.charts import links
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.spread import spread
-from pipeline.charts.panels.words import LINE, RUN, joined, time_column
+from pipeline.charts.panels.words import LINE, RUN, joined, time_column, word_column
 from pipeline.charts.table import Column
 
 GROUPED_BY = ("plugin", "rpc", "resource_type")
@@ -44,7 +44,7 @@ def slowest_rpcs(db: DuckDBPyConnection, group: Mapping[str, str | None], filter
             *RUN,
             LINE,
             Column("Resource", "address", "code", missing=""),
-            Column("Status", "status", "word"),
+            word_column("Status", "status"),
             time_column("Time", "duration_ms"),
         ],
         link=links.to_resource,

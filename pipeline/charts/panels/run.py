@@ -5,7 +5,17 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts import links
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import FAILURES, LINE, VISIT, count_column, joined, spent, time_column
+from pipeline.charts.panels.words import (
+    FAILURES,
+    LINE,
+    VISIT,
+    count_column,
+    joined,
+    spent,
+    spoken,
+    time_column,
+    word_column,
+)
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.store.lookup import find_run
@@ -48,8 +58,8 @@ def run_crashes(db: DuckDBPyConnection, run: str) -> Panel:
         columns=[
             LINE,
             Column("Program", "who", "word"),
-            Column("Cause", "cause", "word"),
-            Column("During", lambda row: joined(row["operation"], row["eval_node"]) or None, "word"),
+            word_column("Cause", "cause"),
+            Column("During", lambda row: joined(spoken(row["operation"] or ""), row["eval_node"]) or None, "word"),
             Column("Culprit", "culprit", "code"),
             Column("Message", "message", "code", missing="none logged"),
         ],
@@ -85,7 +95,7 @@ def run_walks(db: DuckDBPyConnection, run: str) -> Panel:
         "The last to begin before a crash is marked.",
         if_empty="The log shows no graph walk, so there is no timeline. TF_LOG=TRACE shows them.",
         columns=[
-            Column("Walk", "walk", "word"),
+            word_column("Walk", "walk"),
             Column("Held back by", "held_by", "word"),
             count_column("Resources", "resources"),
             time_column("Graph built in", "build_ms"),
@@ -139,7 +149,7 @@ def resource_visits(db: DuckDBPyConnection, run_id: str, resource: str, limit: i
         "",
         if_empty="The log shows no visit of a resource with this address.",
         limit=limit,
-        columns=[Column("Walk", "walk", "word"), *VISIT, LINE],
+        columns=[word_column("Walk", "walk"), *VISIT, LINE],
         link=links.to_resource,
         is_marked=_has_failed,
     )

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts import links
 from pipeline.charts.figures.model import Row, counts, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
+from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, REPORT, RUN, count_column, joined, tip
 from pipeline.charts.queries import ask
@@ -80,8 +81,14 @@ def culprits(db: DuckDBPyConnection, panic: str, filters: Filters = EVERYTHING) 
             Column("For example", "address", "code"),
             Column("Evidence for that example", "evidence"),
         ],
-        link=links.to_resource,
+        link=_to_culprit,
         is_marked=lambda row: row["role"] == "culprit",
+    )
+
+
+def _to_culprit(row: Record) -> Link:
+    return (
+        links.to_line(row | {"line_no": row["core_panic_line"]}) if row["core_panic_line"] else links.to_resource(row)
     )
 
 

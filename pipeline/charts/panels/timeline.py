@@ -9,7 +9,7 @@ from pipeline.charts.figures import model
 from pipeline.charts.figures.axes import Axis, time_axis
 from pipeline.charts.figures.model import Figure, Mark, Row
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import FAILURES, joined, spent, tip, work
+from pipeline.charts.panels.words import FAILURES, joined, spent, spoken, tip, work
 from pipeline.charts.queries import ask
 from pipeline.errors import EtlError
 from pipeline.present.text import counted, duration, one_line
@@ -38,7 +38,7 @@ def timeline(db: DuckDBPyConnection, walk_id: str, containing: str | None = None
     if not walks:
         raise EtlError(f"No walk has the id {walk_id!r}. `run_walks` lists those of a run.")
     (walk,) = walks
-    title = f"Timeline of the {walk['walk'] or 'unnamed'} walk"
+    title = f"Timeline of the {spoken(walk['walk'] or 'unnamed')} walk"
     answer = ask(db, "timeline", walk_id=walk_id, containing=containing or "")
     visits = [row for row in answer.rows if row["offset_ms"] is not None]
     if not visits:
@@ -101,7 +101,8 @@ def _draw(visits: list[Record], crashes: list[Record], resolution_ms: float) -> 
     first = min(*ends, *(visit["offset_ms"] for visit in visits))
     axis = time_axis("From the start of the walk", max(ends), first, resolution_ms)
     lines = {
-        crash["offset_ms"]: f"{one_line(crash['who'] or 'unknown program')}: {crash['cause']}" for crash in crashes
+        crash["offset_ms"]: f"{one_line(crash['who'] or 'unknown program')}: {spoken(crash['cause'] or 'crash')}"
+        for crash in crashes
     }
 
     def rows(shown: list[Record], thickness: float) -> list[Row]:

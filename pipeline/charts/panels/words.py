@@ -9,6 +9,11 @@ from pipeline.store.querying import Record
 FAILURES = {"error": "failed", "panicked": "panicked", "unfinished": "never ended"}
 
 
+def spoken(value: str) -> str:
+    """A value of an enumeration, such as `connection_lost`, in words."""
+    return value.replace("plan_destroy", "destroy plan").replace("_", " ")
+
+
 def joined(*parts: object) -> str:
     return " · ".join(one_line(str(part)) for part in parts if part)
 
@@ -30,6 +35,14 @@ def work(visit: Record) -> str | None:
         return spent(visit, "worked_ms")
     is_telling = (visit["worked_ms"] or 0) >= (visit["resolution_ms"] or 1)
     return f"at least {spent(visit, 'worked_ms')}, {failure}" if is_telling else failure
+
+
+def word_column(header: str, field: str, missing: str = "unknown") -> Column:
+    return Column(header, lambda row: row[field] and spoken(row[field]), "word", missing)
+
+
+def names_column(header: str, field: str) -> Column:
+    return Column(header, lambda row: ", ".join(row[field] or ()) or None, missing="")
 
 
 def time_column(header: str, field: str, missing: str = "unknown") -> Column:
@@ -58,6 +71,7 @@ KNOWN = [
     Column("State", lambda row: row.get("issue_state"), "word", missing=""),
     Column("Fixed in", "fixed_in", "word", missing=""),
 ]
+STACK = Column("Stack", "stack", missing="")
 REPORT = [Column("Title", "title", missing=""), Column("Report", "url", "link", missing="")]
 # Of a row that is joined with `internal.dated_runs`.
 RUN = [Column("Run", "run_id", "word"), Column("Day", "day", "word", missing=""), Column("File", "file")]

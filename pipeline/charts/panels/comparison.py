@@ -1,0 +1,69 @@
+"""A run against the earlier runs of its series."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from pipeline.charts import links
+from pipeline.charts.links import Link
+from pipeline.charts.panel import Panel
+from pipeline.charts.queries import ask
+from pipeline.present.profile import comparison, differences
+from pipeline.present.profile.runs import Run
+from pipeline.present.profile.series import series_of
+from pipeline.present.text import counted
+
+
+class Standing(NamedTuple):
+    series: Link | None  # None for a run with no date or no length, which is in no series' chart.
+    slowdown: list[Panel]  # Empty unless the run was slower than its series.
+
+
+@lru_cache(8)  # Each tab of a run opens with it.
+def standing(db: DuckDBPyConnection, run_id: str, split_by: tuple[str, ...] = ()) -> Standing:
+    """The series is split by the labels in `split_by`, and by those that `etl compare` would ask for with `--same`."""
+    run = Run(db, run_id)
+    own_keys = {
+        row["key"] for row in run.select("select key from labels join runs using (source_id) where run_id = $run")
+    }
+    same = sorted(own_keys.intersection(split_by))
+    if own_keys:
+        same = sorted({*same, *series_of(run, db, same)["mixed_labels"]})
+    (trend,) = ask(db, "run_trend", run_id=run_id, keys=same).rows
+    if trend["started_at"] is None or trend["duration_ms"] is None:
+        return Standing(None, [])
+    return Standing(links.to_series(trend["series"], same), [_slowdown(db, run_id, same)] if trend["is_slower"] else [])
+
+
+def _slowdown(db: DuckDBPyConnection, run_id: str, same: list[str]) -> Panel:
+    found = differences.gather(run_id, None, lambda: db, same, None)
+    command = " ".join(["etl compare", run_id, *(f"--same {key}" for key in same)])
+    return Panel(
+        "Slower than its series",
+        f"As `{command}` tells it.",
+        note=warning(doubts(db, [run_id], same).get(run_id)),
+        text=list(comparison.document(found)),
+    )
+
+
+def doubts(db: DuckDBPyConnection, run_ids: Sequence[str], same: Sequence[str]) -> dict[str, str]:
+    """By run, why its series may hold other configurations. A run that gives no such reason is left out."""
+    reasons = {}
+    for row in ask(db, "series_doubts", runs=run_ids, keys=same).rows:
+        earlier = f"of {counted(row['earlier_runs'], 'earlier run')}"
+        if row["of_other_stacks"]:
+            reasons[row["run_id"]] = f"other stacks in {row['of_other_stacks']:,} {earlier}"
+        elif row["unrelated"]:
+            reasons[row["run_id"]] = f"no resource in common with {row['unrelated']:,} {earlier}"
+    return reasons
+
+
+def warning(doubt: str | None) -> str:
+    if not doubt:
+        return ""
+    return (
+        f"This may compare unrelated configurations: {doubt}. "
+        "Label each log, as with `etl ingest --label stack=NAME`, and split the series by that label."
+    )
