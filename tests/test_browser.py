@@ -179,7 +179,7 @@ def on_night(night, name):
 
 @pytest.fixture(scope="module")
 def stacks(browser, tmp_path_factory):
-    """`db` takes 4.4 s a night, until one resource takes 3 s longer. `net` is far quicker, and its last night crashes."""
+    """`db` takes 4.4 s a night, until one resource takes 3 s longer. `net` is quicker, and crashes at last."""
     home = tmp_path_factory.mktemp("stacks")
     nights = {
         "db": dict.fromkeys((11, 12, 13, 14), "1.9.8-before.log") | {15: "1.9.8-after.log"},

@@ -64,6 +64,7 @@ class Panel:
         caption: str,
         *,
         if_empty: str,
+        note: str = "",
         limit: int | None = None,
         containing: str = "",
         text: Sequence[Element] = (),
@@ -75,8 +76,8 @@ class Panel:
         """`containing` keeps the rows that have each of its words in a column, or in their list `also_has`."""
         found = [row for row in answer.rows if _has_words(row, columns, containing)] if containing else answer.rows
         if not found:
-            note = f"Of {len(answer.rows):,}, none has “{containing}”." if answer.rows else if_empty
-            return cls(title, note=note, sql=answer.sql, text=text)
+            why = f"Of {len(answer.rows):,}, none has “{containing}”." if answer.rows else if_empty
+            return cls(title, note=why, sql=answer.sql, text=text)
         shown = found[:limit]
         if len(found) < len(answer.rows):
             caption += f" The search leaves {len(found):,} of {len(answer.rows):,}."
@@ -86,6 +87,7 @@ class Panel:
         return cls(
             title,
             caption,
+            note,
             sql=answer.sql,
             rows=found,
             table=Table(columns, shown, link, is_marked) if columns else None,

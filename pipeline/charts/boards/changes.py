@@ -14,6 +14,6 @@ def all_changes(page: Page) -> None:
         page.controls(history, offers={"All changes": page.here(resource=None)})
         page.show(changes.resource_history, resource, page.filters, limit=50)
     else:
-        page.controls(Box("Find change", "find", hint="any words, or part of an address"), history)
+        page.controls(Box("Find change", "find", hint="part of an address"), history)
         for chart in (changes.destructive_changes, changes.recurring_changes, changes.drifted_resources):
             page.show(chart, page.filters, page.text("find"), limit=15)

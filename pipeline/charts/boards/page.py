@@ -68,7 +68,7 @@ class Page:
         """The filters go along."""
         choices = self.group(*_FILTERS) | dict(link.choices)
         query = urlencode({name: value for name, value in choices.items() if value is not None})
-        anchor = link.anchor or ("tabs" if link.board == self.board and "tab" in link.choices else "")
+        anchor = link.anchor or ("tabs" if "tab" in link.choices else "")
         return f"{ROOT}{link.board}{query and '?' + query}{anchor and '#' + anchor}"
 
     def here(self, anchor: str = "", **changes: object) -> Link:

@@ -1,7 +1,6 @@
 """Where the time of a run went, and how a series of runs changes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from duckdb import DuckDBPyConnection
 
@@ -77,12 +76,13 @@ def series_list(db: DuckDBPyConnection, same: Sequence[str], filters: Filters, l
     same = _compared_by(same, filters)
     answer = filters.ask(db, "series_list", keys=same)
     mixed = doubts(db, [row["run_id"] for row in answer.rows[:limit]], same)
-    panel = Panel.of(
+    return Panel.of(
         answer,
         "Series",
         "A series is the runs with one command, workspace and unit, and the same values of any labels that you choose. "
         f"It is marked if its latest run was slower than the earlier ones by more than their own spread. {_MEDIANS}",
         if_empty=_NO_SERIES,
+        note=warning("see “Caution”" if mixed else None),
         limit=limit,
         columns=[
             Column("Series", "series"),
@@ -97,7 +97,6 @@ def series_list(db: DuckDBPyConnection, same: Sequence[str], filters: Filters, l
         link=lambda row: links.to_series(row["series"], same),
         is_marked=lambda row: bool(row["is_slower"]),
     )
-    return replace(panel, note=warning("see “Caution”")) if mixed else panel
 
 
 def _compared_by(same: Sequence[str], filters: Filters) -> list[str]:
@@ -113,20 +112,22 @@ def series_over_time(
     answer = filters.ask(db, "series_runs", series=series, keys=same, compared_keys=compared_by)
     latest_id = answer.rows[0]["run_id"] if answer.rows else ""
     doubt = doubts(db, [latest_id], compared_by).get(latest_id)
-    panel = Panel.of(
+    return Panel.of(
         answer,
         f"Series: {series}",
         f"The length of each run, up to the latest {_PLOTTED}. Below that, their phases, latest first. {_MEDIANS}",
         if_empty="No run of this series passes the filters and has a date and a length.",
+        note=warning(doubt and f"for the latest run, {doubt}"),
         limit=limit,
         draw=lambda latest: [_lengths(answer.rows[:_PLOTTED][::-1], compared_by), _phases(latest, compared_by)],
     )
-    return replace(panel, note=warning(f"for the latest run, {doubt}")) if doubt else panel
 
 
 def _change(run: Record) -> str | None:
-    """A run that stopped early is not faster."""
-    if run["change"] is None or (run["outcome"] in _ENDED_BADLY and not run["is_slower"]):
+    """A run that stopped early is not faster, and a length below the clock's step gives no percentage."""
+    if run["change"] is None or min(run["duration_ms"], run["median_ms"]) < run["resolution_ms"]:
+        return None
+    if run["outcome"] in _ENDED_BADLY and not run["is_slower"]:
         return None
     return f"{run['change']:+.0%}"
 
@@ -168,7 +169,9 @@ def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
         for part in run["phases"] or ():
             amounts[_series_of(part["phase"])] += part["ms"]
         parts = {spoken(phase_name(part["phase"])): spent(run | part, "ms") for part in run["phases"] or ()}
-        trouble = {_FAILED: run["outcome"], _SLOWER: f"slower, {_change(run)}"}.get(_verdict(run))
+        trouble = {_FAILED: run["outcome"], _SLOWER: ", ".join(filter(None, ["slower", _change(run)]))}.get(
+            _verdict(run)
+        )
         label = joined(f"{run['started_at']:%Y-%m-%d %H:%M}", run["run_id"])
         rows.append(
             Row(label, stacked(amounts), joined(spent(run, "duration_ms"), trouble), tip(parts), _to_run(run, same))

@@ -5,17 +5,18 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts import links
 from pipeline.charts.filters import Filters
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import LINE, STACK, count_column, joined, names_column, spoken
+from pipeline.charts.panels.words import LINE, STACK, count_column, joined, spoken
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.triage.change_reply import _REASONS
 from pipeline.store.querying import Record
 
 _DRIFTS = {"update": "changed outside Terraform", "delete": "deleted outside Terraform"}
+_WHYS = _REASONS | {"cannot_update": "it cannot be updated in place"}
 
 
 def _why(change: Record) -> str:
-    reason = change["reason"] and _REASONS.get(change["reason"], spoken(change["reason"])).replace("`", "")
+    reason = change["reason"] and _WHYS.get(change["reason"], spoken(change["reason"])).replace("`", "")
     return joined(
         change.get("is_deposed") and "an old object, left over from a replacement",
         f"forced by {', '.join(change['forced_by'])}" if change["forced_by"] else reason,
@@ -36,7 +37,12 @@ _ACTION = Column("Action", lambda row: _DRIFTS[row["action"]] if row.get("is_dri
 _DRIFT = Column("What happened", lambda row: _DRIFTS[row["action"]])
 _RESULT = Column("Result", _result, "word", missing="not shown")
 _WHY = Column("Why", _why, missing="")
-_ATTRIBUTES = names_column("Attributes", "changed_attributes")
+# Every attribute of a resource that is gone has changed, which says nothing.
+_ATTRIBUTES = Column(
+    "Attributes",
+    lambda row: None if row["action"] == "delete" else ", ".join(row["changed_attributes"] or ()),
+    missing="",
+)
 _WHEN = [Column("Day", "day", "word", missing=""), Column("From", lambda row: joined(row["file"], row["run_labels"]))]
 
 
