@@ -246,9 +246,8 @@ def test_a_signature_is_found_by_a_pasted_message_or_frame(db):
     trace = log_text(MODERN_PANIC).partition("panic: ")[2].splitlines()
     first = next(n for n, line in enumerate(trace) if "goroutine " in line) + 1
     for line in (f"panic: {trace[0]}", *trace[first : first + 6]):
-        pasted = line.rpartition("_x5: ")[2]
-        found = [row["signature"] for row in charts.top_signatures(db, containing=pasted).rows]
-        assert any("idResource.Create" in signature for signature in found), pasted
+        found = [row["signature"] for row in charts.top_signatures(db, containing=line).rows]
+        assert any("idResource.Create" in signature for signature in found), line
     assert {row["program"] for row in charts.top_signatures(db, containing="no such frame").rows} == set()
 
 

@@ -40,12 +40,8 @@ def standing(db: DuckDBPyConnection, run_id: str, split_by: tuple[str, ...] = ()
 def _slowdown(db: DuckDBPyConnection, run_id: str, same: list[str]) -> Panel:
     found = differences.gather(run_id, None, lambda: db, same, None)
     command = " ".join(["etl compare", run_id, *(f"--same {key}" for key in same)])
-    return Panel(
-        "Slower than its series",
-        f"As `{command}` tells it.",
-        note=warning(doubts(db, [run_id], same).get(run_id)),
-        text=list(comparison.document(found)),
-    )
+    caption = f"As `{command}` tells it. {warning(doubts(db, [run_id], same).get(run_id))}".rstrip()
+    return Panel("Slower than its series", caption, text=list(comparison.document(found)))
 
 
 def doubts(db: DuckDBPyConnection, run_ids: Sequence[str], same: Sequence[str]) -> dict[str, str]:

@@ -18,9 +18,10 @@ from pipeline.store.querying import Record
 
 _CHARTED = 12
 _PERIODS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%b %Y", "quarter": "%b %Y", "year": "%Y"}
-# What Go prints around a message or a frame, and is not stored with it. Arguments and offsets differ in every crash.
+# What a log has around a message or a frame. Times, arguments and offsets differ in every crash.
 _AROUND_A_PASTE = re.compile(
-    r"\b(?:panic|fatal error): |\[(?:signal|recovered)[^\]]*\]?"
+    r"^\d[\w:./+ -]* \[[A-Z]+\] +(?:(?:plugin|provider)\S*: )?"  # 2024-03-01T10:00:00Z [DEBUG] provider.NAME:
+    r"|\b(?:panic|fatal error): |\[(?:signal|recovered)[^\]]*\]?"
     r"|\((?:(?:0x|[{_]|\.\.\.)[^()]*)?\)(?!\S)"  # (0xc000124000, {0x1a2b, 0x3})
     r"|(?:\+|\b[fs]p=|\bpc=)0x\w+"
 )
