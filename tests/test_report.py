@@ -63,6 +63,10 @@ def test_a_crash_in_a_comment_goes_by_the_comments_date_and_labels_narrow_it(etl
         assert "No run matches" in read(etl, store, *options).text
 
 
+def _on_day(log, day):
+    return re.sub(r"\d{4}([-/])\d\d[-/]\d\d", lambda date: day.replace("-", date[1]), log)
+
+
 def test_the_latest_regression_and_a_rising_crash_come_first(etl, tmp_path):
     trace = log_text("terraform-0.13.7-provider-panic-console.txt")
     seen = [("aOld", "2022-06-01"), ("zCurrent", "2024-06-01"), ("rising", "2024-01-01")]
@@ -72,7 +76,7 @@ def test_the_latest_regression_and_a_rising_crash_come_first(etl, tmp_path):
             "number": n,
             "url": f"https://github.com/example/terraform-provider-random/issues/{n}",
             "createdAt": f"{day}T08:00:00Z",
-            "body": re.sub(r"\d{4}-\d\d-\d\d", day, trace).replace("generateRandomBytes", function) + "\n" * n,
+            "body": _on_day(trace, day).replace("generateRandomBytes", function) + "\n" * n,
         }
         for n, (function, day) in enumerate(seen, 1)
     ]

@@ -1,7 +1,5 @@
 """The crashes of many runs, by signature."""
 
-import re
-
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
@@ -10,6 +8,7 @@ from pipeline.charts.figures.model import BLUE, Figure, Mark, Row, longest
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import KNOWN, count_column, joined, tip
+from pipeline.charts.pasted import words_to_find
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
 from pipeline.present.document import Element, Title, Paragraph, Quoted
@@ -18,13 +17,6 @@ from pipeline.store.querying import Record
 
 _CHARTED = 12
 _PERIODS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%b %Y", "quarter": "%b %Y", "year": "%Y"}
-# What a log has around a message or a frame. Times, arguments and offsets differ in every crash.
-_AROUND_A_PASTE = re.compile(
-    r"^\d[\w:./+ -]* \[[A-Z]+\] +(?:(?:plugin|provider)\S*: )?"  # 2024-03-01T10:00:00Z [DEBUG] provider.NAME:
-    r"|\b(?:panic|fatal error): |\[(?:signal|recovered)[^\]]*\]?"
-    r"|\((?:(?:0x|[{_]|\.\.\.)[^()]*)?\)(?!\S)"  # (0xc000124000, {0x1a2b, 0x3})
-    r"|(?:\+|\b[fs]p=|\bpc=)0x\w+"
-)
 
 
 def signature_label(row: Record) -> str:
@@ -50,7 +42,7 @@ def top_signatures(
     db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int = 12, containing: str = ""
 ) -> Panel:
     """The most reported crash signatures, with their trend, versions, issue and fix."""
-    containing = _AROUND_A_PASTE.sub(" ", containing).strip() or containing
+    containing = words_to_find(containing)
     answer = filters.ask(db, "top_signatures", words=containing.lower().split())
     return Panel.of(
         answer,
