@@ -114,7 +114,7 @@ function startServedPage() {
 function startReport() {
   followRows(() => true);
   const unfold = (hash) => {
-    const fold = hash && document.getElementById(hash.slice(1));
+    const fold = hash ? document.getElementById(hash.slice(1)) : null;
     if (!fold?.matches("details")) return;
     fold.open = true;
     fold.scrollIntoView();
