@@ -40,8 +40,8 @@ def test_every_notebook_runs_on_the_samples(sample_store, tmp_path):
     for title in ("Top crash signatures", "Work per resource type", "Timeline of the"):
         assert title in boards
     assert len(answers) > 10
-    # No sample hangs, so one recipe finds nothing.
-    assert ["No rows match" in html for html in answers if "<table" not in html and "<svg" not in html] == [True]
+    # Five recipes find nothing: no sample hangs, destroys, replaces, repeats a diff or uses anything deprecated.
+    assert ["No rows match" in html for html in answers if "<table" not in html and "<svg" not in html] == [True] * 5
 
 
 def test_every_notebook_runs_on_an_empty_store(empty_store, tmp_path):
