@@ -12,7 +12,7 @@ import htpy as h
 from htpy import Node
 from markupsafe import Markup
 
-from pipeline.present.document import Element, Grid, Title, Items, Paragraph, Phrase, Quoted, Hyperlink, as_text
+from pipeline.present.document import Element, Grid, Hyperlink, Items, Paragraph, Phrase, Quoted, Title, as_text
 from pipeline.present.text import inert
 
 # JupyterLab would otherwise typeset whatever lies between two dollar signs.

@@ -12,7 +12,7 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.crashes import signature_label
 from pipeline.charts.panels.deaths import fatal_call
 from pipeline.charts.panels.words import spent, spoken
-from pipeline.present.document import Title, Phrase, Quoted
+from pipeline.present.document import Phrase, Quoted, Title
 from pipeline.present.masking_notice import NOTICE, has_older_masking
 from pipeline.present.profile import opening, timings
 from pipeline.present.profile.runs import Run

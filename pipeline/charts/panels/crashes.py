@@ -11,7 +11,7 @@ from pipeline.charts.panels.words import KNOWN, count_column, joined, tip
 from pipeline.charts.pasted import words_to_find
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
-from pipeline.present.document import Element, Title, Paragraph, Quoted
+from pipeline.present.document import Element, Paragraph, Quoted, Title
 from pipeline.present.text import counted, one_line
 from pipeline.store.querying import Record
 
