@@ -35,7 +35,8 @@ _OUTSIDE_WALKS = {
 
 def phase(name: str | None) -> Phase:
     """Any other name is that of a walk through the graph, such as `plan`. None is a walk that the log does not name."""
-    return _OUTSIDE_WALKS.get(name or "") or Phase(name or "main", f"the {name or 'main'} phase")
+    walk = (name or "main").replace("plan_destroy", "destroy plan")
+    return _OUTSIDE_WALKS.get(name or "") or Phase(walk, f"the {walk} phase")
 
 
 def phase_name(name: str | None, in_sentence: bool = False) -> str:

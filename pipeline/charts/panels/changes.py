@@ -8,11 +8,11 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, STACK, count_column, joined, spoken
 from pipeline.charts.queries import ask
 from pipeline.charts.table import Column
-from pipeline.present.triage.change_reply import _REASONS
+from pipeline.present.triage.change_reply import REASONS
 from pipeline.store.querying import Record
 
 _DRIFTS = {"update": "changed outside Terraform", "delete": "deleted outside Terraform"}
-_WHYS = _REASONS | {"cannot_update": "it cannot be updated in place"}
+_WHYS = REASONS | {"cannot_update": "it cannot be updated in place"}
 
 
 def _why(change: Record) -> str:

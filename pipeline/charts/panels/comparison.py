@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from pipeline.analysis.profile import differences
+from pipeline.analysis.profile.runs import ProfiledRun
+from pipeline.analysis.profile.series import series_of
 from pipeline.charts import links
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
 from pipeline.charts.queries import ask
-from pipeline.present.profile import comparison, differences
-from pipeline.present.profile.runs import Run
-from pipeline.present.profile.series import series_of
+from pipeline.present.profile import comparison
 from pipeline.present.text import counted
 
 
@@ -24,7 +25,7 @@ class Standing(NamedTuple):
 @lru_cache(8)  # Each tab of a run opens with it.
 def standing(db: DuckDBPyConnection, run_id: str, split_by: tuple[str, ...] = ()) -> Standing:
     """The series is split by the labels in `split_by`, and by those that `etl compare` would ask for with `--same`."""
-    run = Run(db, run_id)
+    run = ProfiledRun(db, run_id)
     own_keys = {
         row["key"] for row in run.select("select key from labels join runs using (source_id) where run_id = $run")
     }

@@ -7,19 +7,18 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.analysis.masking import has_older_masking
 from pipeline.analysis.profile import timings
-from pipeline.analysis.profile.runs import ProfiledRun as Run
+from pipeline.analysis.profile.runs import ProfiledRun
+from pipeline.analysis.triage.findings import gather
+from pipeline.analysis.triage.requests import triage_stored
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.crashes import signature_label
 from pipeline.charts.panels.deaths import fatal_call
 from pipeline.charts.panels.words import spent, spoken
 from pipeline.present.document import Phrase, Quoted, Title
-from pipeline.present.masking_notice import NOTICE, has_older_masking
-from pipeline.present.profile import opening, timings
-from pipeline.present.profile.runs import Run
+from pipeline.present.masking_notice import NOTICE
+from pipeline.present.profile import opening
 from pipeline.present.text import counted
-from pipeline.present.triage.findings import gather
 from pipeline.present.triage.reply import document
-from pipeline.present.triage.requests import triage_stored
 from pipeline.store.querying import Record
 from pipeline.store.snapshots import Store
 
@@ -39,7 +38,7 @@ def conclusion(db: DuckDBPyConnection, run_id: str) -> Panel:
     findings = triage_stored(run_id, behind[0]) if behind else gather(db, [run_id], None)
     # The page has the log itself, and has warned of an older masking already.
     account = document(findings | {"lines": [], "has_older_masking": False})
-    time = list(opening.opening(timings.gather(Run(db, run_id))))
+    time = list(opening.opening(timings.gather(ProfiledRun(db, run_id))))
     return Panel("", text=[*account, *([Title(["Time"]), *time] if time else [])])
 
 

@@ -28,7 +28,7 @@ _RESULTS = {
     "not_started": "Never started",
     None: "Not shown to be finished",
 }
-_REASONS = {
+REASONS = {
     "tainted": "it is tainted",
     "requested": "`-replace` asks for it",
     "replace_triggered_by": "`replace_triggered_by` asks for it",
@@ -103,8 +103,8 @@ def _change_notes(group: Sequence[ChangeRow]) -> Iterator[list[Phrase]]:
     first = group[0]
     if first["is_deposed"]:
         yield ["an old object, left over from a replacement"]
-    if first["action"] in _DESTRUCTIVE and first["reason"] in _REASONS:
-        yield [_REASONS[first["reason"] or ""]]
+    if first["action"] in _DESTRUCTIVE and first["reason"] in REASONS:
+        yield [REASONS[first["reason"] or ""]]
     if first["forced_by"]:
         yield ["forced by ", *_attribute_names(first["forced_by"])]
     elif first["reason"] == "cannot_update":
