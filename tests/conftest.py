@@ -1,19 +1,35 @@
 import fcntl
 import os
-import subprocess
-import sys
-from pathlib import Path
+import shutil
 
-import forking
+import commands
+import polars as pl
 import pytest
 from support import CORPUS, SAMPLES
 
 import pipeline
-from pipeline.ingestion.tuning import collect_rarely
+from pipeline.ingestion.tuning import ALLOCATOR, collect_rarely
 
 
-def pytest_configure():
+def pytest_configure(config):
+    for name in [name for name in os.environ if name.startswith("ETL_")]:  # The developer's own store, for one.
+        del os.environ[name]
+
+    # pytest's workers do the work of `etl`'s own, so they get the same settings. The programs that they start do not.
     collect_rarely()
+    if hasattr(config, "workerinput"):
+        pl.DataFrame({"n": [1]})  # Polars has read its settings by now.
+        for name in ALLOCATOR:
+            os.environ.pop(name, None)
+    elif config.getoption("numprocesses"):
+        os.environ.update(ALLOCATOR)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
 
 
 def pytest_addoption(parser):
@@ -34,21 +50,7 @@ def recorded(request):
 
 @pytest.fixture(scope="session")
 def etl():
-    """Runs a command in its own process. That is a fork, unless it matters how the process starts."""
-
-    def run(*args, store=None, check=True, env=None, cwd=None, afresh=False, **options):
-        command = [Path(sys.executable).with_name("etl"), *map(str, args), *(["--store", store] if store else [])]
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("ETL_")}
-        setting = {"env": inherited | (env or {}), "cwd": cwd, "timeout": 180}
-        if afresh or options or "PYTHONPATH" in (env or {}):
-            done = subprocess.run(command, capture_output=True, encoding="utf-8", **setting, **options)
-        else:
-            done = forking.run(command, **setting)
-        assert "Traceback" not in done.stderr, done.stderr
-        assert not check or done.returncode == 0, done.stderr
-        return done
-
-    return run
+    return commands.etl
 
 
 @pytest.fixture(scope="session")
@@ -89,19 +91,31 @@ def empty_store(shared_store, tmp_path_factory):
 
 
 @pytest.fixture
-def s3():
-    """An S3 server on loopback with the empty bucket `logs`: a client, and the environment that points at it."""
-    import boto3
+def core_store(shared_store, tmp_path):
+    """A store of the test's own that holds one log, of a panic in Terraform 1.5.7."""
+    original = shared_store("core", SAMPLES / "terraform-1.5.7-core-panic.log")
+    return shutil.copytree(original, tmp_path / "store", symlinks=True)
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
     from moto.server import ThreadedMotoServer
 
     server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
     server.start()
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def s3(s3_endpoint):
+    """An S3 server on loopback with the empty bucket `logs`: a client, and the environment that points at it."""
+    import boto3
+
     keys = {"aws_access_key_id": "testing", "aws_secret_access_key": "testing"}
-    client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
+    client = boto3.client("s3", endpoint_url=s3_endpoint, region_name="us-east-1", **keys)
     client.create_bucket(Bucket="logs")
-    env = {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
+    env = {"AWS_ENDPOINT_URL": s3_endpoint, "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
     yield client, env | {name.upper(): value for name, value in keys.items()}
     for item in client.list_objects_v2(Bucket="logs").get("Contents", []):
         client.delete_object(Bucket="logs", Key=item["Key"])
-    server.stop()

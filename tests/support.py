@@ -1,12 +1,12 @@
 """What several test modules share."""
 
 import lzma
+from contextlib import contextmanager
 from pathlib import Path
 
-from typer.testing import CliRunner
+from commands import etl
 
 import pipeline
-from pipeline.cli import app
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "data" / "samples"
@@ -34,7 +34,7 @@ def write_logs(folder, logs):
 
 def stored(folder, logs):
     """A new store in `folder` that holds these logs, given by file name."""
-    summary = pipeline.ingest([write_logs(folder / "logs", logs)], store=folder / "store")
+    summary = pipeline.ingest([write_logs(folder / "logs", logs)], store=folder / "store", jobs=1)
     assert summary.failed == []
     return folder / "store"
 
@@ -44,19 +44,25 @@ def ask(store, query, *parameters):
         return db.execute(query, parameters).fetchall()
 
 
+@contextmanager
+def held_open(store):
+    """For a store that no longer changes. While one connection is open, the next takes a tenth of the time."""
+    with pipeline.connect(store):
+        yield store
+
+
 def said(*args):
-    """What a command that succeeds prints. It runs in this process, which spares a second of imports."""
-    done = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
+    """What a command that succeeds prints."""
+    return etl(*args).stdout
 
 
 def every_row(store, leave_out=()):
     """Each public table and stored result, sorted."""
-    names = ask(store, "select schema_name || '.' || view_name from duckdb_views() where sql like '%read_parquet%'")
-    names = [name for (name,) in names if name.partition(".")[2] not in ("inputs", *leave_out)]
-    assert len(names) > 15
+    query = "select schema_name || '.' || view_name from duckdb_views() where sql like '%read_parquet%'"
     with pipeline.connect(store) as db:
+        names = [name for (name,) in db.execute(query).fetchall()]
+        names = [name for name in names if name.partition(".")[2] not in ("inputs", *leave_out)]
+        assert len(names) > 15
         return {name: db.execute(f"from {name} order by all").fetchall() for name in names}
 
 
@@ -76,10 +82,12 @@ ANSWERS = [
 
 def answers(store):
     """By the name of the file that the test wrote."""
-    locations = ask(store, "select source_id, parse_filename(split_part(path, '!/', 1)) from locations")
+    with held_open(store):
+        locations = ask(store, "select source_id, parse_filename(split_part(path, '!/', 1)) from locations")
+        tables = [ask(store, f"{query} order by all") for query in ANSWERS]
     found = {name: [[] for _ in ANSWERS] for _, name in locations}
-    for index, query in enumerate(ANSWERS):
-        for *row, source_id in ask(store, f"{query} order by all"):
+    for index, rows in enumerate(tables):
+        for *row, source_id in rows:
             for name in (name for located, name in locations if located == source_id):
                 found[name][index].append(row)
     return found

@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from support import SAMPLES, ask, stored, write_logs
+from support import SAMPLES, ask, held_open, stored, write_logs
 from traffic import STYLES, core, log, relayed
 
 import pipeline
@@ -175,7 +175,7 @@ def store(tmp_path_factory):
     logs = {name: text for name, (text, _) in (FORMAT_SAMPLES | CROWDS).items()}
     logs |= LOGS | {"plan.xz": THROTTLED_PLAN.read_bytes()}
     store = stored(tmp_path_factory.mktemp("api"), logs)
-    with pipeline.connect(store):  # While one connection is open, the next is quick.
+    with held_open(store):
         yield store
 
 
@@ -327,7 +327,7 @@ def test_streams_and_functions_end_as_they_are_printed(rows):
 def test_where_a_chunk_is_cut_changes_no_call(tmp_path, monkeypatch):
     samples = (text for name, (text, _) in FORMAT_SAMPLES.items() if not name.endswith("json"))
     logs = write_logs(tmp_path / "logs", {"all.log": "".join(samples) + CROWDS["crowd 0"][0]})
-    for name, size in (("whole", "16"), ("cut", "0.007")):
+    for name, size in (("whole", "16"), ("cut", "0.013")):
         monkeypatch.setenv("ETL_CHUNK_MB", size)
         pipeline.ingest(logs, store=tmp_path / name, jobs=1)
     for table in ("api_calls", "rpcs"):

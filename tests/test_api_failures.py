@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import ask, said, stored, write_logs
+from support import ask, held_open, said, stored, write_logs
 from traffic import core, relayed, stamp
 
 import pipeline
@@ -124,7 +124,7 @@ LOGS = {
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     store = stored(tmp_path_factory.mktemp("failures"), LOGS)
-    with pipeline.connect(store):  # While one connection is open, the next is quick.
+    with held_open(store):
         yield store
 
 

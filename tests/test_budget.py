@@ -5,19 +5,16 @@ The prompt is answered after 3 s, and a module takes 2 s to download.
 """
 
 import pytest
-from support import RECORDED, SAMPLES, ask, log_text, said, stored, write_logs
-
-import pipeline
+from support import RECORDED, ask, held_open, log_text, said, stored, write_logs
 
 SECONDS = """select phase, round(b.duration_ms / 1000) from time_budget b join run_overview using (run_id)
     where parse_filename(path) = ? and b.duration_ms >= 500"""
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    store = tmp_path_factory.mktemp("budgets")
-    assert pipeline.ingest([SAMPLES, RECORDED], store=store).failed == []
-    return store
+def store(corpus_store):
+    with held_open(corpus_store):
+        yield corpus_store
 
 
 def cut_after(name, words):
@@ -168,15 +165,23 @@ CI_JOB = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("stamp", "step"),
-    [("2025-03-01T02:{:02}:{:02}.1234567Z", "1 ms"), ("[2025-03-01 02:{:02}:{:02}]", "1 s"), ("02:{:02}:{:02}", "1 s")],
-)
-def test_a_cis_timestamps_give_a_budget_and_the_profile_says_whose_they_are(tmp_path, stamp, step):
-    store = stored(tmp_path, {"job.log": stamped(stamp, CI_JOB)})
+STAMPS = {
+    "actions": "2025-03-01T02:{:02}:{:02}.1234567Z",
+    "jenkins": "[2025-03-01 02:{:02}:{:02}]",
+    "plain": "02:{:02}:{:02}",
+}
+
+
+@pytest.fixture(scope="module")
+def jobs(tmp_path_factory):
+    return stored(tmp_path_factory.mktemp("jobs"), {name: stamped(stamp, CI_JOB) for name, stamp in STAMPS.items()})
+
+
+@pytest.mark.parametrize(("name", "step"), [("actions", "1 ms"), ("jenkins", "1 s"), ("plain", "1 s")])
+def test_a_cis_timestamps_give_a_budget_and_the_profile_says_whose_they_are(jobs, name, step):
     expected = [("install", 12), ("other", 2), ("state_lock", 90), ("plan", 7), ("approval", 10), ("apply", 16)]
-    assert sorted(ask(store, SECONDS, "job.log")) == sorted([*expected, ("other", 4)])
-    text = said("profile", tmp_path / "logs" / "job.log")
+    assert sorted(ask(jobs, SECONDS, name)) == sorted([*expected, ("other", 4)])
+    text = said("profile", jobs.parent / "logs" / name)
     assert "the wait for the state lock, at most 1 min 30 s (71%)" in text
     assert f"timestamps that the CI or a wrapper put on each line, in steps of {step}." in text
 

@@ -1,7 +1,7 @@
 """What holds for every table and view."""
 
 import pytest
-from support import CASES, ask
+from support import CASES
 
 import pipeline
 from pipeline.present.reference import relations
@@ -51,9 +51,8 @@ def test_every_view_is_described_and_reads_into_polars(db):
         assert db.sql(f"from {relation.name}").pl().height > 0 or relation.name in (*USER_DATA, "regressions")
 
 
-def test_lines_keep_their_written_time_and_other_tables_use_utc(tmp_path):
-    pipeline.ingest(CASES / "appended_runs_and_a_childs_banner" / "input.log", store=tmp_path)
-    query = (
-        "select logged_at::varchar, level, process, started_at::varchar from lines join walks using (run_id, line_no)"
-    )
-    assert ask(tmp_path, query) == [("2021-03-04 05:06:02", "DEBUG", "core", "2021-03-04 04:06:02")]
+def test_lines_keep_their_written_time_and_other_tables_use_utc(db):
+    query = """select logged_at::varchar, level, process, started_at::varchar
+        from lines join walks using (source_id, line_no) join sources using (source_id) where path = ?"""
+    log = CASES / "appended_runs_and_a_childs_banner" / "input.log"
+    assert db.execute(query, [str(log)]).fetchall() == [("2021-03-04 05:06:02", "DEBUG", "core", "2021-03-04 04:06:02")]

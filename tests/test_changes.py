@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import PLANS, ask, log_text, said, stored, write_logs
+from support import PLANS, ask, held_open, log_text, said, stored, write_logs
 
 import pipeline
 
@@ -21,10 +21,9 @@ DESTRUCTIVE = [
 
 
 @pytest.fixture(scope="module")
-def plans(tmp_path_factory):
-    store = tmp_path_factory.mktemp("plans")
-    assert pipeline.ingest([PLANS], store=store).failed == []
-    return store
+def plans(shared_store):
+    with held_open(shared_store("plans", PLANS)) as store:
+        yield store
 
 
 def rows(store, name, columns, table="changes", where="true"):
@@ -110,8 +109,7 @@ def test_a_saved_plans_apply_gives_what_it_did(tmp_path):
     assert ask(store, "select to_add, added, changed, destroyed from runs") == [(None, 1, 0, 2)]
 
 
-@pytest.mark.parametrize("form", ["as printed", "without indents", "as a Markdown diff"])
-def test_only_top_level_names_are_kept(tmp_path, form):
+def test_only_top_level_names_are_kept(tmp_path):
     body = [
         '  id = "a"',
         "~ rule {",
@@ -130,17 +128,17 @@ def test_only_top_level_names_are_kept(tmp_path, form):
         "  ]",
     ]
     lines = plan(diff("acme_db.a", "must be replaced", *body)).splitlines()
-    if form == "without indents":
-        lines = [line.strip() for line in lines]
-    elif form == "as a Markdown diff":
-        lines = [
+    forms = {
+        "as printed": lines,
+        "without indents": [line.strip() for line in lines],
+        "as a Markdown diff": [
             f"!{line.replace('~', '', 1)}" if line.startswith("      ~") and "EOT" not in line else line
             for line in lines
-        ]
-    store = stored(tmp_path, {"plan.txt": "\n".join(lines)})
-    assert ask(store, "select changed_attributes, forced_by from changes") == [
-        (["rule", "tags", "text", "zones"], ["rule"])
-    ]
+        ],
+    }
+    store = stored(tmp_path, {form: "\n".join(lines) for form, lines in forms.items()})
+    query = "select parse_filename(path), changed_attributes, forced_by from changes join sources using (source_id)"
+    assert sorted(ask(store, query)) == [(form, ["rule", "tags", "text", "zones"], ["rule"]) for form in sorted(forms)]
 
 
 def test_a_cut_plan_gives_its_rows_and_a_problem(tmp_path):

@@ -47,11 +47,11 @@ def test_a_walk_whose_first_line_has_no_time_is_profiled(tmp_path):
     assert "time_sleep.cache create 2.0 s" in worded("profile", write_logs(tmp_path, {"apply.log": log}) / "apply.log")
 
 
-@pytest.mark.parametrize("minutes", [1, 2, 30, 31, 39, 40])
-def test_elapsed_minutes_are_no_colour_code(tmp_path, minutes):
-    log = f"acme_db.a: Creating...\nacme_db.a: Still creating... [{minutes}m20s elapsed]\n"
-    (wait,) = pipeline.triage(write_logs(tmp_path, {"apply.txt": log}) / "apply.txt")["waiting"]
-    assert wait["waited_ms"] == minutes * 60_000 + 20_000
+def test_elapsed_minutes_are_no_colour_code(tmp_path):
+    minutes = [1, 2, 30, 31, 39, 40]
+    logs = {str(n): f"acme_db.a: Creating...\nacme_db.a: Still creating... [{n}m20s elapsed]\n" for n in minutes}
+    waited = ask(stored(tmp_path, logs), "select open_ms from unfinished_vertices order by all")
+    assert waited == [(n * 60_000 + 20_000,) for n in minutes]
 
 
 def test_a_variables_prompt_is_no_approval():
@@ -64,15 +64,15 @@ def test_an_earlier_runs_wait_is_not_where_the_file_ends():
     assert "Under way at the end" not in reply
 
 
-def test_a_provider_that_only_lies_in_the_mirror_is_not_used(tmp_path):
-    pipeline.ingest([EXCERPTS / "init-from-a-mirror.log.xz"], store=tmp_path)
-    assert ask(tmp_path, "select count(*) from plugins where name = 'aws'") == [(1,)]
-    assert ask(tmp_path, "select coalesce(providers, '') like '%aws%' from run_overview") == [(False,)]
+def test_a_provider_that_only_lies_in_the_mirror_is_not_used(corpus_store):
+    query = """select name, coalesce(providers, '') like '%aws%' from plugins join run_overview using (run_id)
+        where name = 'aws' and run_overview.path = ?"""
+    assert ask(corpus_store, query, str(EXCERPTS / "init-from-a-mirror.log.xz")) == [("aws", False)]
 
 
-def test_a_failure_that_a_test_expects_is_no_error(tmp_path):
-    pipeline.ingest([EXCERPTS / "test-expects-a-failure.log.xz"], store=tmp_path)
-    assert ask(tmp_path, "select outcome, errors from run_overview") == [("success", 0)]
+def test_a_failure_that_a_test_expects_is_no_error(corpus_store):
+    query = "select outcome, errors from run_overview where path = ?"
+    assert ask(corpus_store, query, str(EXCERPTS / "test-expects-a-failure.log.xz")) == [("success", 0)]
 
 
 def test_parallel_go_tests_are_runs_of_their_own(tmp_path):

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-import store_support
+from commands import etl
 from distributed import Client, LocalCluster
 from support import SAMPLES, ask, every_row, log_text, write_logs
 
@@ -58,7 +58,8 @@ def cluster(trigger):
         yield client
 
 
-def test_workers_read_from_s3(etl, tmp_path, cluster, s3):
+@pytest.mark.dask
+def test_workers_read_from_s3(tmp_path, cluster, s3):
     client, env = s3
     client.put_object(Bucket="logs", Key="a.log", Body=log_text("terraform-1.5.7-core-panic.log").encode())
     cluster.wait_for_workers(2)
@@ -67,14 +68,15 @@ def test_workers_read_from_s3(etl, tmp_path, cluster, s3):
     assert ask(tmp_path / "store", "select path, outcome from run_overview") == [("s3://logs/a.log", "crash")]
 
 
-def test_a_worker_killed_mid_run_loses_and_doubles_nothing(etl, tmp_path, cluster, trigger, sample_store):
+@pytest.mark.dask
+def test_a_worker_killed_mid_run_loses_and_doubles_nothing(tmp_path, cluster, trigger, sample_store):
     trigger.touch()
     etl("ingest", SAMPLES, "--cluster", cluster.scheduler.address, store=tmp_path / "store", env=SMALL_BATCHES)
     assert not trigger.exists()
     assert every_row(tmp_path / "store") == every_row(sample_store)
 
 
-def assert_poison_fails_alone(etl, tmp_path, *options, env):
+def assert_poison_fails_alone(tmp_path, *options, env):
     logs = {
         "a.log": log_text("terraform-1.5.7-core-panic.log"),
         "poison.log": "x",
@@ -89,25 +91,28 @@ def assert_poison_fails_alone(etl, tmp_path, *options, env):
     ]
 
 
-def test_a_file_that_kills_every_worker_fails_alone(etl, tmp_path, cluster):
-    assert_poison_fails_alone(etl, tmp_path, "--cluster", cluster.scheduler.address, env=SMALL_BATCHES)
+@pytest.mark.dask
+def test_a_file_that_kills_every_worker_fails_alone(tmp_path, cluster):
+    assert_poison_fails_alone(tmp_path, "--cluster", cluster.scheduler.address, env=SMALL_BATCHES)
 
 
-def test_so_it_does_among_local_workers(etl, tmp_path):
+def test_so_it_does_among_local_workers(tmp_path):
     site = write_logs(tmp_path / "site", {"sitecustomize.py": SABOTAGE.format(trigger=str(tmp_path / "trigger"))})
-    assert_poison_fails_alone(etl, tmp_path, "--jobs", 2, env=SMALL_BATCHES | {"PYTHONPATH": str(site)})
+    assert_poison_fails_alone(tmp_path, "--jobs", 2, env=SMALL_BATCHES | {"PYTHONPATH": str(site)})
 
 
+@pytest.mark.dask
 def test_an_unreachable_scheduler_gives_a_clear_message(tmp_path, monkeypatch):
     monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.5)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
-        done = store_support.etl("ingest", SAMPLES, "--cluster", address, store=tmp_path / "store", check=False)
+        done = etl("ingest", SAMPLES, "--cluster", address, store=tmp_path / "store", check=False)
     assert done.returncode == 1 and done.stderr.startswith(f"Error: No Dask scheduler can be reached at {address}")
     assert not (tmp_path / "store").exists()
 
 
+@pytest.mark.dask
 def test_a_lost_scheduler_is_named_in_one_line(tmp_path):
     """The scheduler has no workers, so the ingest is still waiting when it is killed."""
     programs, store, file = Path(sys.executable).parent, tmp_path / "store", tmp_path / "scheduler.json"

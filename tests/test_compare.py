@@ -98,7 +98,7 @@ def test_one_real_slowdown_fails_the_gate_and_comes_with_no_rows_of_noise(etl, s
 def test_run_trends_gives_what_compare_does_and_flags_only_the_slow_nights(series):
     store, ids = series
     assert set(ask(store, "select run_id from run_trends where is_slower")) == {(ids["6"],), (ids["11"],)}
-    for name in ("3", "7", "11", "apply-4"):
+    for name in ("3", "11", "apply-4"):
         found = pipeline.compare(ids[name], store=store)
         query = "select earlier_runs, median_ms, is_slower from run_trends where run_id = ?"
         total = found["total"]

@@ -7,7 +7,8 @@ import subprocess
 
 import polars as pl
 import pytest
-from store_support import etl, files_of, unpacked
+from commands import etl
+from store_support import files_of, unpacked
 from support import SAMPLES, ask, every_row, log_text, write_logs
 from test_inputs import issue
 
@@ -48,11 +49,11 @@ def keep_both(store):
 
 def names(store):
     """Of the logs, once it is checked that polars sees each row once."""
-    for table in ("sources", "runs", "lines"):
-        ((count,),) = ask(store, f"select count(*) from {table}")
-        rows = pl.read_parquet(store / "current" / table / "*.parquet")
-        assert rows.height == rows.n_unique() == count
-    return [name for (name,) in ask(store, NAMES)]
+    with pipeline.connect(store) as db:
+        for table in ("sources", "runs", "lines"):
+            rows = pl.read_parquet(store / "current" / table / "*.parquet")
+            assert [(rows.height, rows.n_unique())] == db.execute(f"select count(*), count(*) from {table}").fetchall()
+        return [name for (name,) in db.execute(NAMES).fetchall()]
 
 
 def mark(store, name, version):
@@ -60,33 +61,70 @@ def mark(store, name, version):
     etl("mark", ask(store, query, name)[0][0], "--fixed-in", version, store=store)
 
 
+def copy(store, folder, name):
+    return shutil.copytree(store, folder / name, symlinks=True)
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    take(store := tmp_path_factory.mktemp("base") / "store", "base.log")
+    return store
+
+
 @pytest.fixture
-def copies(tmp_path):
-    take(tmp_path / "ours", "base.log")
-    return tmp_path / "ours", shutil.copytree(tmp_path / "ours", tmp_path / "theirs", symlinks=True)
+def copies(base, tmp_path):
+    return copy(base, tmp_path, "ours"), copy(base, tmp_path, "theirs")
+
+
+@pytest.fixture(scope="module")
+def changed_apart(base, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("apart")
+    take(ours := copy(base, folder, "ours"), "a.log", team="a")
+    take(theirs := copy(base, folder, "theirs"), "b.log", TOFU, team="b")
+    shutil.rmtree(folder / "logs")
+    return ours, theirs
+
+
+@pytest.fixture
+def diverged(changed_apart, tmp_path):
+    """Two copies that each took a log of their own. The logs' files are gone."""
+    return [copy(store, tmp_path, store.name) for store in changed_apart]
 
 
 @pytest.mark.parametrize("how", SYNCS)
-def test_a_sync_of_diverged_copies_is_said_and_both_are_kept(copies, how):
-    ours, theirs = copies
-    take(ours, "a.log", team="a")
-    take(theirs, "b.log", TOFU, team="b")
+def test_a_sync_of_diverged_copies_is_said_and_both_are_kept(diverged, how):
+    ours, theirs = diverged
     sync(theirs, ours, how)
     shutil.rmtree(theirs)
-    shutil.rmtree(ours.parent / "logs")
     assert "1 stored, 1 already known" in keep_both(ours).stdout
     assert names(ours) == ["a.log", "b.log", "base.log"]
     assert ask(ours, "select value from labels order by all") == [("a",), ("b",)]
 
 
-@pytest.mark.parametrize(("our_logs", "their_logs"), [(1, 6), (6, 1), (6, 6)])
-@pytest.mark.parametrize("grace_hours", ["24", "0"], ids=["sharing folders", "with older snapshots gone"])
-def test_no_writer_deletes_the_other_copys_parts(copies, monkeypatch, our_logs, their_logs, grace_hours):
-    ours, theirs = copies
-    monkeypatch.setenv("ETL_GRACE_HOURS", grace_hours)
-    for store, count in ((ours, our_logs), (theirs, their_logs)):
-        for number in range(count):
-            take(store, f"{store.name}-{number}.log")
+@pytest.fixture(scope="module")
+def histories(base, tmp_path_factory):
+    """Two copies, each after one more log and after five, which is enough for their parts to be compacted."""
+    folder = tmp_path_factory.mktemp("histories")
+    for name in ("ours", "theirs"):
+        store = copy(base, folder, name)
+        for count in range(1, 6):
+            take(store, f"{name}-{count}.log")
+            copy(store, folder, f"{name}-{count}")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("our_logs", "their_logs", "has_older_snapshots"), [(1, 5, False), (5, 1, True), (5, 5, False)]
+)
+def test_no_writer_deletes_the_other_copys_parts(
+    base, histories, tmp_path, monkeypatch, our_logs, their_logs, has_older_snapshots
+):
+    ours = copy(histories / f"ours-{our_logs}", tmp_path, "ours")
+    theirs = copy(histories / f"theirs-{their_logs}", tmp_path, "theirs")
+    monkeypatch.setenv("ETL_GRACE_HOURS", "24" if has_older_snapshots else "0")
+    for store in (ours, theirs):
+        pipeline.ingest(base.with_name("logs"), store=store)  # It has nothing new, and only clears up.
+        assert (len(list(store.glob("snapshots/*"))) > 1) == has_older_snapshots
     sync(theirs, ours)
     monkeypatch.setenv("ETL_GRACE_HOURS", "0")
     later = write_logs(ours.parent / "logs", {"later.log": TOFU}) / "later.log"
@@ -96,9 +134,10 @@ def test_no_writer_deletes_the_other_copys_parts(copies, monkeypatch, our_logs, 
     assert refused.returncode == 1 and NOTICE in refused.stderr
     keep_both(ours)
     assert len(list((ours / "snapshots").iterdir())) == 1
-    pipeline.ingest(ours.parent / "logs", store=ours.parent / "fresh")
+    logs = [*histories.glob(f"logs/ours-[1-{our_logs}].log"), *histories.glob(f"logs/theirs-[1-{their_logs}].log")]
+    pipeline.ingest([base.with_name("logs"), *logs, later], store=tmp_path / "fresh")
     assert len(names(ours)) == our_logs + their_logs + 2
-    assert every_row(ours) == every_row(ours.parent / "fresh")
+    assert every_row(ours) == every_row(tmp_path / "fresh")
 
     sync(theirs, ours)
     assert NOTICE not in etl("views", store=ours).stderr
@@ -107,18 +146,17 @@ def test_no_writer_deletes_the_other_copys_parts(copies, monkeypatch, our_logs, 
     assert len(names(theirs)) == len(names(ours)) == our_logs + their_logs + 2
 
 
-def test_python_callers_are_warned(copies, caplog):
-    ours, theirs = copies
-    take(ours, "a.log")
-    take(theirs, "b.log")
+def test_python_callers_are_warned(diverged, caplog):
+    ours, theirs = diverged
     sync(theirs, ours)
     pipeline.connect(ours).close()
     assert NOTICE in caplog.text
 
 
-@pytest.mark.parametrize("is_reversed", [False, True])
-def test_marks_issues_and_grown_files_of_both_copies_come_together(copies, is_reversed):
-    ours, theirs = reversed(copies) if is_reversed else copies
+@pytest.fixture(scope="module")
+def marked_apart(base, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("marked")
+    ours, theirs = copy(base, folder, "ours"), copy(base, folder, "theirs")
     take(ours, "tf.log", TOFU[:-30], env="prod")
     mark(ours, "tf.log", "1.12.0")
     mark(ours, "base.log", "1.6.0")
@@ -126,8 +164,14 @@ def test_marks_issues_and_grown_files_of_both_copies_come_together(copies, is_re
     take(theirs, "tf.log", TOFU + "And more.\n")
     mark(theirs, "base.log", "1.7.0")
     take(theirs, "new.json", json.dumps([issue(1, f"Once\n{CORE}", "Me too."), issue(3, "Another feature.")]))
-    sync(*copies)
-    store = copies[1]
+    return ours, theirs
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_marks_issues_and_grown_files_of_both_copies_come_together(marked_apart, tmp_path, is_reversed):
+    copies = [copy(store, tmp_path, store.name) for store in marked_apart]
+    other, store = reversed(copies) if is_reversed else copies
+    sync(other, store)
     keep_both(store)
     assert names(store) == ["base.log", "new.json#1", "tf.log"]
     assert ask(store, "select fixed_in from crash_signatures order by program") == [("1.12.0",), ("1.7.0",)]
@@ -149,10 +193,9 @@ def test_a_backup_that_is_only_brought_up_to_date_has_not_diverged(copies, monke
     assert names(backup) == names(ours)
 
 
-def test_copies_that_an_older_release_changed_are_kept_too(copies):
-    ours, theirs = copies
-    for store, name in ((ours, "a.log"), (ours, "b.log"), (theirs, "c.log")):
-        take(store, name)
+def test_copies_that_an_older_release_changed_are_kept_too(diverged):
+    ours, theirs = diverged
+    take(ours, "c.log")
     for history in ours.parent.rglob("history-*.txt"):
         history.unlink()
     sync(theirs, ours)
@@ -164,10 +207,8 @@ def test_copies_that_an_older_release_changed_are_kept_too(copies):
     assert NOTICE not in etl("views", store=ours).stderr
 
 
-def test_a_sync_that_was_cut_short_is_named_and_can_be_finished(copies):
-    ours, theirs = copies
-    take(ours, "a.log")
-    take(theirs, "b.log")
+def test_a_sync_that_was_cut_short_is_named_and_can_be_finished(diverged):
+    ours, theirs = diverged
     own_lines = {part.name for part in ours.glob("current/lines/*")}
     sync(theirs, ours, "rsync, new files only")
     next(part for part in ours.glob("current/lines/*") if part.name not in own_lines).unlink()

@@ -5,7 +5,8 @@ import subprocess
 
 import duckdb
 import pytest
-from store_support import etl, files_of, unpacked
+from commands import etl
+from store_support import files_of, unpacked
 from support import SAMPLES, ask, every_row, write_logs
 
 import pipeline
@@ -39,6 +40,14 @@ def original(tmp_path_factory):
 @pytest.fixture
 def store(original, tmp_path):
     return shutil.copytree(original, tmp_path / "store", symlinks=True)
+
+
+@pytest.fixture(scope="module")
+def grown(original, tmp_path_factory):
+    """The same store after a second ingest, and its rows."""
+    store = shutil.copytree(original, tmp_path_factory.mktemp("grown") / "store", symlinks=True)
+    pipeline.ingest(TOFU, store=store)
+    return store, every_row(store)
 
 
 def part_of(store, table):
@@ -103,23 +112,21 @@ def test_damaged_lines_or_user_data_stop_every_writer(store, table, harm):
     assert ask(store, VERSIONS) == [("1.5.7",)]
 
 
-def test_a_part_that_an_older_snapshot_still_has_is_recovered_from_there(store, monkeypatch):
-    name = part_of(store, "lines").name
-    pipeline.ingest(TOFU, store=store)
-    before = every_row(store)
-    delete(store / "current" / "lines" / name)
+def test_a_part_that_an_older_snapshot_still_has_is_recovered_from_there(original, grown, tmp_path, monkeypatch):
+    store = shutil.copytree(grown[0], tmp_path / "store", symlinks=True)
+    delete(store / "current" / "lines" / part_of(original, "lines").name)
     monkeypatch.setenv("ETL_GRACE_HOURS", "0")
     with pytest.raises(pipeline.EtlError, match="intact copies") as refusal:
         pipeline.ingest(TOFU, store=store)
     subprocess.run(str(refusal.value).splitlines()[-1], shell=True, check=True)
-    assert every_row(store) == before
+    assert every_row(store) == grown[1]
 
 
 @pytest.mark.parametrize("table", ["lines", "sources", "locations"])
-def test_accepting_a_loss_keeps_the_rest_and_another_ingest_makes_it_good(store, table):
-    name = part_of(store, table).name if table == "lines" else None
-    pipeline.ingest(TOFU, store=store)
-    before = every_row(store, leave_out=["sources"])
+def test_accepting_a_loss_keeps_the_rest_and_another_ingest_makes_it_good(original, grown, tmp_path, table):
+    store = shutil.copytree(grown[0], tmp_path / "store", symlinks=True)
+    name = part_of(original, table).name if table == "lines" else None
+    before = {name: rows for name, rows in grown[1].items() if name != "main.sources"}
     cut_short(store / "current" / table / name if name else part_of(store, table))
     done = etl("rebuild", "--accept-loss", store=store)
     assert (f"Dropped {CORE}: its stored lines were lost" in done.stderr) == (table == "lines")

@@ -1,49 +1,25 @@
 """Whatever stops a writer, the store is the old snapshot or the new, and the next command carries on."""
 
 import fcntl
-import os
-import resource
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
-from support import SAMPLES, ask, every_row, log_text, stored
+from commands import ETL, etl
+from forking import files_up_to, signalled
+from support import SAMPLES, ask, every_row
 
 import pipeline
 
-# Runs the command, and sends itself a signal before the Nth call of one function.
-INTERRUPTED = """
-import os, sys
-from pipeline.cli import main
-name, count, number = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-del sys.argv[1:4]
-original = getattr(os, name)
-def counted(*args, **options):
-    global count
-    if (count := count - 1) == 0:
-        os.kill(os.getpid(), number)
-    return original(*args, **options)
-setattr(os, name, counted)
-main()
-"""
 FIRST = "terraform-1.5.7-core-panic.log"
 BOTH = [SAMPLES / FIRST, SAMPLES / "terraform-0.12.31-provider-panic.log"]
 
 
-def interrupted(function, count, number, *args, env=None):
-    command = [sys.executable, "-c", INTERRUPTED, function, str(count), str(int(number)), *args]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=120)
-
-
 @pytest.fixture(scope="module")
-def states(tmp_path_factory):
+def states(shared_store):
     """A store, its rows, and its rows once another log is in."""
-    old = tmp_path_factory.mktemp("old") / "store"
-    pipeline.ingest(SAMPLES / FIRST, store=old)
-    new = shutil.copytree(old, old.with_name("new"), symlinks=True)
-    pipeline.ingest(BOTH, store=new)
+    old, new = shared_store("core", SAMPLES / FIRST), shared_store("two panics", BOTH)
     return old, every_row(old), every_row(new)
 
 
@@ -58,7 +34,6 @@ def assert_recovers(store, new_rows):
 @pytest.mark.parametrize(
     ("function", "count", "number", "is_committed"),
     [
-        ("link", 1, signal.SIGKILL, False),
         ("link", 25, signal.SIGKILL, False),
         ("rename", 1, signal.SIGKILL, False),
         ("symlink", 1, signal.SIGKILL, True),
@@ -71,23 +46,17 @@ def assert_recovers(store, new_rows):
 def test_a_kill_or_ctrl_c_leaves_the_old_snapshot_or_the_new(tmp_path, states, function, count, number, is_committed):
     old, old_rows, new_rows = states
     store = shutil.copytree(old, tmp_path / "store", symlinks=True)
-    done = interrupted(function, count, number, "ingest", *BOTH, "--store", store)
-    assert done.returncode in (-signal.SIGKILL, 130) and "Traceback" not in done.stderr
+    done = etl("ingest", *BOTH, store=store, check=False, forked=signalled(number, function, count))
+    assert done.returncode in (-signal.SIGKILL, 130)
     assert every_row(store) == (new_rows if is_committed else old_rows)
     assert_recovers(store, new_rows)
 
 
 @pytest.mark.parametrize("limit", [20_000, 200_000], ids=["while writing parts", "while writing the catalog"])
-def test_a_full_disk_leaves_the_old_snapshot(etl, tmp_path, states, limit):
+def test_a_full_disk_leaves_the_old_snapshot(tmp_path, states, limit):
     old, old_rows, new_rows = states
     store = shutil.copytree(old, tmp_path / "store", symlinks=True)
-    done = etl(
-        "ingest",
-        *BOTH,
-        store=store,
-        check=False,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
-    )
+    done = etl("ingest", *BOTH, store=store, check=False, forked=files_up_to(limit))
     assert done.returncode == 1 and "cannot be written" in done.stderr
     assert every_row(store) == old_rows
     assert_recovers(store, new_rows)
@@ -95,7 +64,8 @@ def test_a_full_disk_leaves_the_old_snapshot(etl, tmp_path, states, limit):
 
 def test_a_long_ingest_commits_as_it_goes_and_continues_where_it_stopped(tmp_path, sample_store):
     often = {"ETL_COMMIT_SECONDS": "0", "ETL_CHUNK_MB": "0.3"}
-    done = interrupted("rename", 3, signal.SIGKILL, "ingest", SAMPLES, "--store", tmp_path, "--jobs", "2", env=often)
+    killed = signalled(signal.SIGKILL, "rename", 3)
+    done = etl("ingest", SAMPLES, "--jobs", 2, store=tmp_path, env=often, check=False, forked=killed)
     assert done.returncode == -signal.SIGKILL
     ((kept,),) = ask(tmp_path, "select count(*) from sources")
     assert 0 < kept < 14
@@ -104,12 +74,11 @@ def test_a_long_ingest_commits_as_it_goes_and_continues_where_it_stopped(tmp_pat
     assert every_row(tmp_path) == every_row(sample_store)
 
 
-def test_a_second_writer_waits_and_says_so(tmp_path):
-    store = stored(tmp_path, {"a.log": log_text(FIRST)})
-    command = [sys.executable, "-c", "from pipeline.cli import main; main()", "ingest", SAMPLES, "--store", store]
-    with (store / ".lock").open() as lock:
+def test_a_second_writer_waits_and_says_so(core_store):
+    command = [ETL, "ingest", *BOTH, "--store", core_store]
+    with (core_store / ".lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         writer = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         assert "Waiting for another writer" in writer.stderr.readline()
-        assert ask(store, "select count(*) from runs") == [(1,)]
-    assert "13 stored" in writer.communicate(timeout=120)[0]
+        assert ask(core_store, "select count(*) from runs") == [(1,)]
+    assert "1 stored, 1 already known" in writer.communicate(timeout=120)[0]

@@ -1,9 +1,8 @@
 """An ordinary error gets a real reply, and is known only for a cause."""
 
 import pytest
+from reports import triaged, worded
 from support import CASES, ask, said, stored, write_logs
-
-import pipeline
 
 AWS = "operation error EC2: RunInstances, https response error StatusCode: {}, RequestID: {}, api error {}"
 AZURE = (
@@ -90,9 +89,9 @@ def test_an_inconsistent_result_gives_both_values(tmp_path):
 )
 def test_an_error_is_known_only_for_its_cause(tmp_path, first, second, is_known):
     store = stored(tmp_path, {"first.txt": first})
-    found = pipeline.triage(write_logs(tmp_path, {"second.txt": second}) / "second.txt", store=store)
+    found = triaged(tmp_path, second, store)
     assert found["errors"][0]["is_known"] is is_known
-    assert ("Yes: 1 other report" in reply(tmp_path, second, "--store", store)) is is_known
+    assert ("Yes: 1 other report" in worded(found)) is is_known
 
 
 def test_an_error_that_two_programs_share_is_put_down_to_neither(tmp_path):

@@ -22,6 +22,14 @@ def exported(etl, sample_store, tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def few_names(monkeypatch):
+    """Exports only three tables, which takes a tenth of the time. Gives their files' names."""
+    few = [relation for relation in relations() if relation.name in ("runs", "lines", "problems")]
+    monkeypatch.setattr(export, "relations", lambda: few)
+    return sorted(f"{relation.name}.parquet" for relation in few)
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -40,6 +48,7 @@ def test_each_public_table_and_view_is_one_plain_file_with_its_columns_and_rows(
         assert rows and sorted(map(repr, rows)) == sorted(map(repr, ask(sample_store, f"from {name}")))
 
 
+@pytest.mark.usefixtures("few_names")
 def test_an_earlier_export_is_replaced_and_other_files_stay(exported, empty_store, tmp_path):
     folder = shutil.copytree(exported, tmp_path / "out")
     (folder / "mine.parquet").write_text("mine")
@@ -62,6 +71,7 @@ def test_a_file_that_no_export_wrote_stops_it_before_anything_is_written(etl, ex
     assert contents(folder) == before
 
 
+@pytest.mark.usefixtures("few_names")
 def test_a_damaged_store_leaves_the_earlier_export_whole(etl, exported, sample_store, tmp_path):
     folder = shutil.copytree(exported, tmp_path / "out")
     store = shutil.copytree(sample_store, tmp_path / "store", symlinks=True)
@@ -80,6 +90,7 @@ def test_a_destination_that_will_not_do_is_named(empty_store, destination, cause
         export.export(Store.at(empty_store), destination.format(store=empty_store))
 
 
+@pytest.mark.usefixtures("few_names")
 def test_a_view_that_needs_more_than_the_bound_still_gets_written(sample_store, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "_BOUNDS", export._BOUNDS.replace("400MB", "3MB"))
     assert [(export.export(Store.at(sample_store), str(tmp_path))["lines"],)] == ask(
@@ -87,7 +98,7 @@ def test_a_view_that_needs_more_than_the_bound_still_gets_written(sample_store, 
     )
 
 
-def test_s3_gets_the_same_files_and_loses_nothing_else(etl, s3, exported, sample_store, empty_store):
+def test_s3_gets_the_same_files_and_loses_nothing_else(etl, s3, exported, sample_store, empty_store, few_names):
     client, env = s3
 
     def runs(prefix):
@@ -96,7 +107,7 @@ def test_s3_gets_the_same_files_and_loses_nothing_else(etl, s3, exported, sample
     etl("export", "s3://logs/nightly", store=empty_store, env=env)
     etl("export", "s3://logs/nightly/", store=sample_store, env=env)
     assert [item["Key"] for item in client.list_objects_v2(Bucket="logs")["Contents"]] == [
-        f"nightly/{name}" for name in NAMES
+        f"nightly/{name}" for name in few_names
     ]
     assert parquet.read_table(io.BytesIO(runs("nightly"))) == parquet.read_table(exported / "runs.parquet")
 

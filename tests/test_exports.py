@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from store_support import etl
+from commands import etl
 from support import SAMPLES, ask, log_text, write_logs
 
 import pipeline

@@ -38,8 +38,9 @@ def test_a_flood_changes_no_row_wherever_the_chunks_are_cut(etl, tmp_path, monke
         patch.setattr(floods, "_LINES_KEPT", len(text))
         pipeline.ingest(logs, store=tmp_path / "unfiltered")
     pipeline.ingest(logs, store=tmp_path / "whole")
+    redacted_whole = etl("redact", logs / "a.log").stdout
     monkeypatch.setenv("ETL_CHUNK_MB", "0.05")  # More than its bytes, so only its lines cut it.
-    pipeline.ingest(logs, store=tmp_path / "cut")
+    pipeline.ingest(logs, store=tmp_path / "cut", jobs=1)
     assert every_row(tmp_path / "cut") == every_row(tmp_path / "whole") == every_row(tmp_path / "unfiltered")
     assert ask(tmp_path / "cut", "select count(*) from lines") == [(text.count("\n"),)]
-    assert etl("redact", logs / "a.log", env={"ETL_CHUNK_MB": "0.05"}).stdout == etl("redact", logs / "a.log").stdout
+    assert etl("redact", logs / "a.log").stdout == redacted_whole

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import httpx2
 import pytest
+from commands import etl
 from github_stand_in import REPO, SECRET, Reply, Tracker, trace, zipped
-from store_support import etl
 from support import ask, every_row
 
 import pipeline

@@ -144,7 +144,7 @@ def test_damaged_archives_fail_alone_and_members_are_never_written_out(tmp_path)
     assert ask(tmp_path / "store", "select path from sources where path like '%escape%'") == [
         (f"{tmp_path}/good.zip!/../../escape.log",)
     ]
-    assert not list(tmp_path.parent.parent.rglob("escape.log"))
+    assert not [*tmp_path.rglob("escape.log"), *(up for up in tmp_path.parents if (up / "escape.log").exists())]
 
 
 @pytest.mark.parametrize(
@@ -158,12 +158,12 @@ def test_damaged_archives_fail_alone_and_members_are_never_written_out(tmp_path)
 )
 def test_past_a_limit_the_input_is_refused_and_the_flag_named(etl, tmp_path, content, flag, low, high):
     logs = write_logs(tmp_path / "logs", {"big": content, "fine.log": OTHER})
-    done = etl("ingest", logs, flag, low, store=tmp_path / "store", check=False)
+    done = etl("ingest", logs, flag, low, "--jobs", 1, store=tmp_path / "store", check=False)
     assert done.returncode == 1 and f"raise {flag}" in done.stderr
     assert "1 stored" in done.stdout
     assert (
         "1 stored, 1 already known, 0 skipped, 0 failed"
-        in etl("ingest", logs, flag, high, store=tmp_path / "store").stdout
+        in etl("ingest", logs, flag, high, "--jobs", 1, store=tmp_path / "store").stdout
     )
     assert ask(tmp_path / "store", "select status, count(*) from sources group by all") == [("ingested", 2)]
 
@@ -218,8 +218,8 @@ def test_workers_share_a_zip_and_give_what_one_process_does(tmp_path, monkeypatc
         for number in range(12):
             archive.writestr(f"{number}.log", f"Job {number % 9}\n{OTHER}")
         archive.writestr("inner.zip", zipped(LOG))
-    monkeypatch.setenv("ETL_CHUNK_MB", "0.02")
     pipeline.ingest(tmp_path / "logs.zip", store=tmp_path / "one", jobs=1)
+    monkeypatch.setenv("ETL_CHUNK_MB", "0.02")
     batches, run_all = [], coordinator.run_all
     monkeypatch.setattr(coordinator, "run_all", lambda tasks, *rest: run_all(batches.extend(tasks) or tasks, *rest))
     summaries = [pipeline.ingest(tmp_path / "logs.zip", store=tmp_path / "two", jobs=2) for _ in range(2)]

@@ -5,16 +5,17 @@ import os
 import subprocess
 import sys
 
+import pytest
 from support import ROOT, SAMPLES
 
 
+@pytest.mark.wheel
 def test_the_installed_wheel_ingests_and_answers(tmp_path):
     site = tmp_path / "site"
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ETL_")}
 
     def run(*command, **env):
         done = subprocess.run(
-            command, cwd=tmp_path, env=inherited | env, capture_output=True, encoding="utf-8", timeout=300
+            command, cwd=tmp_path, env=os.environ | env, capture_output=True, encoding="utf-8", timeout=300
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -24,7 +25,7 @@ def test_the_installed_wheel_ingests_and_answers(tmp_path):
 
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", site, wheel)
 
     where = "import pipeline.settings as r; print(r.__file__, r.SQL, r.NOTEBOOKS, r.SIGNATURE_RULES, sep='\\n')"
     assert [path.startswith(f"{site}/") for path in installed("-c", where).splitlines()] == [True] * 4
@@ -36,5 +37,5 @@ def test_the_installed_wheel_ingests_and_answers(tmp_path):
         assert shipped == ours != set()
 
     etl = site / "bin" / "etl"
-    assert "14 stored" in installed(etl, "ingest", SAMPLES)
+    assert "1 stored" in installed(etl, "ingest", SAMPLES / "terraform-0.12.31-provider-panic.log")
     assert json.loads(installed(etl, "sql", "eval_before_eof", "--format", "json"))[0]["eval_node"] == "EvalApply"

@@ -1,17 +1,17 @@
 """Real runs of configurations with known sleeps and known bugs."""
 
 import pytest
-from support import RECORDED, ask, log_text, stored
+from support import ask, held_open
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    names = [path.stem for path in RECORDED.glob("*.xz")]
-    return stored(tmp_path_factory.mktemp("recorded"), {name: log_text(name) for name in names})
+def store(corpus_store):
+    with held_open(corpus_store):
+        yield corpus_store
 
 
 def of(store, name, columns, relation, rest=""):
-    runs = "select run_id from runs join sources using (source_id) where parse_filename(path) = ?"
+    runs = "select run_id from runs join sources using (source_id) where parse_filename(path) in ($1, $1 || '.xz')"
     return ask(store, f"select {columns} from {relation} where run_id in ({runs}) {rest}", name)
 
 
@@ -26,9 +26,9 @@ def test_the_samples_answer_which_eval_node_precedes_an_eof(sample_store):
     ]
 
 
-def test_latency_leaves_out_the_wait_for_a_slot(sample_store):
+def test_latency_leaves_out_the_wait_for_a_slot(store, sample_store):
     visits = of(
-        sample_store,
+        store,
         "terraform-1.15.5-slow-apply.log",
         "round(duration_ms / 1000), round(wait_ms / 1000), round(work_ms / 1000)",
         "resource_timings",
@@ -40,17 +40,15 @@ def test_latency_leaves_out_the_wait_for_a_slot(sample_store):
 
 
 @pytest.mark.parametrize("name", ["terraform-0.12.31-provider-panic.log", "terraform-1.15.5-provider-panic.log"])
-def test_one_death_with_a_culprit_and_two_victims(sample_store, name):
-    assert of(sample_store, name, "plugin, cause, rpc", "provider_failures") == [
-        ("random", "panic", "ApplyResourceChange")
-    ]
-    assert of(sample_store, name, "resource_type, role", "failed_resources", "order by all") == [
+def test_one_death_with_a_culprit_and_two_victims(store, name):
+    assert of(store, name, "plugin, cause, rpc", "provider_failures") == [("random", "panic", "ApplyResourceChange")]
+    assert of(store, name, "resource_type, role", "failed_resources", "order by all") == [
         ("random_id", "culprit"),
         ("random_string", "victim"),
         ("random_string", "victim"),
     ]
-    assert of(sample_store, name, "count(*)", "errors") == [(3,)]
-    assert of(sample_store, name, "count(*)", "in_flight_at_crash") == [(3,)]
+    assert of(store, name, "count(*)", "errors") == [(3,)]
+    assert of(store, name, "count(*)", "in_flight_at_crash") == [(3,)]
 
 
 @pytest.mark.parametrize(

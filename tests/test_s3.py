@@ -40,7 +40,7 @@ def through(s3):
             do_HEAD = do_GET
 
         servers.append(ThreadingHTTPServer(("127.0.0.1", 0), Relay))
-        threading.Thread(target=servers[-1].serve_forever, daemon=True).start()
+        threading.Thread(target=servers[-1].serve_forever, args=[0.05], daemon=True).start()
         return s3[1] | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{servers[-1].server_port}"}
 
     yield start
@@ -93,7 +93,7 @@ def test_a_cut_download_is_named_and_tried_again(etl, tmp_path, s3, through, has
     for key, content in objects.items():
         s3[0].put_object(Bucket="logs", Key=key, Body=content)
     put(s3, "good.log")
-    done = etl("ingest", "s3://logs", store=tmp_path, env=through(cut), check=False)
+    done = etl("ingest", "s3://logs", "--jobs", 1, store=tmp_path, env=through(cut), check=False)
     assert done.stderr.count(": the download ") == 4 and "damaged" not in done.stderr
     assert ask(tmp_path, STORED) == [("s3://logs/good.log",)]
-    assert "0 failed" in etl("ingest", "s3://logs", store=tmp_path, env=s3[1]).stdout
+    assert "0 failed" in etl("ingest", "s3://logs", "--jobs", 1, store=tmp_path, env=s3[1]).stdout

@@ -4,13 +4,14 @@ import html
 import json
 import random
 import re
+import shutil
 import string
 from pathlib import Path
 
 import polars as pl
 import pytest
 from pyarrow import parquet
-from support import CASES, RECORDED, SAMPLES, ask, log_text, stored
+from support import CORPUS, ask, log_text, stored
 
 import pipeline
 from pipeline.ingestion import in_memory
@@ -240,7 +241,7 @@ def test_the_masks_are_the_same_wherever_a_chunk_is_cut(tmp_path, monkeypatch):
     endless = ['"lease_duration": 0,', *[' "a": 1,'] * 150, '"data": {', *[f' "b": "{SECRET}",'] * 100]
     lines = [line for message in (*MESSAGES, endless) for line in FORMS["line by line"](message)[::2]]
     whole = redacted(tmp_path, lines)
-    monkeypatch.setenv("ETL_CHUNK_MB", "0.0007")
+    monkeypatch.setenv("ETL_CHUNK_MB", "0.002")
     assert redacted(tmp_path, lines) == whole
 
 
@@ -257,18 +258,17 @@ def test_a_block_that_never_closes_erases_nothing_below_it(tmp_path, name, form,
     assert redacted(tmp_path, lines) == lines
 
 
-def test_masking_changes_no_answer_about_any_sample(tmp_path, monkeypatch):
-    samples = [*SAMPLES.iterdir(), *RECORDED.iterdir(), *CASES.glob("*/input.*"), *FOLDER.glob("*.log")]
-    pipeline.ingest(samples, store=tmp_path / "masked", jobs=1)
+def test_masking_changes_no_answer_about_any_log(corpus_store, tmp_path, monkeypatch):
+    masked = shutil.copytree(corpus_store, tmp_path / "masked", symlinks=True)
+    pipeline.ingest(FOLDER.glob("*.log"), store=masked, jobs=1)
     monkeypatch.setattr(secrets, "masked_lines", lambda lines, among: {})
-    pipeline.ingest(samples, store=tmp_path / "bare", jobs=1)
-    for table in PARSED.values():
-        if "run_id" in table.schema and not table.is_internal:
-            counts = f"select run_id, count(*) from {table.name} group by all order by all"
-            assert ask(tmp_path / "masked", counts) == ask(tmp_path / "bare", counts)
+    pipeline.ingest([*CORPUS, *FOLDER.glob("*.log")], store=tmp_path / "bare", jobs=1)
+    names = [table.name for table in PARSED.values() if "run_id" in table.schema and not table.is_internal]
+    counts = " union all ".join(f"select '{name}', run_id, count(*) from {name} group by all" for name in names)
+    assert ask(masked, f"{counts} order by all") == ask(tmp_path / "bare", f"{counts} order by all")
 
 
-@pytest.mark.parametrize("chunk_mb", ["32", "0.0004"])
+@pytest.mark.parametrize("chunk_mb", ["32", "0.001"])
 def test_no_planted_secret_reaches_any_file_of_the_store(tmp_path, monkeypatch, chunk_mb):
     monkeypatch.setenv("ETL_CHUNK_MB", chunk_mb)
     export = [

@@ -2,14 +2,13 @@
 
 import gzip
 import os
-import resource
 import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
 import pytest
-import store_support
+from commands import ETL, etl
+from forking import files_up_to
 from support import SAMPLES, ask, log_text, write_logs
 
 import pipeline
@@ -17,22 +16,17 @@ from pipeline.ingestion import parser
 from pipeline.present import export
 
 LOG = log_text("terraform-1.5.7-core-panic.log")
-ETL = Path(sys.executable).with_name("etl")
-
-
-def files_up_to(size):
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 @pytest.mark.parametrize("command", [["report", "--run", "latest", "-o"], ["profile", "latest", "--trace"]])
-def test_a_full_disk_leaves_the_earlier_file(etl, tmp_path, sample_store, command):
+def test_a_full_disk_leaves_the_earlier_file(tmp_path, sample_store, command):
     file = write_logs(tmp_path, {"out": "earlier"}) / "out"
-    done = etl(*command, file, store=sample_store, check=False, preexec_fn=files_up_to(100))
+    done = etl(*command, file, store=sample_store, check=False, forked=files_up_to(1000))
     assert done.returncode == 1 and "the disk is full" in done.stderr and "rebuild" not in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_a_written_file_keeps_its_link_and_its_mode(etl, tmp_path, sample_store):
+def test_a_written_file_keeps_its_link_and_its_mode(tmp_path, sample_store):
     file = write_logs(tmp_path, {"out": "earlier"}) / "out"
     file.chmod(0o600)
     (tmp_path / "link").symlink_to(file)
@@ -40,14 +34,14 @@ def test_a_written_file_keeps_its_link_and_its_mode(etl, tmp_path, sample_store)
     assert "traceEvents" in file.read_text() and file.stat().st_mode & 0o777 == 0o600
 
 
-def test_an_export_names_a_full_disk(etl, tmp_path, sample_store):
-    done = etl("export", tmp_path, store=sample_store, check=False, preexec_fn=files_up_to(20_000))
+def test_an_export_names_a_full_disk(tmp_path, sample_store):
+    done = etl("export", tmp_path, store=sample_store, check=False, forked=files_up_to(20_000))
     assert done.returncode == 1 and "the disk is full" in done.stderr and "rebuild" not in done.stderr
 
 
-def test_an_archive_is_not_blamed_for_a_full_temporary_folder(etl, tmp_path):
+def test_an_archive_is_not_blamed_for_a_full_temporary_folder(tmp_path):
     logs = write_logs(tmp_path / "logs", {"big.gz": gzip.compress(b"x" * 40_000_000, 1), "good.log": LOG})
-    done = etl("ingest", logs, store=tmp_path / "store", check=False, preexec_fn=files_up_to(5_000_000))
+    done = etl("ingest", logs, store=tmp_path / "store", check=False, forked=files_up_to(5_000_000))
     assert "big.gz: the disk is full" in done.stderr and "damaged" not in done.stderr and "1 stored" in done.stdout
 
 
@@ -79,7 +73,7 @@ def query_too_much():
 @pytest.mark.parametrize("need", [lambda: bytes(2**62), query_too_much])
 def test_a_command_names_a_lack_of_memory(tmp_path, sample_store, monkeypatch, need):
     monkeypatch.setattr(export, "_write", lambda *arguments: need())
-    done = store_support.etl("export", tmp_path, store=sample_store, check=False)
+    done = etl("export", tmp_path, store=sample_store, check=False)
     assert done.returncode == 1 and "there is not enough memory" in done.stderr and "rebuild" not in done.stderr
 
 

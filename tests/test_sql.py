@@ -2,21 +2,15 @@
 
 import io
 import json
-import shutil
 
 import pytest
 from rich.cells import cell_len
-from support import ask, every_row, log_text, stored
+from support import ask, log_text, stored
 
 import pipeline
 from pipeline.present import results
 
 HOSTILE = "=cmd() \x1b]0;title \x9b2J [bold]x[/bold] | </script>"
-
-
-@pytest.fixture(scope="module")
-def small_store(tmp_path_factory):
-    return stored(tmp_path_factory.mktemp("small"), {"a.log": log_text("terraform-1.5.7-core-panic.log")})
 
 
 def test_a_views_name_is_a_query_and_each_format_holds_its_rows(etl, sample_store):
@@ -60,12 +54,16 @@ def test_without_a_query_it_is_a_shell(etl, sample_store):
         "from query('from checkpoint()')",
     ],
 )
-def test_sql_that_is_wrong_or_writes_gives_one_message_and_changes_nothing(etl, small_store, tmp_path, query):
-    store = shutil.copytree(small_store, tmp_path / "store", symlinks=True)
-    before = every_row(store)
-    done = etl("sql", query.format(part=next((store / "current" / "runs").iterdir())), store=store, check=False)
+def test_sql_that_is_wrong_or_writes_gives_one_message_and_changes_nothing(etl, core_store, query):
+    def contents():
+        return {path: path.read_bytes() for path in core_store.rglob("*") if path.is_file()}
+
+    before = contents()
+    done = etl(
+        "sql", query.format(part=next((core_store / "current" / "runs").iterdir())), store=core_store, check=False
+    )
     assert (done.returncode, done.stdout, done.stderr[:7]) == (1, "", "Error: ")
-    assert every_row(store) == before
+    assert contents() == before
 
 
 def test_a_word_in_a_string_or_a_comment_is_no_reason_to_refuse(etl, sample_store):

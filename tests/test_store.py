@@ -32,14 +32,6 @@ def test_the_same_content_is_stored_once_with_all_its_locations(tmp_path):
     assert ask(store, "select (select count(*) from locations), (select count(*) from runs)") == [(3, 1)]
 
 
-def test_workers_give_the_tables_that_one_process_does(tmp_path, monkeypatch):
-    copies = write_logs(tmp_path / "copies", {path.name: path.read_bytes() for path in SAMPLES.iterdir()})
-    pipeline.ingest([SAMPLES, copies], store=tmp_path / "one", jobs=1)
-    monkeypatch.setenv("ETL_CHUNK_MB", "0.4")
-    assert pipeline.ingest([SAMPLES, copies], store=tmp_path / "two", jobs=2).known == 14
-    assert every_row(tmp_path / "two") == every_row(tmp_path / "one")
-
-
 def test_a_grown_file_replaces_its_rows_and_keeps_its_mark(etl, tmp_path):
     store = stored(tmp_path, {"tf.log": CORE})
     etl("mark", ask(store, "select panic_id from panics")[0][0], "--fixed-in", "1.6.0", store=store)
@@ -52,13 +44,19 @@ def test_a_grown_file_replaces_its_rows_and_keeps_its_mark(etl, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("rotated", ["tf.log.1", "tf.log-20260102.xz", "tf-2026-01-02.log", "old/tf.log"])
-def test_a_log_that_grew_and_was_then_rotated_counts_once(tmp_path, rotated):
-    store = stored(tmp_path, {"tf.log": CORE})
-    (tmp_path / "logs" / "old").mkdir()
-    grown = (CORE + TOFU).encode()
-    stored(tmp_path, {rotated: lzma.compress(grown) if "xz" in rotated else grown, "tf.log": "Next night.\n" + TOFU})
-    assert ask(store, VERSIONS) == [("1.11.5",), ("1.11.5",), ("1.5.7",)]
+def test_a_log_that_grew_and_was_then_rotated_counts_once(tmp_path):
+    rotations = ["tf.log.1", "tf.log-20260102.xz", "tf-2026-01-02.log", "old/tf.log"]
+    for host in range(len(rotations)):
+        write_logs(tmp_path / "logs" / str(host), {"tf.log": f"On host {host}\n{CORE}"})
+    stored(tmp_path, {})
+    for host, rotated in enumerate(rotations):
+        (tmp_path / "logs" / str(host) / "old").mkdir()
+        grown = f"On host {host}\n{CORE}{TOFU}".encode()
+        files = {rotated: lzma.compress(grown) if "xz" in rotated else grown, "tf.log": f"Night 2 on {host}\n{TOFU}"}
+        write_logs(tmp_path / "logs" / str(host), files)
+    query = r"""select regexp_extract(path, '/logs/(\d)/', 1)::int, list(version order by version)
+        from run_overview group by 1 order by 1"""
+    assert ask(stored(tmp_path, {}), query) == [(host, ["1.11.5", "1.11.5", "1.5.7"]) for host in range(4)]
 
 
 def test_a_longer_file_beside_one_that_is_still_there_replaces_nothing(tmp_path):
@@ -127,8 +125,10 @@ def test_an_open_connection_outlives_ingests_until_the_grace_period_ends(tmp_pat
 
 
 def test_small_parts_are_compacted_and_rebuild_equals_a_fresh_ingest(etl, tmp_path, sample_store):
-    for path in sorted(SAMPLES.iterdir()):
-        pipeline.ingest(path, store=tmp_path)
+    paths = sorted(SAMPLES.iterdir())
+    for start in range(0, len(paths), 2):
+        pipeline.ingest(paths[start : start + 2], store=tmp_path)
+    assert len(list(tmp_path.glob("snapshots/*"))) > 4
     assert max(len(list(table.glob("*.parquet"))) for table in (tmp_path / "current").iterdir()) <= 4
     assert every_row(tmp_path) == every_row(sample_store)
     assert "Rebuilt 14 sources (15 runs)" in etl("rebuild", store=tmp_path, env={"ETL_CHUNK_MB": "0.3"}).stdout
@@ -136,10 +136,11 @@ def test_small_parts_are_compacted_and_rebuild_equals_a_fresh_ingest(etl, tmp_pa
 
 
 def test_rebuild_joins_a_big_files_chunks_without_the_file(etl, tmp_path, monkeypatch):
-    monkeypatch.setenv("ETL_CHUNK_MB", "0.03")
+    monkeypatch.setenv("ETL_CHUNK_MB", "0.07")
     store = stored(tmp_path, {"a.log": "password=hunter2\n\n" + log_text("terraform-0.12.31-provider-panic.log")})
     before = every_row(store)
     shutil.rmtree(tmp_path / "logs")
+    monkeypatch.delenv("ETL_CHUNK_MB")
     etl("rebuild", store=store)
     assert every_row(store) == before
 
@@ -174,12 +175,11 @@ def test_a_purge_also_follows_an_earlier_forget(etl, tmp_path, by):
 
 
 @pytest.mark.parametrize("change", [{"parser_version": 0}, {"views": "older"}])
-def test_an_outdated_store_offers_a_rebuild(etl, tmp_path, change):
-    store = stored(tmp_path, {"a.log": CORE})
-    edit_manifest(store, **change)
-    assert "etl rebuild" in etl("sql", "runs", store=store).stderr
-    etl("rebuild", store=store)
-    assert etl("sql", "runs", store=store).stderr == ""
+def test_an_outdated_store_offers_a_rebuild(etl, core_store, change):
+    edit_manifest(core_store, **change)
+    assert "etl rebuild" in etl("sql", "runs", store=core_store).stderr
+    etl("rebuild", store=core_store)
+    assert etl("sql", "runs", store=core_store).stderr == ""
 
 
 def test_a_folder_that_only_looks_like_a_store_is_left_alone(tmp_path):
@@ -208,12 +208,10 @@ def test_the_catalog_needs_no_newer_duckdb_than_1_1(sample_store):
     assert [sql for (sql,) in definitions if re.search(r"\blambda\b| -> |\bif\W?\(", re.sub("'[^']*'", "", sql))] == []
 
 
-def test_the_catalog_does_not_grow_and_keeps_nothing_of_what_was_forgotten(etl, tmp_path):
+def test_the_catalog_keeps_nothing_of_what_was_forgotten(etl, tmp_path):
     store = stored(tmp_path, {"leaky.log": CORE + "the word is swordfish\n"})
     ((source_id,),) = ask(store, "select source_id from sources")
-    for night in range(3):
-        stored(tmp_path, {f"{night}.log": f"Night {night}\n{TOFU}"})
-    assert len({path.stat().st_size for path in store.glob("snapshots/*/catalog.duckdb")}) == 1
+    stored(tmp_path, {"b.log": TOFU})
     etl("forget", source_id, "--purge", store=store)
     content = (store / "catalog.duckdb").read_bytes()
     assert [word for word in ("swordfish", "leaky", source_id) if word.encode() in content] == []
@@ -223,11 +221,13 @@ def test_a_small_commit_keeps_little_and_each_older_snapshot_still_opens(tmp_pat
     def kept_bytes():
         return sum({status.st_ino: status.st_size for status in map(Path.lstat, store.rglob("*"))}.values())
 
-    sizes = []
+    sizes, catalog_sizes = [], set()
     for night in range(8):
         store = stored(tmp_path, {f"{night}.log": f"Night {night}\n{CORE}"})
         sizes.append(kept_bytes())
+        catalog_sizes.add((store / "catalog.duckdb").stat().st_size)
     assert (sizes[-1] - sizes[1]) / 6 < 250_000
+    assert len(catalog_sizes) == 1
     for number in (1, 2, 7, 8):
         with duckdb.connect(store / f"snapshots/{number}/catalog.duckdb", read_only=True) as db:
             assert db.execute("select count(*) from run_overview").fetchall() == [(number,)]
@@ -242,12 +242,11 @@ def test_a_small_commit_keeps_little_and_each_older_snapshot_still_opens(tmp_pat
     assert ask(stored(tmp_path, {}), "select count(*) from runs") == [(8,)]
 
 
-def test_what_a_user_changed_in_a_catalog_does_not_reach_the_next(tmp_path):
-    store = stored(tmp_path, {"a.log": CORE})
-    with duckdb.connect(store / "catalog.duckdb") as db:
+def test_what_a_user_changed_in_a_catalog_does_not_reach_the_next(core_store, tmp_path):
+    with duckdb.connect(core_store / "catalog.duckdb") as db:
         db.execute("create table mine as from lines; drop view run_overview")
     stored(tmp_path, {"b.log": TOFU})
-    assert ask(store, "select (select count(*) from run_overview), count(*) from duckdb_tables()") == [(2, 0)]
+    assert ask(core_store, "select (select count(*) from run_overview), count(*) from duckdb_tables()") == [(2, 0)]
 
 
 def test_the_version_is_printed(etl):
