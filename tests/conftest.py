@@ -14,6 +14,7 @@ from pipeline.ingestion.tuning import ALLOCATOR, collect_rarely
 def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith("ETL_")]:  # The developer's own store, for one.
         del os.environ[name]
+    os.environ["XDG_CACHE_HOME"] = str(config.rootpath / ".pytest_cache")  # Nor is their cache folder used.
 
     # pytest's workers do the work of `etl`'s own, so they get the same settings. The programs that they start do not.
     collect_rarely()

@@ -16,7 +16,7 @@ import polars as pl
 from pipeline.settings import DUCKDB_CONFIG
 from pipeline.store import views
 from pipeline.store.damage import Damage, explained
-from pipeline.store.manifest import CATALOG, MANIFEST, Manifest, Seal, catalog_digest, digest
+from pipeline.store.manifest import CATALOG, Manifest, Seal, catalog_digest, digest
 from pipeline.store.views import literal
 from pipeline.tables import TABLES
 from pipeline.tables.schema import SQL_TYPES, Table
@@ -30,14 +30,12 @@ def qualified(table: Table) -> str:
     return f"internal.{table.name}" if table.is_internal else table.name
 
 
-def write(path: Path, root: Path, manifest: Manifest, earlier: Path | None = None) -> None:
-    """`earlier` is a catalog with today's views and columns. Starting from it spares binding each view again."""
-    if earlier:
-        with suppress(OSError, duckdb.Error):  # It may be lost or damaged.
-            # One that changed after its commit may hold a user's own tables or views.
-            if earlier.stat().st_mtime_ns <= earlier.with_name(MANIFEST).stat().st_mtime_ns:
-                return _write_over(earlier.read_bytes(), path, root, manifest)
-    return _write_over(_blank(), path, root, manifest)
+def write(path: Path, root: Path, manifest: Manifest, damage: Sequence[Damage] = (), **config: str) -> None:
+    """Writes a snapshot's catalog. Only the tables' views and the folder differ from one catalog to the next."""
+    path.write_bytes(_blank())
+    with duckdb.connect(path, config=_WRITING | config) as db:
+        db.execute("begin")
+        _point_at(db, _folder(root, manifest.snapshot), manifest, damage)
 
 
 def write_shared(path: Path, root: Path, manifest: Manifest) -> None:
@@ -67,16 +65,6 @@ def is_shared(path: Path) -> bool:
 
 def _shared_macro() -> str:
     return f"own_folder_{catalog_digest()}"
-
-
-def _write_over(
-    base: bytes, path: Path, root: Path, manifest: Manifest, damage: Sequence[Damage] = (), **config: str
-) -> None:
-    """Only the tables' views and the folder differ from one catalog to the next."""
-    path.write_bytes(base)
-    with duckdb.connect(path, config=_WRITING | config) as db:
-        db.execute("begin")
-        _point_at(db, _folder(root, manifest.snapshot), manifest, damage)
 
 
 def _point_at(db: duckdb.DuckDBPyConnection, folder: str, manifest: Manifest, damage: Sequence[Damage]) -> None:
@@ -115,7 +103,7 @@ def temporary(root: Path, manifest: Manifest, damage: Sequence[Damage]) -> duckd
     with tempfile.TemporaryDirectory(prefix="etl-") as folder:
         # The same name, for queries that spell it out. The folder goes, so a large query spills beside it.
         path, spill = Path(folder) / CATALOG, f"{folder}.tmp"
-        _write_over(_blank(), path, root, manifest, damage, temp_directory=spill)
+        write(path, root, manifest, damage, temp_directory=spill)
         return duckdb.connect(path, read_only=True, config=DUCKDB_CONFIG | {"temp_directory": spill})
 
 

@@ -113,7 +113,6 @@ class Writer:
         self.history: set[Commit] = set()  # The commits whose changes the next one holds.
         self._rules: str | None = None
         self._seals: dict[str, Seal] = {}  # Of the committed parts, by file name.
-        self._catalog: Path | None = None  # The last snapshot's, if copying it is a valid start for the next one.
         if store.exists:
             self._start_from(store.manifest(), restores)
         else:
@@ -130,8 +129,6 @@ class Writer:
             raise EtlError(explained(self.damage))
         self._point_links_at(manifest.snapshot)
         self.history = own_history(self.store)
-        if manifest.has_todays_catalog and manifest.columns == _COLUMNS and not restores:
-            self._catalog = folder / CATALOG
         self.parser_version, self._default_rules = manifest.parser_version, manifest.default_rules
         self._seals = {name: seal for seals in manifest.parts.values() for name, seal in seals.items()}
         damaged = {one.part for one in self.damage}
@@ -168,8 +165,6 @@ class Writer:
     def without(self, parts: list[Path], source_ids: Collection[str]) -> list[Path]:
         """The parts without these sources' rows. Only a part that has some of those rows is rewritten."""
         is_gone = pl.col("source_id").is_in(list(source_ids))
-        if source_ids:
-            self._catalog = None  # A user may have copied those rows into the catalog, so it is made afresh.
         kept = []
         for part in parts:
             some, every = scan_parts([part]).select(some=is_gone.any(), every=is_gone.all()).collect().row(0)
@@ -188,7 +183,7 @@ class Writer:
         manifest = Manifest(
             FORMAT, snapshot, self.parser_version, catalog_digest(), self._default_rules, _COLUMNS, parts
         )
-        catalog.write(draft / CATALOG, self.store.root, manifest, self._catalog)
+        catalog.write(draft / CATALOG, self.store.root, manifest)
         manifest.write(draft)
         write_history(draft, Commit.of(manifest), self.history)
         rules = self.rules  # If the file is lost, this raises an error that says what to do.
