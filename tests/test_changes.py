@@ -200,6 +200,21 @@ def test_many_alike_share_a_line_and_the_markdown_fits_a_comment(tmp_path):
     assert 30_000 < len(markdown) < 65_536
 
 
+def test_an_apply_whose_log_shows_no_results_is_not_called_a_plan(tmp_path):
+    log = """\
+2025-03-01T07:29:58.093Z [INFO]  OpenTofu version: 1.11.5
+2025-03-01T07:29:58.094Z [INFO]  CLI args: []string{"tofu", "apply", "-auto-approve"}
+2025-03-01T07:30:33.799Z [DEBUG] Starting graph walk: walkPlan
+2025-03-01T07:30:38.825Z [DEBUG] Starting graph walk: walkApply
+2025-03-01T07:30:39.258Z [INFO]  Starting apply for acme_topic.mail
+2025-03-01T07:30:39.259Z [DEBUG] acme_topic.mail: applying the planned Create change
+2025-03-01T07:30:41.630Z [DEBUG] provider: plugin exited
+"""
+    reply = said("triage", write_logs(tmp_path, {"debug.log": log}) / "debug.log")
+    assert reply.startswith("Apply has no outcome in the log\n")
+    assert "Not shown to be finished (1)\n  - acme_topic.mail (create)" in reply
+
+
 def test_a_job_opens_with_a_line_for_each_run_that_matters(tmp_path):
     error = [
         "Error: registry returned 503",

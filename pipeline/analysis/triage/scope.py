@@ -32,6 +32,7 @@ class RunRow(TypedDict):
     changed: int | None
     destroyed: int | None
     is_plan_cut: bool
+    has_begun_applying: bool
 
 
 @dataclass(frozen=True)

@@ -47,12 +47,13 @@ _ATTRIBUTES_NAMED = 5
 
 
 def change_reply(changes: Sequence[ChangeRow], run: RunRow, run_suffix: Sequence[Phrase]) -> Iterator[Element]:
-    """One run's changes, listed by action. If an apply stopped part of the way, they are listed by result instead."""
+    """One run's changes, listed by action. Those of an apply that is not known to have succeeded, by result."""
     results = {change["result"] for change in changes}
-    if results == {None} or run["outcome"] == "success":
+    is_only_planned = results == {None} and not run["has_begun_applying"]
+    if is_only_planned or run["outcome"] == "success":
         for action, headings in _HEADINGS.items():
             chosen = [change for change in changes if change["action"] == action]
-            yield from _section(headings[results == {"applied"}], chosen, run_suffix, names_action=False)
+            yield from _section(headings[not is_only_planned], chosen, run_suffix, names_action=False)
     elif results != {"failed"}:  # If every change failed, the errors have already named them all.
         for result, heading in _RESULTS.items():
             chosen = [change for change in changes if change["result"] == result]

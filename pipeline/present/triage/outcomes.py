@@ -53,7 +53,7 @@ def headline(findings: Findings, run: TriagedRun) -> str:
     command = (run["command"] or "the run").capitalize()
     if run["outcome"] == "success" and run["added"] is not None and run["command"] != "import":
         return f"{command} complete: {run['added']:,} added, {run['changed']:,} changed, {run['destroyed']:,} destroyed"
-    has_begun_work = run["added"] is not None or any(change["result"] for change in changes)
+    has_begun_work = run["has_begun_applying"] or run["added"] is not None or any(one["result"] for one in changes)
     is_a_plan = run["outcome"] in ("success", "unknown") and not (errors or has_begun_work)
     if is_a_plan and (planned := _plan_summary(run, changes)):
         return f"Plan: {planned}"
