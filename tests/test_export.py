@@ -92,7 +92,7 @@ def test_a_destination_that_will_not_do_is_named(empty_store, destination, cause
 
 @pytest.mark.usefixtures("few_names")
 def test_a_view_that_needs_more_than_the_bound_still_gets_written(sample_store, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "_BOUNDS", export._BOUNDS.replace("400MB", "3MB"))
+    monkeypatch.setattr(export, "_MEMORY_SETTINGS", export._MEMORY_SETTINGS.replace("400MB", "3MB"))
     assert [(export.export(Store.at(sample_store), str(tmp_path))["lines"],)] == ask(
         sample_store, "select count(*) from lines"
     )

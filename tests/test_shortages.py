@@ -72,7 +72,7 @@ def query_too_much():
 
 @pytest.mark.parametrize("need", [lambda: bytes(2**62), query_too_much])
 def test_a_command_names_a_lack_of_memory(tmp_path, sample_store, monkeypatch, need):
-    monkeypatch.setattr(export, "_write", lambda *arguments: need())
+    monkeypatch.setattr(export, "_write_parquet", lambda *arguments: need())
     done = etl("export", tmp_path, store=sample_store, check=False)
     assert done.returncode == 1 and "there is not enough memory" in done.stderr and "rebuild" not in done.stderr
 

@@ -67,7 +67,8 @@ class Scanner:
 
     def masked_text(self, block: bytes) -> pl.Series:
         """The block's lines with secrets masked. It matches no messages, which is most of the cost of a small scan."""
-        reading = self._masked(self._reader.read(_numbered([block], self._kept, self._kept_from), _FLAGS))
+        lines = _numbered([block], self._kept, self._kept_from)
+        reading = self._masked(self._reader.read(lines, _LITERALS, _TESTS))
         return reading.records.filter("is_first")["text"]
 
     def _masked(self, reading: Reading) -> Reading:

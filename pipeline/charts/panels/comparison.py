@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.analysis.profile import differences
 from pipeline.analysis.profile.runs import ProfiledRun
-from pipeline.analysis.profile.series import series_of
+from pipeline.analysis.profile.series import labels_of, series_of
 from pipeline.charts import links
 from pipeline.charts.links import Link
 from pipeline.charts.panel import Panel
@@ -26,9 +26,7 @@ class Standing(NamedTuple):
 def standing(db: DuckDBPyConnection, run_id: str, split_by: tuple[str, ...] = ()) -> Standing:
     """The series is split by the labels in `split_by`, and by those that `etl compare` would ask for with `--same`."""
     run = ProfiledRun(db, run_id)
-    own_keys = {
-        row["key"] for row in run.select("select key from labels join runs using (source_id) where run_id = $run")
-    }
+    own_keys = set(labels_of(db, run_id))
     same = sorted(own_keys.intersection(split_by))
     if own_keys:
         same = sorted({*same, *series_of(run, db, same)["mixed_labels"]})
