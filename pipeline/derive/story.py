@@ -55,7 +55,7 @@ class Story:
     calls: list[Call]
     api_calls: list[ApiCall]
     errors: list[Error]
-    error_signatures: dict[Error, str]  # An error that only echoes a crash with a trace has none.
+    errors_of_crashes: set[Error]  # They only report a crash that has a trace, and so get no signature of their own.
     warnings: list[RunWarning]
     changes: Changes
     owners: Owners
@@ -102,7 +102,7 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
     yield None
     crashes = read_crashes(run, plugins)
     yield None
-    signatures = {one: rules.sign(one.kind, one.message, one.dump.frames, one.origin) for one in crashes.crashes}
+    signatures = {one: rules.sign(one.kind, one.message, tuple(one.dump.frames), one.origin) for one in crashes.crashes}
     yield None
     if any(repeats := crashes.replays + shadow_walks(run) + _quoted_above(run)):
         run = run.without_logged(repeats)
@@ -164,7 +164,7 @@ def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
         calls=calls,
         api_calls=read_api_calls(run, walks, calls),
         errors=errors,
-        error_signatures=_signed(errors, blames, rules),
+        errors_of_crashes=_errors_of_crashes(errors, blames),
         warnings=read_warnings(run, walks),
         changes=read_changes(run, identity.command, outcome, walks, endings, errors),
         owners=Owners(identity, plugins, providers, blames, rules.errors),
@@ -182,11 +182,11 @@ def _walk_end(walk: Walk, timings: dict[Visit, Timing], waits: list[Wait]) -> in
     return last and max([last, *(wait.event.at or 0 for wait in waits if wait.walk is walk)])
 
 
-def _signed(errors: list[Error], blames: list[Blame], rules: Rules) -> dict[Error, str]:
+def _errors_of_crashes(errors: list[Error], blames: list[Blame]) -> set[Error]:
+    """The calls that a crashed plugin left unanswered, and those that Terraform then cancelled."""
     traced = [blame.death for blame in blames if blame.death.crash]
-    echoes = {error for death in traced for error in death.lost}
-    roots = (error for error in errors if not (error in echoes or (traced and error.summary == "Request cancelled")))
-    return {error: rules.errors.sign(error.summary, error.detail, error.resource_type) for error in roots}
+    cancelled = {error for error in errors if traced and error.summary == "Request cancelled"}
+    return cancelled.union(*(death.lost for death in traced))
 
 
 def _quoted_above(run: Run) -> list[range]:

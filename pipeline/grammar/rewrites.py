@@ -8,8 +8,8 @@ from pipeline.grammar.caching import remembered
 
 def any_of(patterns: Sequence[str]) -> Callable[[str], re.Match[str] | None]:
     """A function that searches a text for any of the patterns. With no patterns it finds nothing."""
-    # Each is compiled alone first, so that an error names the pattern at fault.
-    return remembered(re.compile("|".join(re.compile(one).pattern for one in patterns) or "(?!)").search)
+    searches = [re.compile(pattern).search for pattern in patterns]
+    return remembered(lambda text: next(filter(None, (search(text) for search in searches)), None))
 
 
 class Rewrites:

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from pipeline.errors import EtlError
 from pipeline.grammar.binaries import file_name
+from pipeline.grammar.caching import remembered
 from pipeline.grammar.error_signatures import ErrorRules
 from pipeline.grammar.function_names import name_of
 from pipeline.grammar.rewrites import Rewrites, any_of
@@ -66,6 +67,7 @@ class _Call(NamedTuple):
 class Rules:
     def __init__(self, text: str) -> None:
         self.text = text
+        self.sign = remembered(self._sign)  # Many reports of one crash have the same message and frames.
         try:
             self._load(tomllib.loads(text))
         except KeyError as error:
@@ -101,7 +103,7 @@ class Rules:
             for entry in rules["classes"]
         ]
 
-    def sign(self, kind: str, message: str | None, stack: Sequence[Frame], origin: str | None) -> Signature:
+    def _sign(self, kind: str, message: str | None, stack: tuple[Frame, ...], origin: str | None) -> Signature:
         """`kind` is `panic`, `fatal` or `signal`. `origin` is `core` if it is Terraform itself that crashed."""
         label, wanted, blames_libraries = self._classify(kind, message)
         handlers = len(stack) - len(crash_site(stack))

@@ -195,6 +195,13 @@ def _place_in(line: str) -> re.Match[str] | None:
     return _PLACE.match(line) if len(line) <= _LONGEST_NAME else None
 
 
+@remembered
+def _usual_frame(call: str, location: str) -> Frame | None:
+    """The same frames recur in every dump of one build, with other arguments. So `call` is cut where those start."""
+    place, function = _USUAL_PLACE.match(location), _USUAL_CALL.match(call)
+    return Frame(_function_name(function[1]), place[1], int(place[2])) if place and function else None
+
+
 def _function_name(printed: str) -> str:
     """Drops the `vendor/` prefix, and repairs `%2e`: up to 0.14 Terraform reprints a crash through Printf."""
     return printed.rpartition("/vendor/")[2].removeprefix("vendor/").replace("%!e(MISSING)", "%2e")
@@ -232,9 +239,10 @@ class _TracebackReader:
         """
         lines, last = self._lines, above
         for index in range(above + 1, len(lines) - 1, 2):
-            if not ((place := _USUAL_PLACE.match(lines[index + 1])) and (call := _USUAL_CALL.match(lines[index]))):
+            call = lines[index]
+            if (frame := _usual_frame(call[: call.rfind("(") + len("(0x")], lines[index + 1])) is None:
                 break
-            frames.append(Frame(_function_name(call[1]), place[1], int(place[2])))
+            frames.append(frame)
             last = index + 1
         if last > above:
             self._pending_call = None

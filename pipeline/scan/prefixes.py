@@ -9,9 +9,11 @@ Once two landmarks have such a prefix, it comes off every line of that source fr
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
+from pipeline.grammar.caching import remembered
 from pipeline.scan import landmarks, wrappers
 from pipeline.scan.columns import JSON_STRING, from_json_string, matching, only, patched
 from pipeline.scan.distinct import Messages
@@ -29,6 +31,7 @@ _VARYING = (
     "[0-9]+(?:[.,:][0-9]+)*",
     "(?:[A-Za-z]*[0-9][0-9A-Za-z]*(?:[.,:][0-9][0-9A-Za-z]*)*|[a-f]{4,})",  # An id, a duration, the time in a stamp.
 )
+_ZEROS = str.maketrans("123456789", "0" * 9)  # Prefixes that differ only in digits have one template.
 _TOKEN = re.compile(r"[A-Za-z]*[0-9][0-9A-Za-z]*(?:[.,:][0-9][0-9A-Za-z]*)*|[A-Za-z]+|[^ \t]")
 _CLASS = re.compile("|".join(f"({pattern})" for pattern in _VARYING))
 _INNER = rf"(?:[^ \t][ \t]+|[{landmarks.MARKS}])(?:{landmarks.ANY}|{landmarks.HINT})"
@@ -56,11 +59,13 @@ class _Prefix:
     gap: int = _LONGEST  # The least white space between it and a landmark.
 
 
-@dataclass(frozen=True)
-class _Lesson:
+class _Lesson(NamedTuple):
     pattern: str
     first_line: int
     is_relay: bool  # It is core's own envelope, and the name of a plugin whose traceback follows.
+
+
+_LESSON_COLUMNS = {"source": pl.UInt32, "pattern": pl.String, "first_line": pl.Int64, "is_relay": pl.Boolean}
 
 
 class Prefixes:
@@ -89,7 +94,7 @@ class Prefixes:
         is_no_prefix = len(text.strip()) > _LONGEST or _MARKDOWN.match(text) or _TERRAFORMS_OWN.search(text)
         if is_no_prefix or len(lessons) == _MOST_PER_SOURCE or (kind == "hint" and _ENVELOPE.match(text)):
             return
-        if (template := _template(text)) in lessons:
+        if (template := _template(text.translate(_ZEROS))) in lessons:
             return
         prefix = self._seen[source, template]
         if prefix.lines and prefix.lines[-1] >= line_no:  # Lines at a chunk's end, and masked ones, come again.
@@ -118,9 +123,7 @@ class Prefixes:
         """Moves the longest prefix that a line has from `body` to `prefix`."""
 
         def stripped(rows: pl.DataFrame) -> pl.DataFrame:
-            prefixes = pl.concat(
-                map(self._prefixes_in, rows.select("source", "line_no", "body").partition_by("source"))
-            )
+            prefixes = self._prefixes_in(rows)
             body, learned = pl.col("body"), pl.col("learned")
             rest = body.str.strip_prefix(learned)
             relayed = body.str.replace(f"({HEAD})", "${1}plugin: ")
@@ -140,17 +143,20 @@ class Prefixes:
         return patched(lines, self.cover(lines), stripped)
 
     def _prefixes_in(self, lines: pl.DataFrame) -> pl.DataFrame:
-        longest = lines.select(learned=pl.repeat(None, pl.len(), dtype=pl.String), is_relay=False)
-        for lesson in self._lessons[lines["source"][0]].values():
-            own = lines.select(
-                only(pl.col("line_no") >= lesson.first_line, pl.col("body")).str.extract(lesson.pattern, 0)
-            )
-            is_longer = pl.lit(own["body"].str.len_bytes()) > pl.col("learned").str.len_bytes().fill_null(0)
-            longest = longest.select(
-                learned=pl.when(is_longer).then(own["body"]).otherwise("learned"),
-                is_relay=pl.when(is_longer).then(lesson.is_relay).otherwise("is_relay"),
-            )
-        return longest
+        """For each line, the longest `learned` prefix of its source that it starts with, and if that `is_relay`."""
+        known = [(source, *lesson) for source, lessons in self._lessons.items() for lesson in lessons.values()]
+        lessons = pl.DataFrame(known, _LESSON_COLUMNS, orient="row")
+        lines = lines.select("source", "line_no", "body").with_row_index()
+        longest = (
+            lines.join(lessons, on="source", maintain_order="left_right")
+            .filter(pl.col("line_no") >= pl.col("first_line"))
+            .select("index", "is_relay", learned=pl.col("body").str.extract(pl.col("pattern"), 0))
+            .filter(pl.col("learned") != "")
+            .sort(pl.col("learned").str.len_bytes(), descending=True, maintain_order=True)
+            .unique("index", keep="first")
+        )
+        found = lines.select("index").join(longest, on="index", how="left", maintain_order="left")
+        return found.select("learned", pl.col("is_relay").fill_null(False))
 
 
 def may_be_wrapped(messages: Messages) -> pl.Series:
@@ -160,6 +166,7 @@ def may_be_wrapped(messages: Messages) -> pl.Series:
     return matching(texts, landmarks.ANY, among=has_head & ~is_cores) | matching(texts, _INNER, among=~has_head)
 
 
+@remembered
 def _template(prefix: str) -> str:
     """A pattern for this prefix at any other moment. The opening quotation mark of a field is left to its value."""
     tokens = _TOKEN.findall(re.sub(r'(?<=[=:,])( ?)"[ \t]*$', r"\1", prefix))

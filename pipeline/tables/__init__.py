@@ -47,18 +47,20 @@ _EXTRACTORS: list[tuple[Table, Extractor]] = [
     (changes.DRIFTS, changes.drifts),
     (panics.PANICS, panics.panics),
     (panics.GOROUTINES, panics.goroutines),
-    (panics.FRAMES, panics.frames),
     (failures.DEATHS, failures.deaths),
     (failures.CASUALTIES, failures.casualties),
 ]
 
-PARSED = {table.name: table for table in (LINES, *(table for table, _ in _EXTRACTORS), problems.PROBLEMS, EVAL_STEPS)}
+_FILLED_APART = (panics.FRAMES, problems.PROBLEMS, EVAL_STEPS)
+
+PARSED = {table.name: table for table in (LINES, *(table for table, _ in _EXTRACTORS), *_FILLED_APART)}
 TABLES = {table.name: table for table in (*LEDGER_TABLES, *PARSED.values())}
 
 
 def extract(stories: Sequence[Story], eval_events: pl.DataFrame) -> dict[str, pl.DataFrame]:
     of_runs = [story for story in stories if story.run.segment.first_line is not None]  # The rest is text between.
     frames = {table.name: _rows(table, extractor, of_runs) for table, extractor in _EXTRACTORS}
+    frames[panics.FRAMES.name] = panics.frames(of_runs) if frames[panics.GOROUTINES.name] is not None else None
     frames[problems.PROBLEMS.name] = _rows(problems.PROBLEMS, problems.problems, stories)
     frames[EVAL_STEPS.name] = None if eval_events.is_empty() else EVAL_STEPS.conform(linked(eval_events, of_runs))
     return {name: rows.with_columns(dated(pl.col(TIMESTAMP))) for name, rows in frames.items() if rows is not None}

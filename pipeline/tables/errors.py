@@ -62,7 +62,7 @@ def errors(story: Story) -> Iterator[Row]:
             "summary": error.summary,
             "detail": error.detail,
             "error_id": story.run.id("e", line_no) + (f".{on_line[line_no]}" if on_line[line_no] > 1 else ""),
-            "signature": story.owners.signature_of(error) if error in story.error_signatures else None,
+            "signature": None if error in story.errors_of_crashes else story.owners.signature_of(error),
             "failed_type": error.resource_type,
             "failed_program": owner.program,
             "failed_version": owner.version,

@@ -1,9 +1,11 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import polars as pl
 
 from pipeline.derive.crashes.panics import Crash
 from pipeline.derive.hosts import HOSTS, host_of, test_that_crashed
 from pipeline.derive.story import Story
-from pipeline.grammar.stacks import module_version_in, package_of, top_frame
+from pipeline.grammar.stacks import Frame, package_of, top_frame
 from pipeline.tables.schema import BOOLEAN, INTEGER, RUN_ID, SOURCE_ID, TEXT, TEXT_LIST, TIMESTAMP, Column, Row, Table
 
 _PANIC_ID = Column("panic_id", TEXT, "The crash.")
@@ -138,20 +140,26 @@ def goroutines(story: Story) -> Iterator[Row]:
             }
 
 
-def frames(story: Story) -> Iterator[Row]:
-    for crash in story.crashes.crashes:
-        crash_id, crashing = panic_id(story, crash), crash.dump.crashing
-        for position, goroutine in enumerate(crash.dump.goroutines):
-            notes = story.signatures[crash].notes if goroutine is crashing else []
-            for depth, (function, file, line) in enumerate(goroutine.frames):
-                yield {
-                    "panic_id": crash_id,
-                    "position": position,
-                    "depth": depth,
-                    "function": function,
-                    "package": package_of(function),
-                    "file": file,
-                    "line": line,
-                    "module_version": module_version_in(file),
-                    "signature_note": notes[depth] if depth < len(notes) else None,
-                }
+def frames(stories: Sequence[Story]) -> pl.DataFrame:
+    """Frames are most of a crash report's rows, so this table is filled by column, in a third of the time."""
+    goroutines, every_frame, notes = [], list[Frame](), list[str | None]()
+    for story in stories:
+        for crash in story.crashes.crashes:
+            crash_id, crashing = panic_id(story, crash), crash.dump.crashing
+            for position, goroutine in enumerate(crash.dump.goroutines):
+                count = len(goroutine.frames)
+                goroutines.append((story.run.source_id, crash_id, position, count))
+                every_frame += goroutine.frames
+                own_notes = story.signatures[crash].notes if goroutine is crashing else []
+                notes += [*own_notes, *[None] * (count - len(own_notes))]
+    # The same few frames come again and again, so each distinct one is converted once.
+    numbers = {frame: number for number, frame in enumerate(dict.fromkeys(every_frame))}
+    distinct = pl.DataFrame(
+        [(*frame, package_of(frame.function), frame.module_version) for frame in numbers],
+        {name: FRAMES.schema[name] for name in (*Frame._fields, "package", "module_version")},
+        orient="row",
+    )
+    keys = {"source_id": TEXT, "panic_id": TEXT, "position": INTEGER, "depth": INTEGER}
+    places = pl.DataFrame(goroutines, keys, orient="row").with_columns(depth=pl.int_ranges("depth")).explode("depth")
+    found = distinct[pl.Series([numbers[frame] for frame in every_frame], dtype=pl.UInt32)]
+    return FRAMES.conform(places.hstack([*found, pl.Series("signature_note", notes, TEXT)]))

@@ -10,6 +10,7 @@ In a sentence, such as an error's, one with no name stays: it is nearly always t
 import re
 from collections.abc import Iterator
 
+from pipeline.grammar.caching import remembered
 from pipeline.scan.secrets import looks
 from pipeline.scan.secrets.names import holds_an_id
 from pipeline.scan.secrets.text import Rule, Span, Text
@@ -54,15 +55,14 @@ def _find(text: Text) -> Iterator[Span]:
     value = text.value
     if "-----BEGIN CERTIFICATE" in value or "PUBLIC KEY-----" in value:
         return
-    command = _COMMAND.search(value)
+    words = [word for word in _WORD.finditer(value, text.start) if word["word"] and _may_hold_one(word[0])]
+    command = _COMMAND.search(value) if words else None
     shows_values = bool(_SHOWS_VALUES.match(value, text.start)) and not _PEM_LINE.fullmatch(value, text.start)
-    for word in _WORD.finditer(value, text.start):
-        if not word["word"] or _KNOWN_KIND.match(word[0]):
-            continue
+    for word in words:
         may_be_bare = shows_values or bool(command and command.end() <= word.start())
         if url := _URL.search(value, *word.span()):
             yield from _in_path(text, url)
-        elif looks.is_password(password := word[0].rpartition("=")[2].rstrip(".:")):
+        elif looks.is_password(password := _last_value(word[0])):
             start = value.rindex(password, *word.span())
             if _is_no_id(value, start, password, may_be_bare):
                 yield text.span(start, start + len(password))
@@ -72,6 +72,19 @@ def _find(text: Text) -> Iterator[Span]:
         start, end = quoted.span(quoted.lastgroup or 0)
         if looks.is_password(value[start:end]) and _is_no_id(value, start, value[start:end], may_be_bare=True):
             yield text.span(start, end)
+
+
+@remembered
+def _may_hold_one(word: str) -> bool:
+    """What the word shows by itself. Nearly all are plain, and the same ones come again and again."""
+    if _KNOWN_KIND.match(word):
+        return False
+    return "://" in word or looks.is_password(_last_value(word)) or any(map(looks.is_generated, _TOKEN.findall(word)))
+
+
+def _last_value(word: str) -> str:
+    """`Summer2024!` in `--set=password=Summer2024!.`"""
+    return word.rpartition("=")[2].rstrip(".:")
 
 
 def _in_word(text: Text, word: re.Match[str], may_be_bare: bool) -> Iterator[Span]:
