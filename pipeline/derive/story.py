@@ -1,7 +1,7 @@
-"""Puts the second pass together: everything that one run's events tell."""
+"""Puts the second pass together. A `Story` is everything that one run's events tell, and `_STEPS` fill it in."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 from pipeline.derive.calls.api_calls import ApiCall, read_api_calls
 from pipeline.derive.calls.rpcs import Call, read_calls
@@ -35,10 +35,10 @@ from pipeline.scan.events import Event
 from pipeline.scan.messages.banner import Banner
 
 
-@dataclass(frozen=True)
 class Story:
-    run: Run
-    repeats: list[range]  # Records left out because they repeat others.
+    """Each step sets some of these attributes, from those that the steps before it have set."""
+
+    repeats: list[range]  # The records that are left out because they are copies of others.
     identity: Identity
     outcome: str
     exit_code: int | None
@@ -58,21 +58,27 @@ class Story:
     errors_of_crashes: set[Error]  # They only report a crash that has a trace, and so get no signature of their own.
     warnings: list[RunWarning]
     changes: Changes
+    providers: Providers
     owners: Owners
     crashes: Crashes
     signatures: dict[Crash, Signature]
     core_vertices: dict[Crash, CoreVertex]
     blames: list[Blame]
-    kill: Event | None  # The line that tells of core itself being killed.
+    kill: Event | None  # The line that says that Terraform itself was killed.
+
+    def __init__(self, run: Run, rules: Rules) -> None:
+        # A log that several invocations wrote at once tells only their length and exit code.
+        is_mixed = run.segment.invocation and run.segment.invocation.is_mixed
+        self.run, self.rules = run.without_events() if is_mixed else run, rules
 
     @property
     def is_terraform(self) -> bool:
-        """Whether anything in it could come from nothing else."""
+        """Whether the text is Terraform's. An `Error: ` alone could be any program's, unless the report names ours."""
         has_report = bool((self.errors or self.kill) and (self.run.segment.report.version or self.run.segment.command))
         return self.run.span.is_proven or bool(self.crashes.crashes or self.blames) or has_report
 
     def release(self) -> None:
-        """Unties walks and visits, which point at each other, so that they go at once and not by a collection."""
+        """Walks and visits point at each other. Cutting those links frees them without Python's cycle collector."""
         for visit in self.walks.visits:
             visit.container = None
         for walk in self.walks.walks:
@@ -88,92 +94,130 @@ class Story:
 def read_stories(runs: Iterable[Run], rules: Rules) -> list[Story]:
     """Takes all the runs through one step before the next.
 
-    With small runs, that keeps the step's code in the CPU's cache, and saves a quarter of the time.
+    That keeps the step's code in the CPU's cache, which saves 5% of an ingest of many small reports.
     """
-    steps = zip(*(_steps(run, rules) for run in runs), strict=True)
-    return [story for stories in steps for story in stories if story]
+    stories = [Story(run, rules) for run in runs]
+    for step in _STEPS:
+        for story in stories:
+            step(story)
+    return stories
 
 
-def _steps(run: Run, rules: Rules) -> Iterator[Story | None]:
-    """Pauses between its steps, and yields the story at the end."""
-    if run.segment.invocation and run.segment.invocation.is_mixed:
-        run = run.without_events()  # It stands for several invocations, and tells only their length and exit code.
-    plugins = read_plugins(run)
-    yield None
-    crashes = read_crashes(run, plugins)
-    yield None
-    signatures = {one: rules.sign(one.kind, one.message, tuple(one.dump.frames), one.origin) for one in crashes.crashes}
-    yield None
-    if any(repeats := crashes.replays + shadow_walks(run) + _quoted_above(run)):
-        run = run.without_logged(repeats)
-        plugins = read_plugins(run)
+def _add_plugins(story: Story) -> None:
+    story.plugins = read_plugins(story.run)
 
-    run = with_known_length(run)
-    identity = read_identity(run)
-    era = read_era(run, identity)
-    walks = read_walks(run, identity, era)
-    yield None
-    errors = read_errors(run, walks, identity.command)
-    era = era.given(error.worded_in for error in errors)
-    calls = read_calls(run, walks, plugins, crashes.crashes)
-    yield None
 
-    endings = Endings(failed={error.visit for error in errors if error.visit})
-    core_vertices = find_core_vertices(run, crashes.crashes, walks.visits, endings)
-    endings = replace(endings, panicked={vertex.visit for vertex in core_vertices.values() if vertex.visit})
-    graphs = read_graphs(run, walks, endings)
-    endings = with_implied_ends(graphs, endings)
-    yield None
+def _add_crashes(story: Story) -> None:
+    story.crashes = read_crashes(story.run, story.plugins)
+    story.signatures = {
+        crash: story.rules.sign(crash.kind, crash.message, tuple(crash.dump.frames), crash.origin)
+        for crash in story.crashes.crashes
+    }
 
-    providers = Providers(run, plugins)
-    in_flight = [visit for visit in walks.visits if visit.is_resource and endings.status(visit) == "unfinished"]
-    deaths = read_deaths(run, era, plugins, providers, crashes.crashes, errors, in_flight)
-    blames = judge_deaths(run, deaths, providers, walks.visits, endings, calls)
-    endings = with_silent_failures(endings, blames)
+
+def _drop_repeated_lines(story: Story) -> None:
+    """Lines that a crash prints again, that a report quotes, or that a shadow walk (0.7.8 to 0.10.2) logs twice."""
+    story.repeats = story.crashes.replays + shadow_walks(story.run) + _quoted_above(story.run)
+    if any(story.repeats):
+        story.run = story.run.without_logged(story.repeats)
+        story.plugins = read_plugins(story.run)
+
+
+def _add_identity(story: Story) -> None:
+    story.run = with_known_length(story.run)
+    story.identity = read_identity(story.run)
+    story.era = read_era(story.run, story.identity)
+
+
+def _add_walks(story: Story) -> None:
+    story.walks = read_walks(story.run, story.identity, story.era)
+
+
+def _add_errors(story: Story) -> None:
+    story.errors = read_errors(story.run, story.walks, story.identity.command)
+    story.era = story.era.given(error.worded_in for error in story.errors)
+    story.endings = Endings(failed={error.visit for error in story.errors if error.visit})
+
+
+def _add_calls(story: Story) -> None:
+    story.calls = read_calls(story.run, story.walks, story.plugins, story.crashes.crashes)
+    story.api_calls = read_api_calls(story.run, story.walks, story.calls)
+
+
+def _add_vertices_of_core_panics(story: Story) -> None:
+    story.core_vertices = find_core_vertices(story.run, story.crashes.crashes, story.walks.visits, story.endings)
+    panicked = {vertex.visit for vertex in story.core_vertices.values() if vertex.visit}
+    story.endings = replace(story.endings, panicked=panicked)
+
+
+def _add_graphs(story: Story) -> None:
+    story.graphs = read_graphs(story.run, story.walks, story.endings)
+    story.endings = with_implied_ends(story.graphs, story.endings)
+
+
+def _add_plugin_deaths(story: Story) -> None:
+    run, visits, endings = story.run, story.walks.visits, story.endings
+    story.providers = Providers(run, story.plugins)
+    in_flight = [visit for visit in visits if visit.is_resource and endings.status(visit) == "unfinished"]
+    deaths = read_deaths(run, story.era, story.plugins, story.providers, story.crashes.crashes, story.errors, in_flight)
+    story.blames = judge_deaths(run, deaths, story.providers, visits, endings, story.calls)
+    story.endings = with_silent_failures(endings, story.blames)
     if unstarted := [failure.binary for death in deaths if (failure := death.start_failure) and failure.binary]:
-        plugins = plugins.with_binaries(unstarted)
-    yield None
+        story.plugins = story.plugins.with_binaries(unstarted)
+    # `Error: The terraform-provider-acme plugin crashed!` only announces the death that was just read.
+    story.errors = [error for error in story.errors if not error.crashed_plugin]
+    story.errors_of_crashes = _errors_of_crashes(story.errors, story.blames)
 
-    errors, kill = [error for error in errors if not error.crashed_plugin], find_kill(run)
-    identity = completed(identity, run, walks, crashes.crashes, bool(errors))
-    if kill or has_crashed(run, crashes.crashes, blames):
+
+def _add_outcome(story: Story) -> None:
+    run, crashes = story.run, story.crashes.crashes
+    story.kill = find_kill(run)
+    story.identity = completed(story.identity, run, story.walks, crashes, bool(story.errors))
+    if story.kill or has_crashed(run, crashes, story.blames):
         outcome = "crash"
     else:
-        outcome = outcome_of(run, identity.command, plugins, has_failed=bool(errors or crashes.crashes or blames))
-    outcome, exit_code = with_exit(run, outcome, read_exit(run))
-    endings = replace(endings, has_succeeded=True) if outcome == "success" else endings
-    timings = {visit: timing_of(visit, endings) for visit in walks.visits}
-    waits = read_waits(run, walks, endings, identity.parallelism)
+        has_failed = bool(story.errors or crashes or story.blames)
+        outcome = outcome_of(run, story.identity.command, story.plugins, has_failed=has_failed)
+    story.outcome, story.exit_code = with_exit(run, outcome, read_exit(run))
+    if story.outcome == "success":
+        story.endings = replace(story.endings, has_succeeded=True)
+    story.owners = Owners(story.identity, story.plugins, story.providers, story.blames, story.rules.errors)
 
-    yield Story(
-        run=run,
-        repeats=repeats,
-        identity=identity,
-        outcome=outcome,
-        exit_code=exit_code,
-        era=era,
-        plugins=plugins,
-        walks=walks,
-        graphs=graphs,
-        critical_paths=[] if walks.is_torn else [critical_path(graph, endings) for graph in graphs],
-        endings=endings,
-        timings=timings,
-        walk_ends={walk: _walk_end(walk, timings, waits) for walk in walks.walks},
-        waits=waits,
-        stages=read_stages(run, walks, timings, endings),
-        calls=calls,
-        api_calls=read_api_calls(run, walks, calls),
-        errors=errors,
-        errors_of_crashes=_errors_of_crashes(errors, blames),
-        warnings=read_warnings(run, walks),
-        changes=read_changes(run, identity.command, outcome, walks, endings, errors),
-        owners=Owners(identity, plugins, providers, blames, rules.errors),
-        crashes=crashes,
-        signatures=signatures,
-        core_vertices=core_vertices,
-        blames=blames,
-        kill=kill,
-    )
+
+def _add_times(story: Story) -> None:
+    walks, endings = story.walks, story.endings
+    story.timings = {visit: timing_of(visit, endings) for visit in walks.visits}
+    story.waits = read_waits(story.run, walks, endings, story.identity.parallelism)
+    story.walk_ends = {walk: _walk_end(walk, story.timings, story.waits) for walk in walks.walks}
+    story.critical_paths = [] if walks.is_torn else [critical_path(graph, endings) for graph in story.graphs]
+
+
+def _add_stages(story: Story) -> None:
+    story.stages = read_stages(story.run, story.walks, story.timings, story.endings)
+
+
+def _add_changes_and_warnings(story: Story) -> None:
+    run, walks = story.run, story.walks
+    story.changes = read_changes(run, story.identity.command, story.outcome, walks, story.endings, story.errors)
+    story.warnings = read_warnings(run, walks)
+
+
+_STEPS = (
+    _add_plugins,
+    _add_crashes,
+    _drop_repeated_lines,
+    _add_identity,
+    _add_walks,
+    _add_errors,
+    _add_calls,
+    _add_vertices_of_core_panics,
+    _add_graphs,
+    _add_plugin_deaths,
+    _add_outcome,
+    _add_times,
+    _add_stages,
+    _add_changes_and_warnings,
+)
 
 
 def _walk_end(walk: Walk, timings: dict[Visit, Timing], waits: list[Wait]) -> int | None:
