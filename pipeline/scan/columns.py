@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import polars as pl
 
+from pipeline.scan.long_patterns import contains
+
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 TIME = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
 
@@ -21,7 +23,7 @@ def only(condition: pl.Expr, value: pl.Expr) -> pl.Expr:
 def matching(text: pl.Series, pattern: str, among: pl.Series) -> pl.Series:
     """Whether each text matches, looking only where `among` holds."""
     rows = among.arg_true()
-    hits = rows.filter(text.gather(rows).str.contains(pattern)) if len(rows) else rows  # Compiling takes time.
+    hits = rows.filter(contains(text.gather(rows), pattern)) if len(rows) else rows  # Compiling takes time.
     return pl.repeat(False, len(text), eager=True).scatter(hits, True)
 
 

@@ -19,6 +19,7 @@ from pipeline.scan.columns import JSON_STRING, from_json_string, matching, only,
 from pipeline.scan.distinct import Messages
 from pipeline.scan.envelopes import HEAD
 from pipeline.scan.json_records import PRETTY_TEXT
+from pipeline.scan.long_patterns import contains
 
 REACH = 200  # How many lines above its evidence a lesson holds. A chunk's last lines wait for as many more.
 _LONGEST = 400
@@ -82,7 +83,7 @@ class Prefixes:
     def learn(self, lines: pl.DataFrame) -> None:
         """`body` is what the known wrappers leave of each line."""
         body = lines["body"]
-        is_wrapped = matching(body, _INNER, among=~body.str.contains(rf"^[ \t]*{landmarks.ANY}"))
+        is_wrapped = matching(body, _INNER, among=~contains(body, rf"^[ \t]*{landmarks.ANY}"))
         found = lines.select("source", "line_no", body.str.head(2 * _LONGEST)).filter(is_wrapped)
         for source, line_no, text in found.iter_rows():
             if landmark := _LANDMARK.search(text):
@@ -147,12 +148,14 @@ class Prefixes:
         known = [(source, *lesson) for source, lessons in self._lessons.items() for lesson in lessons.values()]
         lessons = pl.DataFrame(known, _LESSON_COLUMNS, orient="row")
         lines = lines.select("source", "line_no", "body").with_row_index()
+        to_try = lines.join(lessons, on="source", maintain_order="left_right").with_row_index("order")
+        tried = pl.concat(
+            rows.with_columns(learned=rows["body"].str.extract(str(pattern), 0))
+            for (pattern,), rows in to_try.partition_by("pattern", as_dict=True).items()
+        )
         longest = (
-            lines.join(lessons, on="source", maintain_order="left_right")
-            .filter(pl.col("line_no") >= pl.col("first_line"))
-            .select("index", "is_relay", learned=pl.col("body").str.extract(pl.col("pattern"), 0))
-            .filter(pl.col("learned") != "")
-            .sort(pl.col("learned").str.len_bytes(), descending=True, maintain_order=True)
+            tried.filter(pl.col("line_no") >= pl.col("first_line"), pl.col("learned") != "")
+            .sort(pl.col("learned").str.len_bytes(), "order", descending=[True, False])
             .unique("index", keep="first")
         )
         found = lines.select("index").join(longest, on="index", how="left", maintain_order="left")

@@ -18,7 +18,6 @@ from pipeline.scan.distinct import Messages
 from pipeline.scan.prefixes import Prefixes, may_be_wrapped
 from pipeline.scan.units import Units
 
-_PADDED = r"\s$"
 _ODD_CUE = f"{wrappers.PREFIX_CUE}|{wrappers.MARKUP_CUE}|{unfolding.CUE}"
 _NO_TEXT = pl.lit(None, pl.String)
 _OF_A_PLAIN_LINE = {
@@ -87,9 +86,7 @@ class LineReader:
             odd = unfolding.unfold(wrappers.with_stamps(self._units.assign(odd)))
             messages.drop(records["message_row"].filter(lines["is_odd"]))
             records = spliced(records, is_odd, odd.with_columns(messages.add(odd["body"], odd["head"])), "row")
-        padded = messages.texts.str.contains(_PADDED).arg_true()
-        texts = messages.texts.scatter(padded, messages.texts.gather(padded).str.strip_chars_end())
-        return Reading(records, envelopes.read_writers(texts, messages.has_head))
+        return Reading(records, envelopes.read_writers(messages.texts.str.strip_chars_end(), messages.has_head))
 
 
 def _cut(lines: pl.DataFrame, messages: Messages) -> pl.DataFrame:

@@ -74,7 +74,8 @@ class Scanner:
     def _masked(self, reading: Reading) -> Reading:
         if not reading.records["may_be_secret"].any():
             return reading
-        lines = reading.records.with_columns(map(reading.of_records, ("process", "relay"))).with_row_index("row")
+        lines = reading.records.with_columns(map(reading.of_records, ("process", "relay")))
+        lines = lines.select(*secrets.COLUMNS, "is_first", "may_be_secret").with_row_index("row")
         lines = lines if lines["is_first"].all() else lines.filter("is_first")
         if not (masked := secrets.masked_lines(lines, lines["may_be_secret"])):
             return reading

@@ -9,6 +9,9 @@ The table `lines` still gets every line whole.
 
 import polars as pl
 
+from pipeline.scan.columns import matching
+from pipeline.scan.long_patterns import contains
+
 _UNREAD = (
     r"(?:Found [a-z ]+ type|Call(?:ing|ed) provider defined [A-Za-z .]+|[Cc]alling downstream(?: server)?"
     r"|Sending request downstream|Checking [A-Za-z]+ lock)"
@@ -23,7 +26,8 @@ _TORN_IN = r' \[[TDIWE]|\{"@'  # The start of another line, which two writers of
 
 
 def is_note(messages: pl.Series) -> pl.Series:
-    return messages.str.contains(_ANY_NOTE) & ~messages.str.contains(" [", literal=True)
+    is_worded_so = contains(messages, _ANY_NOTE)
+    return is_worded_so & ~matching(messages, r" \[", among=is_worded_so)
 
 
 def without_unread_fields(messages: pl.Series, heads: pl.Series) -> pl.Series:

@@ -63,19 +63,24 @@ class Shape:
 
     def read_in_python(self, messages: Sequence[str]) -> pl.DataFrame:
         """The same as `read_in_polars`, without compiling its patterns anew for each chunk."""
-        pattern, fields = self._compiled
-        matches = list(filter(None, map(pattern.match, messages)))
+        matches = list(filter(None, map(self._compiled.match, messages)))
         found = {name: [one[name] for one in matches] for name in self.groups}
-        for name, key in fields.items():
-            found[name] = [pair and pair[1].removeprefix('"').removesuffix('"') for pair in map(key.match, messages)]
+        for name, key in self.fields.items():
+            found[name] = [_field_in(message, key) for message in messages]
         for name in self._quoted:
             found[name] = [re.sub(r'\\(["\\])', r"\1", text) if text and "\\" in text else text for text in found[name]]
         return pl.DataFrame([pl.Series(name, values, pl.String) for name, values in found.items()])
 
     @cached_property
-    def _compiled(self) -> tuple[re.Pattern[str], dict[str, re.Pattern[str]]]:
-        fields = {name: re.compile(f"{_OUTSIDE_VALUES} (?:{key})=({_VALUE})") for name, key in self.fields.items()}
-        return re.compile(self.regex.python, re.ASCII), fields
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.regex.python, re.ASCII)
+
+
+def _field_in(message: str, key: str) -> str | None:
+    """The value in ` key=value` or ` key="value"`. Only a quoted value can hold something that looks like a field."""
+    before = _OUTSIDE_VALUES if '="' in message else ""
+    pair = re.search(f"{before} (?:{key})=({_VALUE})", message)
+    return pair[1].removeprefix('"').removesuffix('"') if pair else None
 
 
 def _field(messages: pl.Series, key: str, with_quotes: pl.Series) -> pl.Series:
@@ -102,16 +107,18 @@ def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Ite
     is_candidate = matching(messages, _any_of(shape for shape in shapes if not shape.starts_anywhere), among)
     if floating := [shape for shape in shapes if shape.starts_anywhere]:
         is_candidate |= matching(messages, _any_of(floating), among & ~is_candidate)
-    unread = messages.to_frame("message").with_row_index().filter(is_candidate)
+    rows, unread = is_candidate.arg_true(), messages.filter(is_candidate)
     for shape in shapes:
-        if shape.is_frequent and unread.height and (fits := unread["message"].str.contains(shape.regex.polars)).any():
-            found, unread = unread.filter(fits), unread.filter(~fits)
-            yield Reading(shape, found["index"], shape.read_in_polars(found["message"]))
+        if shape.is_frequent and len(rows) and (fits := unread.str.contains(shape.regex.polars)).any():
+            yield Reading(shape, rows.filter(fits), shape.read_in_polars(unread.filter(fits)))
+            rows, unread = rows.filter(~fits), unread.filter(~fits)
 
+    if rows.is_empty():  # Compiling the next pattern takes a while.
+        return
     rare = [shape for shape in shapes if not shape.is_frequent]
     first_fit = re.compile("|".join(f"({shape.bare_regex.python})" for shape in rare), re.ASCII)
     fitting: dict[Shape, dict[int, str]] = defaultdict(dict)
-    for index, message in unread.iter_rows():
+    for index, message in zip(rows, unread, strict=True):
         if (fit := first_fit.match(message)) and fit.lastindex:
             fitting[rare[fit.lastindex - 1]][index] = message
     for shape, texts in fitting.items():

@@ -7,6 +7,7 @@ import polars as pl
 
 from pipeline.scan.columns import DATE, JSON_STRING, TIME, from_json_string, matching, once_per_streak, only, patched
 from pipeline.scan.envelopes import ENVELOPE, NO_STAMP
+from pipeline.scan.long_patterns import contains
 
 # Some viewers save the escape byte as a visible sign, or drop it. The group stays: `[31m20s elapsed]` is no colour.
 COLOUR = (
@@ -107,7 +108,7 @@ PREFIX_CUE = f"{_PREFIX}|{_TERRAGRUNT_FIELDS}"
 
 def peel(lines: pl.DataFrame) -> pl.DataFrame:
     """Makes `body` the line as Terraform wrote it. What stood before it joins `prefix`, and may set `is_boxed`."""
-    lines = patched(lines, lines["body"].str.contains(MARKUP_CUE), _without_markup)
+    lines = patched(lines, contains(lines["body"], MARKUP_CUE), _without_markup)
     lines = _without_prefixes(lines)
     has_fields = matching(lines["body"], _TERRAGRUNT_FIELDS, among=lines["body"].str.contains("tf-path", literal=True))
     return patched(lines, has_fields, _terragrunt_fields)
@@ -121,6 +122,12 @@ def with_stamps(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_markup(lines: pl.DataFrame) -> pl.DataFrame:
+    # Nearly all markup is plain colour codes, and this spares their lines the other patterns.
+    lines = lines.with_columns(lines["body"].str.replace_all(r"\x1b\[[0-9;]*m", ""))
+    return patched(lines, contains(lines["body"], MARKUP_CUE), _without_any_markup)
+
+
+def _without_any_markup(lines: pl.DataFrame) -> pl.DataFrame:
     body = lines["body"]
     for wrapper in MARKUP:
         body = body.str.replace_all(wrapper.pattern, wrapper.replacement)

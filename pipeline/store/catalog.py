@@ -3,7 +3,6 @@
 import tempfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -15,6 +14,7 @@ import polars as pl
 
 from pipeline.settings import DUCKDB_CONFIG
 from pipeline.store import views
+from pipeline.store.background import in_background
 from pipeline.store.damage import Damage, explained
 from pipeline.store.manifest import CATALOG, Manifest, Seal, catalog_digest, digest
 from pipeline.store.views import literal
@@ -114,25 +114,21 @@ class InMemory:
     """
 
     def __init__(self) -> None:
-        self._db = duckdb.connect(config=DUCKDB_CONFIG)
-        self._db.execute("set enable_progress_bar = false")
         tables = (f"create table {qualified(table)} ({_declared_columns(table)})" for table in TABLES.values())
         # A command asks few of the views. Binding each only when it is asked saves a fifth of a triage's time.
-        script = _script(tables, view_options="with (defer_binding) ")
-        thread = ThreadPoolExecutor(1)
-        self._made = thread.submit(self._db.execute, script)
-        thread.shutdown(wait=False)
+        script = "set enable_progress_bar = false;" + _script(tables, view_options="with (defer_binding) ")
+        self._db = in_background(lambda: duckdb.connect(config=DUCKDB_CONFIG).execute(script))
 
     def filled_with(self, frames: Mapping[str, pl.DataFrame]) -> duckdb.DuckDBPyConnection:
         """`frames` are by table. A table that is not given is empty."""
-        self._made.result()
+        db = self._db.result()
         for name, frame in frames.items():
             if frame.height:
                 # A bare Arrow stream spares `triage` the import of pyarrow.
-                self._db.register("frame", frame.__arrow_c_stream__())
-                self._db.execute(f"insert into {qualified(TABLES[name])} by name from frame")
-                self._db.unregister("frame")
-        return self._db
+                db.register("frame", frame.__arrow_c_stream__())
+                db.execute(f"insert into {qualified(TABLES[name])} by name from frame")
+                db.unregister("frame")
+        return db
 
 
 def _folder(root: Path, snapshot: int) -> str:

@@ -67,7 +67,7 @@ class PartWriter:
         if lines.is_empty():
             return
         enums = [name for name, dtype in lines.schema.items() if dtype == pl.Enum]
-        lines = lines.with_columns(_with_used_values(lines[name]) for name in enums)
+        lines = lines.with_columns(_with_used_values(lines["process"]))
         text = pyarrow.chunked_array(lines["text"])  # `to_arrow` would copy it.
         data = io.BytesIO()
         parquet.write_table(

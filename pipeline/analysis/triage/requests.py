@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.analysis.triage.findings import Findings, gather, lines_around
 from pipeline.grammar.signatures import Rules, released_rules
 from pipeline.read.links import is_url
+from pipeline.store.background import in_background
 from pipeline.store.lookup import find_panic_or_error, find_run, page_of, runs_at
 from pipeline.store.snapshots import Store
 from pipeline.store.sql_files import ask_values, sql_text
@@ -16,7 +17,8 @@ _LOG = logging.getLogger("pipeline")
 
 
 def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.warning) -> Findings:
-    rules = Rules(store.rules()) if store.exists else released_rules()
+    stored = in_background(store.connect) if store.exists else None
+    rules = Rules(store.rules()) if stored else released_rules()
     # Imported late: both load polars, and the first also the HTTP library. `etl show` needs neither.
     if is_url(path):
         from pipeline.ingestion.url_in_memory import tables_at
@@ -29,7 +31,7 @@ def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.wa
     run_ids = ask_values(db, "triage/all_runs", str)
     if is_url(path):
         _add_facts_from_linking_issue(db, run_ids, path)
-    return gather(db, run_ids, store.connect() if store.exists else None, rules)
+    return gather(db, run_ids, stored.result() if stored else None, rules)
 
 
 def triage_stored(name: str, store: Store) -> Findings:

@@ -14,7 +14,8 @@ A rule only points at spans of the original lines, so no rule depends on another
 """
 
 from pipeline.scan.secrets.masking import mask_line, masked_lines, may_hold_a_secret
+from pipeline.scan.secrets.reader import COLUMNS
 from pipeline.scan.secrets.text import BLOCK_LINES, MASK
 from pipeline.scan.secrets.user_names import without_user_names
 
-__all__ = ["BLOCK_LINES", "MASK", "mask_line", "masked_lines", "may_hold_a_secret", "without_user_names"]
+__all__ = ["BLOCK_LINES", "COLUMNS", "MASK", "mask_line", "masked_lines", "may_hold_a_secret", "without_user_names"]

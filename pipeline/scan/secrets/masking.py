@@ -10,6 +10,7 @@ from operator import or_
 import polars as pl
 
 from pipeline.scan import sdk_notes
+from pipeline.scan.long_patterns import contains
 from pipeline.scan.secrets import commands, generated, looks, named, patterns, stores, tokens
 from pipeline.scan.secrets.escapes import BACKSLASH, unescaped
 from pipeline.scan.secrets.reader import COLUMNS, Reader
@@ -43,7 +44,7 @@ def may_hold_a_secret(texts: pl.Series) -> pl.Series:
     """Whether any rule would be tried on each line. It may lack its time and level."""
     rows = (~sdk_notes.is_note(texts)).arg_true()
     searched = texts.gather(rows).str.replace_all(_PUBLIC, "")
-    rows = rows.filter(reduce(or_, map(searched.str.contains, _CUES), looks.may_be_made_up(searched)))
+    rows = rows.filter(reduce(or_, (contains(searched, cue) for cue in _CUES), looks.may_be_made_up(searched)))
     return pl.repeat(False, len(texts), eager=True).scatter(rows, True)
 
 
@@ -69,7 +70,7 @@ def _aws_headers(suspects: pl.DataFrame) -> Iterator[Span]:
 def _by_rules(suspects: pl.DataFrame, reader: Reader) -> Iterator[Span]:
     texts = suspects["text"].str.replace_all(f"{_AWS_HEADER}|{_PUBLIC}", "")
     has_entities, is_made_up = texts.str.contains(_ENTITIES), looks.may_be_made_up(texts)
-    cues = (has_entities | (texts.str.contains(rule.cue) if rule.cue else is_made_up) for rule in _RULES)
+    cues = (has_entities | (contains(texts, rule.cue) if rule.cue else is_made_up) for rule in _RULES)
     for row, *has_cues in zip(suspects["row"], *cues, strict=True):
         rules = list(compress(_RULES, has_cues))
         for line in reader.texts(row) if rules else ():

@@ -12,6 +12,7 @@ import polars as pl
 
 from pipeline.scan.columns import only
 from pipeline.scan.envelopes import PLUGIN_ENVELOPE
+from pipeline.scan.long_patterns import contains
 from pipeline.scan.messages.rpc import RPC_FIELDS
 from pipeline.scan.patterns import portable
 from pipeline.scan.traffic.formats import FORMATS
@@ -71,8 +72,8 @@ def read_traffic(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
     rows = records["message_row"].filter(is_wanted).unique().sort()
     said = messages.select("message", "is_core", "is_console")[rows].with_columns(message_row=rows)
     said = said.with_columns(
-        is_dump_line=message.str.contains(_DUMP_LINE) & ~pl.col("is_core"),
-        is_opener=pl.any_horizontal(message.str.contains(opener) for opener in _OPENERS),
+        is_dump_line=contains(said["message"], _DUMP_LINE) & ~said["is_core"],
+        is_opener=pl.any_horizontal(contains(said["message"], opener) for opener in _OPENERS),
         has_id=message.str.contains("tf_req_id=", literal=True),
         is_quoting=pl.col("is_console") | message.str.contains(_DIAGNOSTIC),
     ).with_columns(is_opener=pl.col("is_opener") & ~pl.col("is_dump_line") & ~pl.col("is_quoting"))
