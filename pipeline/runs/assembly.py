@@ -232,7 +232,7 @@ def _with_fields(events: pl.DataFrame, kind: type[Event], chunks: Sequence[_Rows
         return events.hstack(chunks[0].fields[kind][events["fields_row"]])
     fields = [rows.fields.get(kind, pl.DataFrame(schema=kind.schema)) for rows in chunks]
     offsets = pl.Series(accumulate(map(len, fields), initial=0), dtype=pl.UInt32)
-    return events.hstack(pl.concat(fields)[events["fields_row"] + offsets.gather(events["chunk"])])
+    return events.hstack(pl.concat(fields, rechunk=True)[events["fields_row"] + offsets.gather(events["chunk"])])
 
 
 def _with_module_above(exits: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame:

@@ -24,7 +24,11 @@ def matching(text: pl.Series, pattern: str, among: pl.Series) -> pl.Series:
     """Whether each text matches, looking only where `among` holds."""
     rows = among.arg_true()
     hits = rows.filter(contains(text.gather(rows), pattern)) if len(rows) else rows  # Compiling takes time.
-    return pl.repeat(False, len(text), eager=True).scatter(hits, True)
+    return true_at(hits, len(text))
+
+
+def true_at(rows: pl.Series | list[int], length: int) -> pl.Series:
+    return pl.repeat(False, length, eager=True).scatter(rows, True)
 
 
 def patched(

@@ -1,9 +1,11 @@
 """A log says the same things over and over, so what depends on a message alone is worked out once for each."""
 
+from collections.abc import Callable
+
 import polars as pl
 
-from pipeline.scan.columns import matching
-from pipeline.scan.sdk_notes import without_unread_fields
+from pipeline.scan.columns import matching, true_at
+from pipeline.scan.routine import ROUTINE, SIGNS_OF_A_VALUE, without_unread_fields
 
 
 class Messages:
@@ -12,7 +14,7 @@ class Messages:
     def __init__(self) -> None:
         self.texts = pl.Series("message", [], pl.String)
         self.has_head = pl.Series([], dtype=pl.Boolean)
-        self._has_literal = pl.Series([], dtype=pl.Boolean)
+        self.is_routine = self._has_literal = pl.Series([], dtype=pl.Boolean)  # Both are set by `sift`.
 
     def add(self, lines: pl.Series, heads: pl.Series) -> pl.Series:
         """For each line, the row of its message."""
@@ -33,8 +35,17 @@ class Messages:
         self.texts = self.texts.scatter(rows.unique().sort(), None)
 
     def sift(self, *literals: str) -> None:
-        """Looks for all these rare texts in one quick pass, after which `containing` has few messages left to test."""
-        self._has_literal = self.texts.str.contains("|".join(map(pl.escape_regex, literals)))
+        """Looks for all these rare texts in one quick pass, after which `containing` has few messages left to test.
+
+        A message that has one of them is never taken for routine.
+        """
+        self._has_literal = self.texts.str.contains("|".join(map(pl.escape_regex, (*literals, *SIGNS_OF_A_VALUE))))
+        self.is_routine = matching(self.texts, ROUTINE, among=~self._has_literal)
+
+    def passing(self, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        """Whether each message passes a costly test. Routine ones are not given to it, and do not pass."""
+        rows = (~self.is_routine).arg_true()
+        return true_at(rows.filter(test(self.texts.gather(rows))), len(self.texts))
 
     def containing(self, pattern: str) -> pl.Series:
         """Whether each message has a pattern. Every match of it must hold one of the texts that were sifted for."""

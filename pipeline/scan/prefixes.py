@@ -165,7 +165,7 @@ class Prefixes:
 def may_be_wrapped(messages: Messages) -> pl.Series:
     """Whether each message has a landmark that does not begin its line."""
     texts, has_head = messages.texts, messages.has_head
-    is_cores = matching(texts, f"^{landmarks.CORE_WORDS}", among=has_head)
+    is_cores = messages.is_routine | matching(texts, f"^{landmarks.CORE_WORDS}", has_head & ~messages.is_routine)
     return matching(texts, landmarks.ANY, among=has_head & ~is_cores) | matching(texts, _INNER, among=~has_head)
 
 

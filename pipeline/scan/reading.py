@@ -13,7 +13,7 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline.scan import envelopes, unfolding, wrappers
-from pipeline.scan.columns import matching, spliced
+from pipeline.scan.columns import matching, spliced, true_at
 from pipeline.scan.distinct import Messages
 from pipeline.scan.prefixes import Prefixes, may_be_wrapped
 from pipeline.scan.units import Units
@@ -58,7 +58,7 @@ class LineReader:
         lines = _cut(lines, messages)
         messages.sift(*wrappers.IN_INNER_MARKUP, *unfolding.IN_INNER_LEVEL, *literals.values())
         found = {name: messages.containing(pl.escape_regex(text)) for name, text in literals.items()}
-        found |= {name: test(messages.texts) for name, test in tests.items()} | {"is_odd": _is_odd(messages)}
+        found |= {name: messages.passing(test) for name, test in tests.items()} | {"is_odd": _is_odd(messages)}
         return self._read(lines.hstack(pl.DataFrame(found)[lines["message_row"]]), messages)
 
     def reread(self, reading: Reading, rows: pl.Series, texts: pl.Series, **columns: object) -> Reading:
@@ -66,7 +66,7 @@ class LineReader:
         records, messages = reading.records, Messages()
         lines = records[rows].drop("head", "message_row").with_columns(text=texts, place=rows, **columns)
         again = self._read(_cut(lines, messages), messages)
-        is_changed = pl.repeat(False, records.height, eager=True).scatter(rows, True)
+        is_changed = true_at(rows, records.height)
         is_replaced = is_changed.filter(records["is_first"]).gather(records["is_first"].cum_sum() - 1)
         renumbered = again.records.with_columns(pl.col("message_row") + reading.messages.height)
         return Reading(

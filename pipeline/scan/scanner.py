@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 import polars as pl
 
 from pipeline.scan import envelopes, folding, landmarks, secrets, shapes
-from pipeline.scan.columns import by_streak, matching, only
+from pipeline.scan.columns import by_streak, matching, only, true_at
 from pipeline.scan.console.parser import ConsoleParser, Fields
 from pipeline.scan.envelopes import CORE, UI
 from pipeline.scan.events import Event, Undecodable
@@ -53,9 +53,7 @@ class Scanner:
         console = ConsoleParser(records, messages)
         shaped = messages.select("event", "is_proof", "fields_row")[records["message_row"]].with_row_index("row")
         events, fields = console.applied(shaped.drop_nulls("event"), fields)
-        records = records.with_columns(
-            is_value=pl.repeat(False, records.height, eager=True).scatter(console.values(), True)
-        )
+        records = records.with_columns(is_value=true_at(console.values(), records.height))
         if not is_last:
             if (records := self._hold_back(lines, records, console)).is_empty():
                 return None

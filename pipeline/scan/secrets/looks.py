@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from pipeline.grammar.caching import remembered
+from pipeline.scan.columns import true_at
 
 # A change of case, or to a digit, that a name in CamelCase seldom has, and 16 generated characters nearly always do.
 _JOINT = "[a-z][A-Z][A-Z0-9]|[a-z][0-9]+[A-Z]|[A-Z0-9][a-z][A-Z]|[0-9][a-z]{2}[A-Z]|[A-Z][0-9]+[a-z]|[A-Z]{2}[a-z][0-9]"
@@ -62,7 +63,7 @@ def may_be_made_up(texts: pl.Series) -> pl.Series:
     distinct = words["word"].unique()
     made_up = [word for word in distinct.filter(distinct.str.contains(CUE)) if is_made_up(word)]
     found = words.filter(pl.col("word").is_in(made_up))["row"]
-    return pl.repeat(False, len(texts), eager=True).scatter(found, True)
+    return true_at(found, len(texts))
 
 
 @remembered

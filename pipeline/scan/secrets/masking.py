@@ -9,7 +9,6 @@ from operator import or_
 
 import polars as pl
 
-from pipeline.scan import sdk_notes
 from pipeline.scan.long_patterns import contains
 from pipeline.scan.secrets import commands, generated, looks, named, patterns, stores, tokens
 from pipeline.scan.secrets.escapes import BACKSLASH, unescaped
@@ -42,10 +41,8 @@ def mask_line(line: str) -> str:
 
 def may_hold_a_secret(texts: pl.Series) -> pl.Series:
     """Whether any rule would be tried on each line. It may lack its time and level."""
-    rows = (~sdk_notes.is_note(texts)).arg_true()
-    searched = texts.gather(rows).str.replace_all(_PUBLIC, "")
-    rows = rows.filter(reduce(or_, (contains(searched, cue) for cue in _CUES), looks.may_be_made_up(searched)))
-    return pl.repeat(False, len(texts), eager=True).scatter(rows, True)
+    searched = texts.str.replace_all(_PUBLIC, "")
+    return reduce(or_, (contains(searched, cue) for cue in _CUES), looks.may_be_made_up(searched)).fill_null(False)
 
 
 def masked_lines(lines: pl.DataFrame, among: pl.Series) -> dict[int, str]:
