@@ -13,7 +13,7 @@ import polars as pl
 
 from pipeline.runs.boundaries import Splitter
 from pipeline.runs.clocks import bounds, on_one_clock, with_bounds, with_clocks
-from pipeline.runs.run import Events, Run, Span
+from pipeline.runs.run import Events, Run, RunSpan
 from pipeline.runs.texts import Texts
 from pipeline.runs.traffic import gather
 from pipeline.scan.columns import as_enum, matching, only
@@ -44,7 +44,7 @@ class _Rows(NamedTuple):
 
     events: pl.DataFrame
     text: pl.DataFrame
-    spans: pl.DataFrame  # One row for each run: what this chunk adds to its `Span`.
+    spans: pl.DataFrame  # One row for each run: what this chunk adds to its `RunSpan`.
     traffic: pl.DataFrame
     fields: Fields
 
@@ -92,7 +92,7 @@ class Assembler:
     def _add_to_runs(self, scan: Scan) -> pl.DataFrame:
         """Adds a chunk's events and text to their runs. Returns its rows of the table `lines`."""
         run, messages = pl.col("run"), scan.messages
-        writers = messages.select(as_enum(messages["process"]), "is_core", "is_console", "is_telltale")
+        writers = messages.select(as_enum(messages["process"]), "is_core", "is_console", "shows_terraform")
         records = scan.records.hstack([self.splitter.locate(scan.records), *writers[scan.records["message_row"]]])
         present = records["run"].unique().sort()
         records = records.hstack(self._known_so_far(present)[present.search_sorted(records["run"])])
@@ -160,12 +160,12 @@ class Assembler:
     def _runs(
         self, spans: pl.DataFrame, events: Events, texts: Texts, runs_with: dict[type[Event], set[int]]
     ) -> Iterator[Run]:
-        for index, names, *span in spans.select("run", "names", *Span._fields).iter_rows():
+        for index, names, *span in spans.select("run", "names", *RunSpan._fields).iter_rows():
             segment = self.splitter.segments[index]
             self._carry.pop(index, None)
             kinds = {KINDS[name] for name in names or ()} | {kind for kind, runs in runs_with.items() if index in runs}
             yield Run(
-                segment, self._source_ids[segment.source], Span(*span), events, kinds, texts, texts.rows_of(index)
+                segment, self._source_ids[segment.source], RunSpan(*span), events, kinds, texts, texts.rows_of(index)
             )
 
 
@@ -186,7 +186,7 @@ def _lines_of(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _spans_of(records: pl.DataFrame) -> pl.DataFrame:
-    """For each run, this chunk's part of its `Span`. The last three columns are carried over to the next chunk."""
+    """For each run, this chunk's part of its `RunSpan`. The last three columns are carried over to the next chunk."""
     at, process, is_core = pl.col("at"), pl.col("process"), pl.col("is_core")
     return records.group_by("run").agg(
         first_line=pl.col("first_line").first(),
@@ -196,7 +196,7 @@ def _spans_of(records: pl.DataFrame) -> pl.DataFrame:
         level=only(is_core, pl.col("level").to_physical()).min(),
         has_whole_seconds=(is_core & ~pl.col("is_precise")).any(),
         processes=process.filter(~is_core).drop_nulls().unique(maintain_order=True).cast(pl.String),
-        is_proven=pl.col("is_telltale").any(),
+        is_proven=pl.col("shows_terraform").any(),
         count=pl.len() + pl.col("count").first(),
         carried_at=pl.coalesce(at.drop_nulls().last(), pl.col("last_at").first()),
         zone=pl.coalesce(pl.col("offset").drop_nulls().last(), pl.col("zone").first()),

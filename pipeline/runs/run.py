@@ -24,7 +24,7 @@ from pipeline.scan.messages.console import TraceLine
 NEVER = 1 << 62  # A `seq` beyond any record's.
 
 
-class Span(NamedTuple):
+class RunSpan(NamedTuple):
     """Facts about all of a run's records, whether or not they are events."""
 
     last_line: int
@@ -52,7 +52,7 @@ class Span(NamedTuple):
 class Run:
     segment: Segment
     source_id: str
-    span: Span
+    span: RunSpan
     _events: "Events"
     _kinds: set[type[Event]]  # The classes of the events that it has.
     _text: Texts

@@ -106,9 +106,9 @@ def _found(scan: Scan) -> pl.DataFrame:
         .otherwise(_sign(ProgressSeen))
     )
     # A line from a provider, its SDK or the -json stream shows that Terraform is running, whatever it says.
-    is_telltale = scan.messages["is_telltale"].gather(scan.records["message_row"])
+    shows_terraform = scan.messages["shows_terraform"].gather(scan.records["message_row"])
     by_writer = (
-        scan.records.select(columns).with_row_index("row").filter(is_telltale).with_columns(event=_sign(LogSeen))
+        scan.records.select(columns).with_row_index("row").filter(shows_terraform).with_columns(event=_sign(LogSeen))
     )
     found = pl.concat([_ends_of_streaks(places.drop_nulls("event")), _ends_of_streaks(by_writer)], how="diagonal")
     return found.sort("row", maintain_order=True).select("unit_index", "row", "line_no", "at", "event", "fields_row")

@@ -12,7 +12,7 @@ import polars as pl
 from pipeline.scan.envelopes import UI
 
 
-class Text(NamedTuple):
+class TextLine(NamedTuple):
     """Where a line of text is. It is a console line, the rest of a log message, or a plugin's raw stderr."""
 
     seq: int
@@ -25,7 +25,7 @@ class Texts:
     """The text of all the runs that are handed over together. It stays in polars, since most is never asked for."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame.select(Text._fields).rechunk()
+        self._frame = frame.select(TextLine._fields).rechunk()
         self._messages = frame["message"].rechunk()
         self.prefixes = frame["prefix"].rechunk()
         self._runs: list[int] = frame["run"].to_list()
@@ -36,8 +36,8 @@ class Texts:
     def rows_of(self, run: int) -> range:
         return range(bisect_left(self._runs, run), bisect_right(self._runs, run))
 
-    def row(self, index: int) -> Text:
-        return Text._make(self._frame.row(index))
+    def row(self, index: int) -> TextLine:
+        return TextLine._make(self._frame.row(index))
 
     def messages(self, start: int, stop: int) -> list[str]:
         return self._messages.slice(start, stop - start).to_list() if stop > start else []
@@ -51,7 +51,7 @@ class Stream:
     _rows: Sequence[int]
     _texts: Texts
 
-    def __getitem__(self, index: int) -> Text:
+    def __getitem__(self, index: int) -> TextLine:
         return self._texts.row(self._rows[index])
 
     def above(self, index: int, count: int) -> "Stream":

@@ -135,29 +135,29 @@ def _matched(said: pl.DataFrame) -> tuple[pl.DataFrame, Fields]:
     messages, process = said["message"], said["process"]
     is_core, is_console = process.eq_missing(CORE), process.is_null() | process.eq_missing(UI)
     is_relayed = ~is_core & ~is_console
-    by_kind: dict[type[Event], list[shapes.Reading]] = defaultdict(list)
+    by_kind: dict[type[Event], list[shapes.Matches]] = defaultdict(list)
     for among, family in ((is_core, CORE_SHAPES), (is_relayed, PLUGIN_SHAPES), (is_console, CONSOLE_SHAPES)):
-        for reading in shapes.match(messages, among, family):
-            by_kind[reading.shape.event].append(reading)
+        for found in shapes.match(messages, among, family):
+            by_kind[found.shape.event].append(found)
     said = said.with_columns(
         *_events(by_kind, said.height),
         is_core=is_core,
         is_console=is_console,
         # Whether it proves Terraform at work, with or without a shape.
-        is_telltale=matching(process, rf"^(?:terraform-provi|sdk\.|{UI}$)", among=process.is_not_null() & ~is_core)
+        shows_terraform=matching(process, rf"^(?:terraform-provi|sdk\.|{UI}$)", among=process.is_not_null() & ~is_core)
         | matching(messages, landmarks.CORE_ONLY, among=is_core)
         # In a JSON log, a provider's record with fields comes under any logger's name.
         | matching(messages, r" tf_(?:backend\.)?req_id=", among=is_core),
     )
-    return said, {kind: shapes.fields_of(readings) for kind, readings in by_kind.items()}
+    return said, {kind: shapes.fields_of(matches) for kind, matches in by_kind.items()}
 
 
-def _events(by_kind: dict[type[Event], list[shapes.Reading]], height: int) -> pl.DataFrame:
+def _events(by_kind: dict[type[Event], list[shapes.Matches]], height: int) -> pl.DataFrame:
     """For each message: its `event`, `is_proof` and `fields_row`."""
     stretches, rows = [], [pl.Series(dtype=pl.UInt32)]
-    for kind, readings in by_kind.items():
-        stops = list(accumulate(len(reading.rows) for reading in readings))
-        for (shape, own, _), stop in zip(readings, stops, strict=True):
+    for kind, matches in by_kind.items():
+        stops = list(accumulate(len(one.rows) for one in matches))
+        for (shape, own, _), stop in zip(matches, stops, strict=True):
             stretches.append((kind.__name__, shape.is_proof, stop - len(own), stop))
             rows.append(own)
     found = pl.DataFrame(

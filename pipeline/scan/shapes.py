@@ -93,7 +93,7 @@ def _field(messages: pl.Series, key: str, with_quotes: pl.Series) -> pl.Series:
     return value.str.strip_prefix('"').str.strip_suffix('"')
 
 
-class Reading(NamedTuple):
+class Matches(NamedTuple):
     """The messages of one chunk that have one shape."""
 
     shape: Shape
@@ -101,7 +101,7 @@ class Reading(NamedTuple):
     texts: pl.DataFrame  # Of its groups and fields.
 
 
-def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Iterator[Reading]:
+def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Iterator[Matches]:
     """A message has the first shape that fits it, the frequent ones going first."""
     # The regex engine builds its states as it goes. Wildcards that overlap multiply them, so those shapes go apart.
     is_candidate = matching(messages, _any_of(shape for shape in shapes if not shape.starts_anywhere), among)
@@ -110,7 +110,7 @@ def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Ite
     rows, unread = is_candidate.arg_true(), messages.filter(is_candidate)
     for shape in shapes:
         if shape.is_frequent and len(rows) and (fits := unread.str.contains(shape.regex.polars)).any():
-            yield Reading(shape, rows.filter(fits), shape.read_in_polars(unread.filter(fits)))
+            yield Matches(shape, rows.filter(fits), shape.read_in_polars(unread.filter(fits)))
             rows, unread = rows.filter(~fits), unread.filter(~fits)
 
     if rows.is_empty():  # Compiling the next pattern takes a while.
@@ -122,7 +122,7 @@ def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Ite
         if (fit := first_fit.match(message)) and fit.lastindex:
             fitting[rare[fit.lastindex - 1]][index] = message
     for shape, texts in fitting.items():
-        yield Reading(shape, pl.Series(list(texts), dtype=pl.UInt32), shape.read_in_python(list(texts.values())))
+        yield Matches(shape, pl.Series(list(texts), dtype=pl.UInt32), shape.read_in_python(list(texts.values())))
 
 
 def _any_of(shapes: Iterable[Shape]) -> str:
@@ -130,13 +130,13 @@ def _any_of(shapes: Iterable[Shape]) -> str:
     return "|".join(re.sub(r"\.\{[01],\d+\}", ".*", shape.bare_regex.polars) for shape in shapes)
 
 
-def fields_of(readings: Sequence[Reading]) -> pl.DataFrame:
-    """One row for each message, with every field of the readings' event in its own type."""
+def fields_of(matches: Sequence[Matches]) -> pl.DataFrame:
+    """One row for each message, with every field of the matches' event in its own type."""
     columns = []
-    for name, dtype in readings[0].shape.event.schema.items():
+    for name, dtype in matches[0].shape.event.schema.items():
         parts = [
             texts[name] if name in texts.columns else pl.Series(name, dtype=pl.String).clear(len(rows))
-            for _, rows, texts in readings
+            for _, rows, texts in matches
         ]
         text = pl.concat(parts, rechunk=True) if len(parts) > 1 else parts[0]
         columns.append(

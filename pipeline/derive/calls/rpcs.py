@@ -27,7 +27,7 @@ from pipeline.scan.messages.rpc import (
     RequestServed,
     RpcCalled,
 )
-from pipeline.scan.messages.steps import Applying, Reading, Refreshing, Step, Validating
+from pipeline.scan.messages.steps import Applying, ReadingData, Refreshing, Step, Validating
 
 _TODAYS_NAMES = {
     "GetSchema": "GetProviderSchema",
@@ -48,7 +48,7 @@ _MAX_UNMATCHED = 256  # Calls to providers that do not log their side are never 
 RPC_AFTER_STEP: dict[type[Event], str] = {
     Applying: "ApplyResourceChange",
     Refreshing: "ReadResource",
-    Reading: "ReadDataSource",
+    ReadingData: "ReadDataSource",
 }
 
 

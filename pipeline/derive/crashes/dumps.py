@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pipeline.grammar.stacks import Traceback, read_tracebacks
 from pipeline.runs.run import Run
-from pipeline.runs.texts import Stream, Text
+from pipeline.runs.texts import Stream, TextLine
 from pipeline.scan.messages.console import TraceLine
 
 CONTEXT_LINES = 40  # How many lines above a traceback are kept with it.
@@ -14,8 +14,8 @@ CONTEXT_LINES = 40  # How many lines above a traceback are kept with it.
 class Dump(Traceback):
     """A traceback, at its place in a run."""
 
-    anchor: Text  # The headline, or else the first goroutine's header.
-    last: Text
+    anchor: TextLine  # The headline, or else the first goroutine's header.
+    last: TextLine
     before: Stream  # The same process's lines above it, which may announce it or hold its message.
 
 

@@ -9,7 +9,7 @@ from pipeline.derive.crashes.panics import Crash
 from pipeline.derive.errors import Error
 from pipeline.derive.plugins import Process
 from pipeline.grammar.start_failures import START_CAUSES, UNEXPLAINED, StartFailure
-from pipeline.runs.texts import Text
+from pipeline.runs.texts import TextLine
 from pipeline.scan.events import Event
 from pipeline.scan.messages.rpc import RpcFailed
 
@@ -23,7 +23,7 @@ _NEIGHBOURS = 8  # A line is compared with this many deaths on either side of it
 class Death:
     kind: str  # `provider` or `provisioner`
     plugin: str | None
-    anchor: Event | Text  # The line by which it was found, which gives it its id.
+    anchor: Event | TextLine  # The line by which it was found, which gives it its id.
     crashes: list[Crash] = field(default_factory=list)
     process: Process | None = None
     is_announced: bool = False  # The console says `The ... plugin crashed!`.
@@ -61,14 +61,14 @@ class Death:
         return self.cause not in START_CAUSES
 
     @property
-    def signs(self) -> list[Event | Text]:
+    def signs(self) -> list[Event | TextLine]:
         """The lines that show it, first to last."""
-        signs: list[Event | Text] = [self.anchor, *self.failed_calls, *(error.event for error in self.lost)]
+        signs: list[Event | TextLine] = [self.anchor, *self.failed_calls, *(error.event for error in self.lost)]
         signs += [crash.relayed or crash.anchor for crash in self.crashes]
         return sorted(signs, key=lambda sign: sign.seq)
 
     @property
-    def moment(self) -> Event | Text:
+    def moment(self) -> Event | TextLine:
         """The line that is closest to when it happened: the first in the log, or with no log the console's last.
 
         A console line says little about time, since it is printed at the end, or quoted anywhere in a report.

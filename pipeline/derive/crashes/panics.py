@@ -23,7 +23,7 @@ from pipeline.grammar import origins
 from pipeline.grammar.binaries import Binary, read_binary
 from pipeline.grammar.stacks import Frame, crash_site
 from pipeline.runs.run import NEVER, Run
-from pipeline.runs.texts import Text
+from pipeline.runs.texts import TextLine
 from pipeline.scan.envelopes import UI
 from pipeline.scan.landmarks import PROGRESS, PROVISIONER
 from pipeline.scan.messages.banner import Banner
@@ -57,7 +57,7 @@ _MAX_COMPARED = 20
 @dataclass(eq=False)
 class Crash:
     dump: Dump  # The longest copy.
-    anchor: Text  # The first line of the first copy.
+    anchor: TextLine  # The first line of the first copy.
     kind: str  # `panic`, `fatal`, `signal`, or `recovered` if the process caught it and lived.
     message: str | None
     origin: str | None = None  # `core`, `provider` or `provisioner`
@@ -68,7 +68,7 @@ class Crash:
     named_vertex: str | None = None  # The vertex that OpenTofu prints above the message.
 
     @property
-    def relayed(self) -> Text | None:
+    def relayed(self) -> TextLine | None:
         """Its headline in the log, which is where the crash happened. A copy on the console may stand anywhere."""
         return next((copy.anchor for copy in self.copies if copy.anchor.process and copy.kind), None)
 

@@ -285,7 +285,7 @@ _HANDLERS: dict[type[Event], Callable[[VisitPairing, Any], object]] = {
     **dict.fromkeys((graph.VisitExpanded, graph.PathVisitExpanded), VisitPairing._expanded),
     graph.VertexFailed: VisitPairing._failed,
     steps.ApplyFailed: lambda pairing, event: pairing._change_failed(event, read_address(event.address)),
-    **dict.fromkeys((steps.StateRead, steps.Validating, steps.Refreshing, steps.Reading), VisitPairing._add_step),
+    **dict.fromkeys((steps.StateRead, steps.Validating, steps.Refreshing, steps.ReadingData), VisitPairing._add_step),
     **dict.fromkeys((steps.NotRefreshed, steps.Diffing), VisitPairing._add_step),
     steps.Applying: VisitPairing._applying,
     steps.LeftAlone: VisitPairing._left_alone,

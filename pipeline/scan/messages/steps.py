@@ -39,7 +39,7 @@ class NotRefreshed(Step):
     """It has no state yet."""
 
 
-class Reading(Step):
+class ReadingData(Step):
     """Just before ReadDataSource."""
 
 
@@ -163,7 +163,7 @@ SHAPES = (
         {f"readDataSource: Re-validating config for data.{_V}": (True, f"data.{_V}")},
     ),
     Shape(
-        Reading,
+        ReadingData,
         rf"(?:readDataSource|[Ee]valReadData\w*): (?P<address>{_SUBJECT}) configuration is complete",
         {f"readDataSource: data.{_V} configuration is complete, so reading from provider": (f"data.{_V}",)},
     ),
