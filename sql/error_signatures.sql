@@ -1,5 +1,5 @@
 -- Which errors keep coming back?
--- One row per error signature, most reported first. An error that only echoes a crash is in `crash_signatures`.
+-- One row per error signature, most reported first. An error that only reports a crash is in `crash_signatures`.
 create macro internal.error_signatures_of(report_rows) as table
 with ranked as (
     -- Providers that share a resource type, as google and google-beta do, share its signatures. One speaks for all.

@@ -23,12 +23,14 @@ from pipeline.store.parts import PartError
 T = TypeVar("T")
 
 _PACKED = (".gz", ".tgz", ".zst", ".xz", ".txz", ".bz2", ".zip")
-_PACKING_RATIO = 25
-_FILE_COST = 2000
+_PACKING_RATIO = 25  # About how much a packed log grows when it is unpacked.
+_FILE_COST = 2000  # Opening a file takes about as long as parsing this many bytes.
 
 
 @dataclass(frozen=True)
 class Setup:
+    """What a worker needs in order to parse as the coordinator would."""
+
     rules: str
     limits: Limits
     chunk_bytes: int
@@ -69,6 +71,8 @@ class BatchReport:
 
 @dataclass(frozen=True)
 class Batch:
+    """A `pools.Task`: calling it reads and parses its inputs."""
+
     inputs: Sequence[Input]
     setup: Setup
     known: frozenset[str]  # Sources that need no parsing.
@@ -138,7 +142,7 @@ def _with_issues_masked(finds: Sequence[Find]) -> list[Find]:
 
 
 def weight(item: Input) -> int:
-    """About how many bytes of text take as long."""
+    """An estimate of the work that the input takes, in bytes of plain text."""
     if item.share:
         return item.share.unpacked_bytes
     return item.size * (_PACKING_RATIO if item.path.endswith(_PACKED) else 1) + _FILE_COST

@@ -31,5 +31,5 @@ class FloodFilter:
         starts = scan.records.select(pl.when(is_start).then(line_no).forward_fill().fill_null(self._stretch_start))
         self._last_text, self._stretch_start = scan.records["text"][-1], starts.item(-1, 0)
         is_flood = line_no - starts.to_series() > _LINES_KEPT
-        # The assembler leaves an attribute's value out of a run's text, and so these lines too.
+        # `is_value` marks the values of a plan's attributes, which the assembler leaves out of a run's text.
         return replace(scan, records=scan.records.with_columns(pl.col("is_value") | is_flood))

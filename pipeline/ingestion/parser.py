@@ -40,16 +40,18 @@ _SHOWN_AS_JSON = re.compile(rb'\s*\{\s*"format_version": ?"[\d.]+",\s*"terraform
 
 @dataclass
 class SourceStatus:
+    """What became of one source. It counts as skipped until one of its runs proves to be Terraform's."""
+
     name: Literal["ingested", "skipped", "failed"] = "skipped"
     reason: str | None = NOT_A_LOG
     counts: Counter[str] = field(default_factory=Counter)  # Of lines, masked secrets, runs, crashes and problems.
-    stands_alone: bool = False  # Whether whatever follows a banner after it can be parsed apart.
+    stands_alone: bool = False  # For a piece of a big file: whether the next piece can be parsed without it.
     label_values: dict[str, set[str]] = field(default_factory=dict)  # By key, from the notes of `etl record`.
     recorded_at: int | None = None  # When the first recording in it began.
 
     @property
     def labels(self) -> dict[str, str]:
-        """Where recordings were joined into one file, a label that they disagree on is true of none of the whole."""
+        """The labels that hold for the whole source. If it joins several recordings, those that they all agree on."""
         return {key: min(values) for key, values in self.label_values.items() if len(values) == 1}
 
     def note(self, story: Story) -> None:
@@ -92,6 +94,7 @@ class Parser:
         self._parsed = ParsedSources()
 
     def add(self, source_id: str, blocks: Iterator[bytes]) -> None:
+        """A source of one block waits for others to fill a chunk. A longer one is parsed at once."""
         if source_id in self._small or source_id in self._parsed.statuses:
             return
         blocks = bounded_by_lines(blocks, self._chunk_bytes)
@@ -129,7 +132,7 @@ class Parser:
             self._parse_together(small)
 
     def _parse_together(self, sources: Sequence[tuple[str, bytes]]) -> None:
-        """If a source trips a bug, halving finds it, and it fails alone."""
+        """If that fails, each half is tried apart, and so on, until only the source that trips a bug has failed."""
         try:
             self._parse([source_id for source_id, _ in sources], [[block for _, block in sources]])
         except (Exception, pl.exceptions.PanicException) as error:
@@ -204,11 +207,13 @@ def halved(items: Sequence[T]) -> list[Sequence[T]]:
 
 
 def _drained(blocks: deque[bytes]) -> Iterator[bytes]:
+    """Lets go of each block as it is handed on, so that it can be freed."""
     while blocks:
         yield blocks.popleft()
 
 
 def _count(statuses: dict[str, SourceStatus], **counted: pl.DataFrame) -> None:
+    """Adds each frame's number of rows, by source, to the count of that name."""
     for name, rows in counted.items():
         for count, source_id in rows["source_id"].rle().struct.unnest().iter_rows():
             statuses[source_id].counts[name] += count

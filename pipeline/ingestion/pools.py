@@ -44,10 +44,11 @@ class Pool(Protocol):
 
     def submit(self, task: Task[Any]) -> Future[Any]: ...
 
-    def is_death(self, error: BaseException) -> bool: ...
+    def is_death(self, error: BaseException) -> bool:
+        """Whether a task failed because its worker died."""
 
     def check(self) -> None:
-        """Raises if waiting is in vain."""
+        """Raises if no task can finish any more, as when the cluster has gone."""
 
     def close(self) -> None: ...
 
@@ -167,7 +168,7 @@ class _ClusterPool:
         return EtlError(f"The Dask scheduler at {self._address} went away. Run the command again to continue.")
 
     def close(self) -> None:
-        with suppress(OSError):  # Its timeout is one too. Either the work is done, or a failure is being reported.
+        with suppress(OSError):  # A timeout too. By now the work is done, or another failure is being reported.
             self._client.close(timeout=_CONNECT_SECONDS)
         self._log.removeFilter(self._is_worth_logging)
 
@@ -184,13 +185,14 @@ def open_pool(jobs: int | None, cluster: str | None) -> Iterator[Pool]:
 
 
 def run_all(tasks: Sequence[Task[R]], pool: Pool, on_read: Callable[[int], None] | None = None) -> Iterator[R]:
-    """Each task's report, as it comes. `on_read` hears from the tasks that run in this process."""
+    """Each task's report, as it comes. Only the tasks that run in this process call `on_read` with their progress."""
     is_small = not pool.is_remote and (len(tasks) == 1 or pool.size == 1)
     yield from (task(on_read) for task in tasks if is_small or task.needs_this_process)
     queue = deque(task for task in tasks if not (is_small or task.needs_this_process))
     suspects: deque[Task[R]] = deque()
     yield from _run(queue, pool, suspects)
-    # A death takes innocent tasks with it, so those that it hit run again, one at a time and in ever smaller halves.
+    # When a worker dies, all the tasks under way are lost, and it is unknown which one killed it. So each runs again
+    # alone. One that kills its worker again is halved, until a single input is left, which is reported as failed.
     while suspects:
         task, guilty = suspects.popleft(), deque[Task[R]]()
         yield from _run(deque([task]), pool, guilty)

@@ -1,13 +1,14 @@
 """Settings of the memory allocator and of Python's cycle collector.
 
-The collector finds next to nothing here, and left alone it takes up to a third of the time.
+The collector finds almost no garbage here. With Python's default settings it takes up to a third of an ingest's time.
 """
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Each chunk needs about as much memory as the last. Handing it back between them costs a fifth of the time.
+# Each chunk needs about as much memory as the last. These make the allocators keep it: returning it to the system and
+# taking it again would cost a fifth of the time.
 ALLOCATOR = {
     "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,muzzy_decay_ms:0,narenas:1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
@@ -17,7 +18,7 @@ ALLOCATOR = {
 
 
 def collect_rarely() -> None:
-    """For processes of our own: imports and ledgers make many objects, which all stay."""
+    """For `etl` and its workers, but not for a program that imports this package: the setting is the process's."""
     gc.set_threshold(100_000)
 
 

@@ -1,4 +1,4 @@
-"""Small expressions and patterns that the line-local stages share."""
+"""Small operations on columns, and patterns, that the steps of the first pass share."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from pipeline.scan.long_patterns import contains
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 TIME = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
 
-# Only what decodes: polars fails a whole column for one bad escape or lone surrogate.
+# JSON_STRING matches only valid strings, since polars fails a whole column for one bad escape or lone surrogate.
 _ESCAPE = r'\\["\\/bfnrt]|\\u(?:[0-9a-ce-fA-CE-F][0-9a-fA-F]{3}|[dD][0-7][0-9a-fA-F]{2})'
 _PAIR = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 JSON_STRING = rf'"(?:[^"\\\x00-\x1f]|{_ESCAPE}|{_PAIR})*"'
@@ -34,7 +34,7 @@ def true_at(rows: pl.Series | list[int], length: int) -> pl.Series:
 def patched(
     frame: pl.DataFrame, is_affected: pl.Series, change: Callable[[pl.DataFrame], pl.DataFrame]
 ) -> pl.DataFrame:
-    """The frame with some rows put through `change`, which may make several of one. Most rows need no such work."""
+    """The frame with only the affected rows put through `change`, which may turn one row into several."""
     if not is_affected.any():
         return frame
     place = f"place{frame.width}"  # Calls may nest.
@@ -42,7 +42,7 @@ def patched(
 
 
 def spliced(frame: pl.DataFrame, is_replaced: pl.Series, rows: pl.DataFrame, place: str) -> pl.DataFrame:
-    """The frame with these rows for the replaced ones. Their column `place` has the index that each goes to."""
+    """The frame with `rows` in place of the replaced ones. Their column named `place` has the index of each."""
     places, names = rows[place], frame.columns
     new = pl.DataFrame({"place": places}).with_row_index(offset=frame.height)
     kept = (~is_replaced).arg_true()
@@ -65,10 +65,11 @@ def from_json_string(quoted: pl.Expr) -> pl.Expr:
 
 
 def by_streak(values: pl.Series, read: Callable[[pl.Series], pl.DataFrame]) -> pl.DataFrame:
-    """Neighbouring lines mostly share an envelope or prefix, so it is read once for them all."""
+    """The same as `read(values)`, but reads each streak of equal values once. Neighbours often share a prefix."""
     starts = values.ne_missing(values.shift()).scatter(0, True)
     return read(values.filter(starts)).rechunk()[starts.cum_sum() - 1]
 
 
 def once_per_streak(values: pl.Series, *readings: pl.Expr) -> pl.DataFrame:
+    """`by_streak`, for expressions."""
     return by_streak(values, lambda firsts: firsts.to_frame().lazy().select(readings).collect())

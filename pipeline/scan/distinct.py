@@ -17,10 +17,11 @@ class Messages:
         self.is_routine = self._has_literal = pl.Series([], dtype=pl.Boolean)  # Both are set by `sift`.
 
     def add(self, lines: pl.Series, heads: pl.Series) -> pl.Series:
-        """For each line, the row of its message."""
+        """Adds the lines' messages, each once. Returns, for each line, the row of its message."""
         texts, has_head = lines.str.slice(heads.str.len_bytes().fill_null(0)), heads.is_not_null()
         texts = without_unread_fields(texts, heads)
-        # Grouping by hash and then checking is much quicker than grouping by text.
+        # `first` is the first line with the same message. Grouping by hash and then comparing the texts takes half as
+        # long as grouping by text.
         keys = (texts.hash() ^ has_head.cast(pl.UInt64)).to_frame("key").with_row_index()
         first = keys.select(pl.col("index").first().over("key")).to_series()
         first = first.zip_with(texts.gather(first) == texts, keys["index"])

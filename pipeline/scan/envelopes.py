@@ -3,7 +3,7 @@
     2019/03/04 05:06:07 [DEBUG] plugin.terraform-provider-acme: 2019/03/04 05:06:07 [INFO] Creating widget
     |---------- head ----------|------------ relay ------------|- the plugin's envelope -|
 
-Every pattern for these is here.
+An envelope is a time with or without a level. The head is a line's first envelope. Every pattern for these is here.
 """
 
 import polars as pl
@@ -15,18 +15,21 @@ UI = "ui"
 LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR")
 
 LEVEL = r"\[(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|ERR) ?\]"
+# Go's own logger writes `2019/03/04 05:06:07`, and hclog `2019-03-04T05:06:07.123+0100`.
 GO_STAMP = rf"[0-9]{{4}}/[0-9]{{2}}/[0-9]{{2}} {TIME}(?:\.[0-9]{{6}})?"
 HCLOG_STAMP = rf"{DATE}T{TIME}(?:\.[0-9]{{3,6}})?(?:Z|[+-][0-9]{{2}}:?[0-9]{{2}})?"
 ENVELOPE = rf"(?:{GO_STAMP} (?:{LEVEL} *)?|{HCLOG_STAMP} {LEVEL} *)"
 HEAD = rf"^[ \t]*{ENVELOPE}"
 NO_STAMP = "0000-00-00T00:00:00 "  # For a log line that has lost its time. It fits a head, and reads as no time.
 
-# A built-in plugin runs under core's own file name, and puts `aws-provider (internal) ` before its lines.
+# `terraform-provider-acme: `, `plugin: terraform-provider-acme: `, `plugin.terraform-provider-acme_v1.2.0_x4: `,
+# `provider.terraform-provider-acme: `, `sdk.proto: `, or `terraform.ui: ` for the -json stream.
 RELAY = (
     r"^(?:(?:plugin: )?terraform-provi[^ :]+|plugin: [A-Za-z][A-Za-z0-9_.-]*|plugin\.[^ :(]+"
     r"|(?:unmanaged\.)?provi(?:der|sioner)\.(?:terraform|tofu|stdio)[^ :]*|sdk\.[a-z_.]+|(?:terraform|tofu)\.ui)"
     r"(?:: |:?$)"
 )
+# Up to 0.14 a built-in plugin runs under Terraform's own file name, and starts its lines `aws-provider (internal) `.
 BUILT_IN_TAG = r"[a-z0-9-]+ \(internal\) "
 PLUGIN_ENVELOPE = rf"(?:{BUILT_IN_TAG})?(?:{ENVELOPE}|{LEVEL} *)"
 
@@ -65,7 +68,10 @@ def read_heads(heads: pl.Series) -> pl.DataFrame:
 
 
 def read_writers(texts: pl.Series, has_head: pl.Series) -> pl.DataFrame:
-    """Splits what follows each head into `relay` and `message`. `process` wrote it, and is null with no head."""
+    """Splits what follows each head into `relay` and `message`, and adds the `process` that wrote it.
+
+    That is `core`, a plugin's name, or null for a line with no head.
+    """
     process = pl.select(process=only(pl.lit(has_head), pl.lit(CORE))).to_series()
     relays = pl.select(relay=only(pl.lit(has_head), pl.lit(texts))).to_series().str.extract(RELAY, 0)
     if len(rows := relays.is_not_null().arg_true()):

@@ -28,7 +28,7 @@ class _Place:
 @dataclass_transform(eq_default=False)
 @dataclass(eq=False, repr=False)
 class Event(_Place):
-    """A subclass's fields are text, `int | None`, `list[str] | None`, or `bool` for whether a part is there."""
+    """A subclass's fields are text, `int | None` or `list[str] | None`. A `bool` says whether its group matched."""
 
     schema: ClassVar[dict[str, pl.DataType]] = {}  # Of those fields.
 

@@ -18,7 +18,7 @@ from pipeline.scan.columns import matching, only
 from pipeline.scan.json_records import FIRST_KEY
 from pipeline.scan.reading import LineReader, Reading
 
-_KEY = r"^[ \t]*[0-9A-Za-z_.@/-]+="
+_KEY = r"^[ \t]*[0-9A-Za-z_.@/-]+="  # `  http.response.body=`
 BAR = r"^[ \t]*\| ?"
 _SAME_WRITER = pl.all_horizontal(pl.col("source", "unit").eq_missing(pl.col("source", "unit").shift()))
 
@@ -36,6 +36,7 @@ def _lines(reading: Reading, **kinds: pl.Series) -> pl.DataFrame:
 
 
 def _block_values(reading: Reading) -> Reading:
+    """A block has an opener (`key=`), then bars (`| text`), and then perhaps the rest of the record's fields."""
     texts, is_bare = reading.messages["message"], reading.messages["process"].is_null()
     is_opener = matching(texts, _KEY + "$", among=is_bare & texts.str.ends_with("=").fill_null(False))
     if not is_opener.any():
@@ -66,6 +67,7 @@ def _block_values(reading: Reading) -> Reading:
 
 
 def _pretty_json(reading: Reading, reader: LineReader) -> Reading:
+    """Joins the lines from a `{` above `"@level": ...` to the brace that closes it."""
     is_key = matching(reading.messages["message"], rf"^[ \t]*{FIRST_KEY}", among=reading.messages["process"].is_null())
     if not is_key.any():
         return reading

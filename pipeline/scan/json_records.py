@@ -1,5 +1,8 @@
 """Gives each JSON record a head, a relay and a message, as hclog's text has, so that one set of shapes reads both.
 
+    {"@level":"debug","@message":"Sent","@module":"provider.acme","@timestamp":"2024-01-02T03:04:05Z","id":7}
+    2024-01-02T03:04:05Z [DEBUG] provider.acme: Sent: id=7
+
 A log record's fields follow its message as `key=value`. A record of the -json stream keeps its data, in `json`.
 """
 
@@ -19,7 +22,7 @@ def _string(record: pl.Expr, key: str) -> pl.Expr:
 
 
 def read(records: pl.Series) -> pl.DataFrame:
-    """`text`, perhaps of several lines, is null for a log record that is cut or broken."""
+    """For each record: its `text`, which may have several lines, and is null for a log record that is cut short."""
     record, module, fields = pl.col("record"), pl.col("module"), pl.col("fields")
     is_ui, is_whole = module.str.ends_with(".ui").fill_null(False), record.str.strip_chars_end().str.ends_with("}")
     frame = records.to_frame("record").with_columns(

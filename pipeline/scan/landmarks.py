@@ -1,9 +1,12 @@
-"""Beginnings of lines that can only be Terraform's or Go's. Whatever stands before one was put there by another."""
+"""A landmark is the beginning of a line that only Terraform or Go prints, such as `goroutine 7 [running]:`.
+
+So whatever stands before a landmark was put there by another program. prefixes.py learns prefixes from that.
+"""
 
 from pipeline.grammar.addresses import RESOURCE
 from pipeline.scan.envelopes import ENVELOPE, LEVEL
 
-_END = r'(?:[ \t]*$|\\[nr]|")'  # Of the line, which may be a quoted field of the wrapper's.
+_END = r'(?:[ \t]*$|\\[nr]|")'  # The line's end, even if a wrapper has put the line in quotes.
 
 # How core's commonest messages begin, and the lines that it relays.
 CORE_WORDS = (
@@ -11,7 +14,8 @@ CORE_WORDS = (
     r"|(?:Terraform|OpenTofu|Go runtime) version: |CLI (?:command )?args: |backend/local: |statemgr\.|Meta\.Backend: "
     r"|[A-Za-z]+Transformer: |(?:Executing|Completed) graph transform|Starting graph walk|\[walk[A-Z])"
 )
-# Those of core's messages that no event is made of, or that other programs share but for the plugin's name.
+# Messages that prove a log to be Terraform's, though they give no event. Packer and Vault log the same lines about
+# plugins, so those count only if they name a provider.
 CORE_ONLY = (
     r"^(?:backend/local: |statemgr\.|Meta\.Backend: |[A-Za-z]+Transformer: |created provider logger"
     r"|checking for provi(?:der|sioner) in |provi(?:der|sioner): .*terraform-provi|plugin: .*path=.*terraform-provi)"
@@ -33,8 +37,8 @@ OWN_SUMMARIES = (
     r"|Invalid (?:for_each|count) argument|Reference to undeclared |Cycle: .*\(expand\)"
     r"|Failed to instantiate provider |Missing required provider"
 )
-SUBJECT = rf"{RESOURCE}(?: \([a-z][^)]*\))?: "  # Of a line about a resource: `acme_widget.a (deposed object 1f): `.
-PROVISIONER = rf"{RESOURCE} \([a-z-]+\): "  # Before each line of its output.
+SUBJECT = rf"{RESOURCE}(?: \([a-z][^)]*\))?: "  # `acme_widget.a: `, `acme_widget.a (deposed object 1f): `
+PROVISIONER = rf"{RESOURCE} \([a-z-]+\): "  # `acme_widget.a (local-exec): `
 PROGRESS = rf"{SUBJECT}(?:(?:Still )?[A-Za-z]+ing(?: state)?\.\.\.|[A-Z][a-z]+ complete)"
 CONSOLE = (
     rf"{PROGRESS}|[╷╵]{_END}|│ (?:Error|Warning): |with {RESOURCE},{_END}|on [^ ]+\.(?:tf|tofu) line [0-9]"
@@ -45,7 +49,7 @@ CONSOLE = (
     r"|Terraform does not automatically rollback"
 )
 ANY = f"(?:{LOG}|{TRACEBACK}|{CONSOLE})"
-HINT = "Error: "  # Too common to be a landmark, and enough to bear one out.
-MARKS = r'|\])}>:;="»'  # What a prefix ends in, if not in white space.
-# Of a diagnostic's box. Windows misreads them in one code page or another.
+HINT = "Error: "  # Too common to be a landmark. It can only confirm a prefix that a landmark has shown.
+MARKS = r'|\])}>:;="»'  # The characters that a prefix may end in, besides white space.
+# The corners of a diagnostic's box, and how they come out when Windows reads them in the wrong code page.
 TOP_CORNERS, BOTTOM_CORNERS = ("╷", "â•·", "Γò╖", "ÔòÀ"), ("╵", "â•µ", "Γò╡", "ÔòÁ")

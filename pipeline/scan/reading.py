@@ -5,6 +5,9 @@
 
 The prefix gives `stamp` and `unit`, the head `at` and `level`, and the relay `process`. The rest is the message.
 Masking, matching and the clocks are all given this reading, and none of them looks for these parts again.
+
+Most lines are plain: a head and a message, or a message alone. The few others are called odd here. They have a prefix,
+colours, or other lines inside them, and only they go through wrappers.py, prefixes.py and unfolding.py.
 """
 
 from collections.abc import Callable, Mapping
@@ -25,9 +28,9 @@ _OF_A_PLAIN_LINE = {
     "unit": _NO_TEXT,
     "stamp": _NO_TEXT,  # The time in the prefix, spelled as a head's.
     "is_boxed": pl.lit(False),  # Whether the prefix has the bar of a diagnostic's box.
-    "opening": _NO_TEXT,  # If the message is in a string, what opens that: `msg="`.
+    "opening": _NO_TEXT,  # If the message stands in a quoted string, the text that opens it: `msg="`.
     "json": _NO_TEXT,  # The whole record, if it is one of the -json stream.
-    "flaw": _NO_TEXT,
+    "flaw": _NO_TEXT,  # `TornLine` or `Undecodable`.
     "is_first": pl.lit(True),  # A line that holds several lines has a record for each.
 }
 
@@ -44,7 +47,7 @@ class Reading(NamedTuple):
 
 
 class LineReader:
-    """Fed a source's lines in order, it reads them alike wherever the chunks were cut."""
+    """Give it a source's chunks in order. Its readings do not depend on where they were cut."""
 
     def __init__(self) -> None:
         self.prefixes, self._units = Prefixes(), Units()
@@ -55,17 +58,20 @@ class LineReader:
         Each of `literals` and `tests` adds a column of its name: whether the line holds that text, or passes that test.
         """
         messages = Messages()
-        lines = _cut(lines, messages)
+        lines = _with_heads_and_messages(lines, messages)
         messages.sift(*wrappers.IN_INNER_MARKUP, *unfolding.IN_INNER_LEVEL, *literals.values())
         found = {name: messages.containing(pl.escape_regex(text)) for name, text in literals.items()}
         found |= {name: messages.passing(test) for name, test in tests.items()} | {"is_odd": _is_odd(messages)}
         return self._read(lines.hstack(pl.DataFrame(found)[lines["message_row"]]), messages)
 
     def reread(self, reading: Reading, rows: pl.Series, texts: pl.Series, **columns: object) -> Reading:
-        """The same reading, with other text for the lines whose first records these are, and these columns set."""
+        """Reads some lines again with other text, as after masking. `rows` are their first records.
+
+        `columns` are set on their new records.
+        """
         records, messages = reading.records, Messages()
         lines = records[rows].drop("head", "message_row").with_columns(text=texts, place=rows, **columns)
-        again = self._read(_cut(lines, messages), messages)
+        again = self._read(_with_heads_and_messages(lines, messages), messages)
         is_changed = true_at(rows, records.height)
         is_replaced = is_changed.filter(records["is_first"]).gather(records["is_first"].cum_sum() - 1)
         renumbered = again.records.with_columns(pl.col("message_row") + reading.messages.height)
@@ -76,12 +82,12 @@ class LineReader:
 
     def _read(self, lines: pl.DataFrame, messages: Messages) -> Reading:
         records = lines.with_columns(**_OF_A_PLAIN_LINE)
-        is_odd = lines["is_odd"] | self.prefixes.cover(lines)
+        is_odd = lines["is_odd"] | self.prefixes.apply_to(lines)
         if is_odd.any():
             odd = _peeled(records, is_odd, messages)
             self.prefixes.learn(odd.filter("is_odd"))
             if self.prefixes.has_learned:  # Then even lines that looked plain have a prefix.
-                is_odd |= self.prefixes.cover(records)
+                is_odd |= self.prefixes.apply_to(records)
                 odd = self.prefixes.strip(odd if odd.height == is_odd.sum() else _peeled(records, is_odd, messages))
             odd = unfolding.unfold(wrappers.with_stamps(self._units.assign(odd)))
             messages.drop(records["message_row"].filter(lines["is_odd"]))
@@ -89,13 +95,13 @@ class LineReader:
         return Reading(records, envelopes.read_writers(messages.texts.str.strip_chars_end(), messages.has_head))
 
 
-def _cut(lines: pl.DataFrame, messages: Messages) -> pl.DataFrame:
+def _with_heads_and_messages(lines: pl.DataFrame, messages: Messages) -> pl.DataFrame:
     heads = envelopes.heads_of(lines["text"])
     return lines.hstack([heads, messages.add(lines["text"], heads)])
 
 
 def _is_odd(messages: Messages) -> pl.Series:
-    """Whether there is more to each message's line than a head and a message. Few are, and only they are peeled."""
+    """Whether there may be more to each message's line than a head and a message."""
     is_odd = messages.containing(wrappers.INNER_MARKUP_CUE) | matching(messages.texts, _ODD_CUE, ~messages.has_head)
     has_two_levels = messages.containing(unfolding.INNER_LEVEL) & messages.has_head
     return is_odd | may_be_wrapped(messages) | unfolding.is_torn_into(messages.texts, has_two_levels)

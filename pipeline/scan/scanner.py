@@ -25,10 +25,12 @@ _TESTS = {"may_be_secret": secrets.may_hold_a_secret}
 
 @dataclass(frozen=True)
 class Scan:
-    records: pl.DataFrame  # `message_row` points into `messages`.
-    messages: pl.DataFrame
+    """What the first pass makes of one chunk."""
+
+    records: pl.DataFrame  # A row for each line, or for each of the lines inside one. `message_row` is its message.
+    messages: pl.DataFrame  # A row for each distinct message.
     events: pl.DataFrame  # The `row` of a record, its `event`, `is_proof`, and its `fields_row` in that event's fields.
-    fields: Fields
+    fields: Fields  # For each class of event, a frame of the values that its messages gave.
     traffic: pl.DataFrame  # What some of the messages say about HTTP calls.
     has_learned: bool  # Whether the lines so far have taught the scanner a prefix.
 
@@ -38,8 +40,9 @@ class Scanner:
 
     def __init__(self, first_line: int = 1) -> None:
         self._reader = LineReader()
-        self._first_line = first_line  # The first that has not been handed on.
-        # The lines from there on, whose reading may depend on lines still to come, and enough above them for masking.
+        self._first_line = first_line  # The first line that no scan has returned yet.
+        # The last chunk's closing lines, which are scanned again with the next. They include some from above
+        # `_first_line`, since a secret that spans lines may have begun there.
         self._kept, self._kept_from = pl.Series("text", [], pl.String), first_line
 
     def scan(self, blocks: Chunk, is_last: bool = True) -> Scan | None:
@@ -82,7 +85,7 @@ class Scanner:
         )
 
     def _hold_back(self, lines: pl.DataFrame, records: pl.DataFrame, console: ConsoleParser) -> pl.DataFrame:
-        """Keeps the last lines, from where no record or block is under way, and returns the others."""
+        """Keeps the chunk's last lines for the next, and returns the others. No record or console block is cut."""
         line_no = pl.col("line_no")
         starts = line_no.filter((line_no <= line_no.last() - REACH) & ~pl.col("is_folded"))
         self._first_line = console.last_gap(records.select(starts.max()).item() or self._first_line)
@@ -114,12 +117,13 @@ def scanned(chunks: Iterable[Chunk], first_line: int = 1) -> Iterator[tuple[Scan
 
 
 def _only_used(messages: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
-    """Blanks the messages that were masked or folded, so that nothing reads them."""
+    """Blanks the messages that no record has any more. Some are the unmasked text of lines that were masked."""
     unused = pl.repeat(True, messages.height, eager=True).scatter(rows, False).arg_true()
     return pl.DataFrame([messages[name].scatter(unused, None) for name in ("message", "process")])
 
 
 def _numbered(blocks: Sequence[bytes], context: pl.Series, first_line: int) -> pl.DataFrame:
+    """A row for each line: the index of its `source`, its `line_no` and its `text`. `context` comes first."""
     guard = [b"\n"] if blocks[0].startswith(b"x") else []  # Polars takes text that starts `x^` for a zlib stream.
     text = pl.read_lines(b"".join([*guard, *blocks]), name="text").to_series().slice(len(guard))
     ends = (text.str.len_bytes().cast(pl.Int64) + 1).cum_sum()
@@ -132,6 +136,7 @@ def _numbered(blocks: Sequence[bytes], context: pl.Series, first_line: int) -> p
 
 
 def _matched(said: pl.DataFrame) -> tuple[pl.DataFrame, Fields]:
+    """Gives each message its event, if one of its writer's shapes fits. Also returns those events' fields."""
     messages, process = said["message"], said["process"]
     is_core, is_console = process.eq_missing(CORE), process.is_null() | process.eq_missing(UI)
     is_relayed = ~is_core & ~is_console
@@ -143,7 +148,7 @@ def _matched(said: pl.DataFrame) -> tuple[pl.DataFrame, Fields]:
         *_events(by_kind, said.height),
         is_core=is_core,
         is_console=is_console,
-        # Whether it proves Terraform at work, with or without a shape.
+        # Whether only Terraform or a provider can have written it, even if it fits no shape.
         shows_terraform=matching(process, rf"^(?:terraform-provi|sdk\.|{UI}$)", among=process.is_not_null() & ~is_core)
         | matching(messages, landmarks.CORE_ONLY, among=is_core)
         # In a JSON log, a provider's record with fields comes under any logger's name.
@@ -154,15 +159,13 @@ def _matched(said: pl.DataFrame) -> tuple[pl.DataFrame, Fields]:
 
 def _events(by_kind: dict[type[Event], list[shapes.Matches]], height: int) -> pl.DataFrame:
     """For each message: its `event`, `is_proof` and `fields_row`."""
-    stretches, rows = [], [pl.Series(dtype=pl.UInt32)]
+    ranges, rows = [], [pl.Series(dtype=pl.UInt32)]
     for kind, matches in by_kind.items():
         stops = list(accumulate(len(one.rows) for one in matches))
         for (shape, own, _), stop in zip(matches, stops, strict=True):
-            stretches.append((kind.__name__, shape.is_proof, stop - len(own), stop))
+            ranges.append((kind.__name__, shape.is_proof, stop - len(own), stop))
             rows.append(own)
-    found = pl.DataFrame(
-        stretches, {"event": EVENT, "is_proof": pl.Boolean, "a": pl.UInt32, "b": pl.UInt32}, orient="row"
-    )
+    found = pl.DataFrame(ranges, {"event": EVENT, "is_proof": pl.Boolean, "a": pl.UInt32, "b": pl.UInt32}, orient="row")
     found = found.select("event", "is_proof", fields_row=pl.int_ranges("a", "b", dtype=pl.UInt32)).explode("fields_row")
     nowhere = pl.repeat(None, height, dtype=pl.UInt32, eager=True)
     places = nowhere.scatter(pl.concat(rows), pl.int_range(found.height, dtype=pl.UInt32, eager=True))

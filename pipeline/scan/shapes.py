@@ -1,4 +1,9 @@
-"""A shape is one wording of one kind of event. `match` finds the messages that have a shape, and reads their fields."""
+"""A shape is one wording of one kind of event. `match` finds the messages that have a shape, and reads their fields.
+
+    Shape(LockAcquired, r"acquired lock (?P<path>\\S+)", {"acquired lock state.lock": ("state.lock",)})
+
+The shapes themselves are in messages/.
+"""
 
 import re
 from collections import defaultdict
@@ -15,7 +20,8 @@ from pipeline.scan.patterns import Pattern, portable
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _VALUE = rf"(?:{_QUOTED}|[^ ]*)"
-_OUTSIDE_VALUES = rf'^(?:[^=]|=+{_QUOTED}|=+[^"=])*?=*'  # What looks like a field inside another's value is none.
+# A message up to any point that is outside quoted values. In `error="bad id=7" id=9`, the field `id` is 9.
+_OUTSIDE_VALUES = rf'^(?:[^=]|=+{_QUOTED}|=+[^"=])*?=*'
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,7 @@ class Shape:
     event: type[Event]
     pattern: str  # Matched from the start of the message. Its groups are named after the event's fields.
     samples: Mapping[str, Sequence[object]]  # Messages, each with the values of its groups, then of its `fields`.
-    fields: Mapping[str, str] = field(default_factory=dict)  # Those filled from hclog fields, which come in any order.
+    fields: Mapping[str, str] = field(default_factory=dict)  # The event's fields that come from a ` key=value`.
     is_proof: bool = True  # False if another program could print it too.
     is_frequent: bool = False  # Printed for each resource, and so read by polars and not in a loop.
     starts_anywhere: bool = False  # Its pattern opens with a wildcard. Saying so only makes matching faster.
@@ -62,7 +68,7 @@ class Shape:
         return pl.DataFrame(found)
 
     def read_in_python(self, messages: Sequence[str]) -> pl.DataFrame:
-        """The same as `read_in_polars`, without compiling its patterns anew for each chunk."""
+        """The same as `read_in_polars`. For a few messages it is quicker, as Python keeps its patterns compiled."""
         matches = list(filter(None, map(self._compiled.match, messages)))
         found = {name: [one[name] for one in matches] for name in self.groups}
         for name, key in self.fields.items():
@@ -84,6 +90,7 @@ def _field_in(message: str, key: str) -> str | None:
 
 
 def _field(messages: pl.Series, key: str, with_quotes: pl.Series) -> pl.Series:
+    """`_field_in`, for a column. `with_quotes` are the rows that have a quoted value."""
     pair = messages.str.extract(f" (?:{key})={_VALUE}", 0)
     value = pair.str.splitn("=", 2).struct[1] if "|" in key else pair.str.slice(len(key) + 2)
     if len(with_quotes):
@@ -126,7 +133,7 @@ def match(messages: pl.Series, among: pl.Series, shapes: Sequence[Shape]) -> Ite
 
 
 def _any_of(shapes: Iterable[Shape]) -> str:
-    """A pattern that lets through all messages of these shapes. A counted wildcard is left for Python to check."""
+    """A pattern that fits all messages of these shapes. It widens `.{0,200}` to `.*`, which polars matches faster."""
     return "|".join(re.sub(r"\.\{[01],\d+\}", ".*", shape.bare_regex.polars) for shape in shapes)
 
 

@@ -20,25 +20,29 @@ from pipeline.scan.landmarks import CONSOLE, CORE_WORDS, PROVISIONER, UNSTAMPED
 
 # Text that merely quotes other lines: provisioner output, hclog block values, a built-in plugin's own log.
 _QUOTING = rf"^(?:{wrappers.QUOTED}|{PROVISIONER}| *\| |{BUILT_IN_TAG})"
+# Two log lines with no line break between them: `...visit compl2024/01/02 03:04:05 [TRACE] vertex`.
 _JOINED = rf"([^ \t\n][ \t]*)((?:{GO_STAMP}|{HCLOG_STAMP}) {LEVEL})"
 _GOROUTINE = r"goroutine [0-9]+ \[[a-z][^\]]*\]:"
+# A traceback that lost its line breaks: `panic: boom goroutine 7 [running]: main.run() main.go:41`.
 _FLATTENED = rf"[^ \t][ \t]*{_GOROUTINE}|{_GOROUTINE}.*\.go:"
+# A line that ends within its time or level: `2024-01-02T03:0`, `2024-01-02T03:04:05.678Z [TRA`.
 _CUT = r"^(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[ T][0-9:.]{0,7}|" + HCLOG_STAMP + r" \[[A-Z]*)$"
 _UNSTAMPED = rf"^[ \t]*{UNSTAMPED}"
 
-# The console on one line: as a string in another program's log, or as a box whose line breaks a web page dropped.
+# The console on one line: as a string in another program's log (`"exit 1\nError: Cycle: a (expand)\n"`), or as a box
+# whose line breaks a web page dropped (`│ Error: boom │  │ with acme_vm.a,`).
 _IN_STRING = rf"\\n(?:[ │]|\\t|\\u2502|(?:\\x1b|\\033)?\[[0-9;]*m)*(?:{CONSOLE}|Error: .*\\u2575)"
 _FLAT_BOX = "Error: .* │ +│ "
 _JSON = f"{json_records.OPENING}|{json_records.PRETTY_TEXT}"
-# Of a resource: in a plan, in code, or below `Creating...` up to 0.11.
+# A resource's argument, whose string may hold anything: `+ script = "...`, or up to 0.11 `script: "" => "...`.
 _ARGUMENT = r'^[ \t]*(?:[+~-] |[0-9]+: )?[^ ]+(?: +:?= |: +"(?:[^"\\]|\\.)*" => )"'
 _ESCAPES = {r"\\": "\\", r"\"": '"', r"\r": "", r"\n": "\n", r"\t": "\t", r"\x1b": "\x1b", r"\033": "\x1b"}
 _ESCAPES |= {f"\\u{ord(sign):04x}": sign for sign in "╷│╵├─<>&"}
 
-INNER_LEVEL = r"[0-9Z] \[[TDIWE]"
+INNER_LEVEL = r"[0-9Z] \[[TDIWE]"  # The end of a time and the start of a level, within a message.
 IN_INNER_LEVEL = (" [T", " [D", " [I", " [W", " [E")  # Each match holds one of these.
 _FOLDED_CUE = rf'^[ \t]*\{{ ?"@|{_CUT}|{_FLATTENED}|{INNER_LEVEL}|\n'
-CUE = f"{_FOLDED_CUE}|{_UNSTAMPED}|{_IN_STRING}|{_FLAT_BOX}"  # In a line with no head.
+CUE = f"{_FOLDED_CUE}|{_UNSTAMPED}|{_IN_STRING}|{_FLAT_BOX}"  # Whether a line with no head may need `unfold`.
 
 
 def is_torn_into(messages: pl.Series, among: pl.Series) -> pl.Series:

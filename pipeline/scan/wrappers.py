@@ -9,7 +9,8 @@ from pipeline.scan.columns import DATE, JSON_STRING, TIME, from_json_string, mat
 from pipeline.scan.envelopes import ENVELOPE, NO_STAMP
 from pipeline.scan.long_patterns import contains
 
-# Some viewers save the escape byte as a visible sign, or drop it. The group stays: `[31m20s elapsed]` is no colour.
+# A colour code. Some viewers save its escape byte as a visible sign, or drop it, which leaves `[31m`. But
+# `[31m20s elapsed]` is a duration: the one group matches that, so that it can be put back.
 COLOUR = (
     r"(?:\x1b|␛|\^\[|\\u001b)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
     r"|(\[[0-9]+m[0-9.]+s[ \]])|\ufffd?\[[0-9]{1,2}(?:;[0-9]+)*m"
@@ -30,7 +31,7 @@ class Wrapper:
     replacement: str = ""
 
 
-_LINE = f"(?:Error: |panic: |{ENVELOPE})"  # One that a reporter may set off by itself.
+_LINE = f"(?:Error: |panic: |{ENVELOPE})"  # A line that a reporter may put in bold or in quotation marks.
 
 # These may sit anywhere in a line.
 MARKUP = (
@@ -47,23 +48,25 @@ MARKUP = (
     Wrapper("curly quotes", "[“”]", "“LINE”", '"'),  # Forums and word processors put them in.
     Wrapper("quotation marks", rf'^[ \t]*"({_LINE}.*)"[ \t]*$', '"LINE"', "${1}"),
 )
+# A line that does not match this has none of MARKUP.
 MARKUP_CUE = (
     r"\x1b|␛|\^\[\[|\\u001b|\[[01]m|\[3[0-9]m|\ufeff|\u00a0|\]\(http|\| \||`|</(?:code|pre)>"
     rf'|^[0-9]+[╷│╵]|[“”]|^[ \t]*[*_"]+{_LINE}'
 )
-# The markup that can get into a line that starts as it should.
+# The markup that a line may have even if it starts with a proper time and level.
 INNER_MARKUP_CUE = r"\x1b|\u00a0|\]\(http|`$|</(?:code|pre)>"
 IN_INNER_MARKUP = ("\x1b", "\u00a0", "](http", "`", "</code>", "</pre>")  # Each match holds one of these.
 
 _TERRAGRUNT = rf"{TIME}\.[0-9]{{3}} (?:STDOUT|STDERR|TRACE|DEBUG|INFO|WARN|ERROR) +"
 _PROGRAM = r"(?:terraform|tofu)[0-9._-]*(?:\.exe)?: ?"
+# `[vpc]`, `[/live/vpc]` or `[C:\live\vpc]`, but not a level such as `[DEBUG]`.
 FOLDER = r"\[(?:[a-z0-9._-][^\]= ]*|[A-Z][^\]= ]*[/\\][^\]= ]*|(?:/|[A-Z]:[/\\])[^\]]*)\]"
-# Windows misreads the box's UTF-8 in one code page or another, and an ASCII console has one stand-in for each byte.
+# The bar of a diagnostic's box. Windows may read it in the wrong code page, and an ASCII console shows `???`.
 _BAR = r"(?:│|¦|â”‚|â\x94\x82|Γöé|Ôöé|(?:\?{1,3}|\ufffd{1,3})(?: |$))"
 LEVEL_WORD = "trace|debug|verbose|info|notice|warn|warning|error|fatal|dbg|inf|wrn|err|erro|debu|out|stdout|stderr"
-SERVICE = r"[A-Za-z0-9][A-Za-z0-9_.-]* +\|"
+SERVICE = r"[A-Za-z0-9][A-Za-z0-9_.-]* +\|"  # `terraform-1  |`
 
-# These start a line, and stack in any order.
+# These start a line. It may have several of them, in any order.
 PREFIXES = (
     Wrapper(
         "gh run view --log",
@@ -98,6 +101,7 @@ PREFIXES = (
     Wrapper("diagnostic box", rf"{_BAR} ?", "│ LINE"),
 )
 _PREFIX = r"^(?:[ \t]*(?:" + "|".join(wrapper.pattern for wrapper in PREFIXES) + "))+"
+# `time=2024-01-02T03:04:05Z level=stdout prefix=vpc tf-path=tofu msg=LINE`, or the same as JSON.
 _TERRAGRUNT_FIELDS = r'^[ \t]*(?:time=[^ ]+ level=|\{"(?:time|level|msg|prefix|working-dir|tf-path)": ?")'
 
 
@@ -151,7 +155,7 @@ def _without_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
         body=pl.coalesce(restored, quoted, body),
         prefix=pl.coalesce(pl.col("prefix") + prefixes, "prefix", prefixes),
         is_boxed=pl.col("is_boxed")
-        | ((read["boxes"] > 0) & ~body.str.ends_with("│")).fill_null(False),  # A table's row.
+        | ((read["boxes"] > 0) & ~body.str.ends_with("│")).fill_null(False),  # `│ a │ b │` is a table's row.
     )
 
 

@@ -41,9 +41,10 @@ def write(path: Path, root: Path, manifest: Manifest, damage: Sequence[Damage] =
 def write_shared(path: Path, root: Path, manifest: Manifest) -> None:
     """A catalog that reads every part in the folder that it is opened in, so that many snapshots can link to it.
 
-    Under ATTACH it cannot know its folder, and must fail. So its views call a macro of the database `catalog`, which
-    is this file only when it is opened itself. DuckDB would drop that name from a view of a database so named, so
-    `path` has another name, and a stand-in provides the macro while the views are bound.
+    When another database attaches it, it cannot learn its own folder, and must fail rather than read the wrong parts.
+    So its views call a macro by the full name `catalog.internal.own_folder_...`, which exists only if the file is
+    opened directly. DuckDB would drop `catalog.` from a view that is created in a database of that name. So `path` has
+    another name, and an attached stand-in provides the macro while the views are created.
     """
     macro = f"internal.{_shared_macro()}()"
     # Opened by the link at the store's top, as after going back one commit, its folder is `current`.
@@ -99,9 +100,10 @@ def _blank() -> bytes:
 
 
 def temporary(root: Path, manifest: Manifest, damage: Sequence[Damage]) -> duckdb.DuckDBPyConnection:
-    """Today's catalog over a snapshot whose own will not do. It is a file only so that it can be read-only."""
+    """Today's catalog over a snapshot whose own is old or damaged. It is a file, as only a file can be read-only."""
     with tempfile.TemporaryDirectory(prefix="etl-") as folder:
-        # The same name, for queries that spell it out. The folder goes, so a large query spills beside it.
+        # It keeps the name `catalog`, which queries may spell out. The folder is deleted once the file is open, so a
+        # query that needs the disk gets another.
         path, spill = Path(folder) / CATALOG, f"{folder}.tmp"
         write(path, root, manifest, damage, temp_directory=spill)
         return duckdb.connect(path, read_only=True, config=DUCKDB_CONFIG | {"temp_directory": spill})
@@ -148,7 +150,7 @@ def _folder(root: Path, snapshot: int) -> str:
 def _rows(table: Table, folder: str, manifest: Manifest, damage: Sequence[Damage]) -> str:
     """SQL for a table as it is declared today. What its parts lack is null, or empty."""
     if faults := [one for one in damage if one.table == table.name]:
-        # In every column too, or the optimizer would see that a filter on one keeps no row.
+        # The error is in every column too. With nulls there, DuckDB would skip it for a query that filters on one.
         failure = f"error({literal(explained(faults))})::varchar"
         return f"{_select(table, dict.fromkeys(table.schema, failure))} where {failure} = ''"
     if table.name not in manifest.parts:
@@ -172,7 +174,10 @@ def _declared_columns(table: Table) -> str:
 
 
 def _paths(folder: str, table: Table, parts: Iterable[str]) -> str:
-    """With no lambda: this storage version keeps one in a syntax that DuckDB 2.0 warns of."""
+    """SQL for the list of the parts' paths, with any glob characters in the folder's name escaped.
+
+    It avoids `list_transform`: this storage version saves a lambda in a syntax that DuckDB 2.0 warns of.
+    """
     prefix = f"regexp_replace({folder}, '[\\[*?]', '[\\0]', 'g') || '/{table.name}/'"
     return f"string_split({prefix} || replace({literal(' '.join(parts))}, ' ', chr(0) || {prefix}), chr(0))"
 

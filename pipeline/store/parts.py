@@ -60,7 +60,7 @@ class PartWriter:
                 self._flush(table)
 
     def add_lines(self, lines: pl.DataFrame) -> None:
-        """Lines are most of a store. pyarrow writes them in half the time, as it takes enumerations as they are."""
+        """Lines are most of a store. pyarrow writes them in half of polars' time, as it leaves enum columns encoded."""
         import pyarrow
         from pyarrow import parquet
 
@@ -104,5 +104,5 @@ class PartWriter:
 
 
 def _with_used_values(column: pl.Series) -> pl.Series:
-    """All of an enumeration's values get into the file, and one that no row has may be text that was masked since."""
+    """Drops the enum's values that no row has. They would get into the file, and may be from before masking."""
     return column.cast(pl.Enum(column.unique().drop_nulls().sort().cast(pl.String)))

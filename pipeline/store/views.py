@@ -30,6 +30,7 @@ class View:
 
     @property
     def grain(self) -> str:
+        """What one row is."""
         return " ".join(self._header[1:])
 
     @property

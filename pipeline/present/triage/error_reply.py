@@ -36,7 +36,7 @@ def error_reply(
     def is_notable(group: Sequence[ErrorFinding]) -> bool:
         return bool(group[0]["is_provider_bug"] or group[0]["is_known"])
 
-    # An error with an id and no signature only echoes a crash, as `Plugin did not respond` does. One with neither is
+    # An error with an id and no signature only reports a crash, as `Plugin did not respond` does. One with neither is
     # from a store of an older release that was never rebuilt.
     shown = [error for error in errors if error["signature"] or not (has_crash or error["error_id"])]
     groups = grouped_by(shown, lambda error: error["signature"] or error["summary"])

@@ -7,13 +7,15 @@ import polars as pl
 from pipeline.grammar.caching import remembered
 from pipeline.scan.columns import true_at
 
-# A change of case, or to a digit, that a name in CamelCase seldom has, and 16 generated characters nearly always do.
+# A joint is a change of case, or to a digit, such as `aBC`, `a7B` or `XyZ`. A name in CamelCase seldom has one, and 16
+# generated characters nearly always do.
 _JOINT = "[a-z][A-Z][A-Z0-9]|[a-z][0-9]+[A-Z]|[A-Z0-9][a-z][A-Z]|[0-9][a-z]{2}[A-Z]|[A-Z][0-9]+[a-z]|[A-Z]{2}[a-z][0-9]"
+# `24!` in `Summer2024!`, or `r@2` in `Winter@2024`. A version such as `acme@v1` does not count.
 _SIGN_BY_A_DIGIT = r"[A-Za-z0-9][0-9][!#$*]|[A-Za-z](?:[!#$][A-Za-z]*|@|@[a-uw-z][a-z]*)[0-9]"
 CUE = f"{_JOINT}|[a-z0-9]{{24}}|[A-Z0-9]{{24}}|{_SIGN_BY_A_DIGIT}"
 _WORD = "[A-Za-z0-9+/_!#$%&*?@^~.-]{8,}"
 
-_SHORT, _LONG = 12, 16  # Under the first nothing looks generated, and under the second it takes more to.
+_SHORT, _LONG = 12, 16  # Under 12 characters nothing counts as generated, and under 16 it takes more evidence.
 _HAS_JOINT, _HAS_SIGN = re.compile(_JOINT), re.compile(_SIGN_BY_A_DIGIT)
 _LONG_RUN = re.compile(r"(?<![A-Za-z0-9])(?:[a-z0-9]{24,}|[A-Z0-9]{24,})(?![A-Za-z0-9])")
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -21,16 +23,19 @@ _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _SPEAKABLE = re.compile(
     r"(?i)(?!.*(?:q[^u]|j[^aeiou]|[qxjz].*[qxjz]))[^aeiou]{0,3}(?:[aeiouy]{1,2}[^aeiou]{1,4})*[aeiouy]{0,2}"
 )
+# Both cases and no slash, but not a variable (`$Name`, `${x}`), an e-mail address or a `[placeholder]`.
 _PASSWORD = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?!\$\w+$|.*@[\w-]+\.[a-z]|.*\$[{(]|\W*\[[\w-]+\])[^\s/]{8,64}")
+# `required`, `DEFAULT`, `maxAge`, `24h`, `v2`, `sha256`
 _PLAIN_PIECE = re.compile(
     r"[a-z]{1,15}|[A-Z]{1,15}|[a-z]{0,12}(?:[A-Z]{2,5}(?![a-z])|[A-Z][a-z]{2,14}|Id|In|On|Of|To)++|\d{1,6}[A-Za-z]{0,2}"
     r"|[A-Za-z]\d{1,2}[a-z]{0,2}|(?i:sha|rsa|aes|[hre]s|ec|oauth|utf|base|tls|route)\d{1,4}|"
 )
+# A plain word that may still be a real secret: `mysecret`, `changeme`.
 _STANDS_IN = re.compile(r"(?i)\w*(?:secret|passw|token|changeme|letmein)\w*")
 
 
 def _noise(piece: str) -> float:
-    """How many of its characters are no word. `Get` may be a word, and is as often chance."""
+    """How many of the piece's characters look random. A short word such as `Get` may be chance, and counts half."""
     if piece.isdigit() or not any(letter in "aeiouy" for letter in piece.lower()) or not _SPEAKABLE.fullmatch(piece):
         return 0 if piece.isdigit() and len(piece) >= 4 else len(piece)
     return 0 if len(piece) >= 4 else 1.5 if len(piece) == 3 and piece.istitle() else len(piece)

@@ -16,13 +16,13 @@ from pipeline.scan.secrets.reader import COLUMNS, Reader
 from pipeline.scan.secrets.text import BLOCK_LINES, MASK, Rule, Span, Text
 from pipeline.scan.secrets.values import SIGNED_BY_AWS
 
-_ENTITIES = r"(?:&|u0026)(?:amp;)*(?:quot;|apos;|gt;|#)"  # No cue looks behind these, so every rule is tried.
+_ENTITIES = r"(?:&|u0026)(?:amp;)*(?:quot;|apos;|gt;|#)"  # `&quot;` hides a line's cues, so it gets every rule.
 _RULES = (*tokens.RULES, *commands.RULES, *patterns.RULES, *stores.RULES, named.RULE, generated.RULE)
-# As one pattern these would take twice as long.
+# A rule's cue is a cheap pattern that any line with its secret matches. As one pattern, these two take twice as long.
 _CUES = ("|".join([*(rule.cue for rule in _RULES if rule.cue and rule is not named.RULE), _ENTITIES]), named.CUE)
-# Every request to AWS has two credentials, in a dump's headers or in fields that the provider has masked itself.
-# With the ids of requests, they are most of the lines with a cue. Keeping them from the rules cuts the time
-# for such dumps to a third.
+# Every request to AWS has two credentials: in a dump's headers, which are masked here, or in fields that the provider
+# has masked itself. These and the ids of requests are most of the lines with a cue, so they are kept from the rules.
+# That cuts the time for such dumps to a third.
 _AWS_HEADER = (
     r"(?:Authorization: AWS4-HMAC-SHA256 Credential=[A-Za-z0-9/_-]+, SignedHeaders=[a-z0-9;-]+, Signature=[0-9a-f]+"
     r"|X-Amz-Security-Token: [A-Za-z0-9+/=]{16,})\r?$"
@@ -71,7 +71,7 @@ def _by_rules(suspects: pl.DataFrame, reader: Reader) -> Iterator[Span]:
     for row, *has_cues in zip(suspects["row"], *cues, strict=True):
         rules = list(compress(_RULES, has_cues))
         for line in reader.texts(row) if rules else ():
-            # A chunk that starts further below would not see this row.
+            # A span that is further below would be missed in a chunk that starts there, so it is never kept.
             yield from (span for span in _secrets_in(line, rules) if span.row <= row + BLOCK_LINES)
 
 
@@ -98,7 +98,10 @@ def _with_masks(line: str, spans: list[tuple[int, int]]) -> str:
 
 
 def _within_json(line: str, opening: int, spans: list[tuple[int, int]]) -> Iterator[tuple[int, int, str]]:
-    """A record stays valid: a mask ends with the string that it starts in, cuts no escape, and quotes a number."""
+    """The masks for these spans, made to keep the line valid JSON.
+
+    A mask ends where its string does, and never cuts an escape in two. A number becomes the string `"[masked]"`.
+    """
     escapes = {
         at: escape.span() for escape in BACKSLASH.finditer(line) for at in range(escape.start() + 1, escape.end())
     }

@@ -20,22 +20,25 @@ def rule(cue: str | None, *patterns: str) -> Rule:
     return Rule(cue, find)
 
 
+# `Authorization: Bearer 4f9a...`, but not `Bearer tokens` or `Basic auth`.
 _SCHEMES = rule(
     "[Bb]earer |Basic ",
     r"\b(?:[Bb]earer|Basic(?! \w*_)) (?P<secret>(?=[\w.~+/-]*[0-9=]|\w[a-z]*+[A-Z]\w*[A-Z])[\w.~+/=-]{8,})",
 )
-# AWS quotes a value that it refuses.
+# AWS quotes a value that it refuses: `Value 'abc' at 'password' failed to satisfy constraint`.
 _REFUSED = rule(" failed to satisfy", r"Value '(?P<secret>.*?)' at '[\w.]*(?i:password|secret|token)\w*' failed")
 # `terraform show -json` prints a whole plan or state on one line, sensitive values and all.
 _SHOWN_AS_JSON = rule("terraform_version", r'\{"format_version":"[\d.]+","terraform_version":"[^"]+",(?P<secret>.+)')
 # Ignition and cloud-init pass whole files this way, kubeconfigs among them.
 _DATA_URLS = rule(";base64,", r"data:(?!image/)[\w/+.;=-]{0,100};base64,(?P<secret>[\w+/=%-]{16,})")
+# `https://user:SECRET@host`, `https://TOKEN@host`, and MySQL's `user:SECRET@tcp(host)`. Not `host:443/mod@v1`.
 _URLS = rule(
     r"""://[^ /"]+(?::[^ "]+)?@|@tcp\(|%3A%2F%2F[^ ]*%40|:\\+/""",
     r"""://[^\s/:@"']{0,200}+:(?!\d{1,5}/(?:[^\s"@]{0,300}@v?\d|[a-z0-9/._-]{0,300}@|(?:[a-z0-9]+/){2}))(?P<secret>[^\s"]{1,300})@""",
     r"""://(?P<secret>[\w-]{20,}+)@""",
     r"""(?<![\w-])[\w-]++:(?P<secret>[^\s"]{1,200})@tcp\(""",
 )
+# `?sig=SECRET`, `&code=SECRET`, and `Pwd=SECRET` in a connection string, but not the shell's `PWD=/home`.
 _QUERIES = rule(
     r"(?i-u:(?:signature|sig|pwd|(?:[?&;]|u0026|%3F|%26)(?:key|code))(?:=|%3D))",
     r"(?i)(?:signature|[?&;](?:sig|key))=(?P<secret>[\w%+/=.~-]++)",

@@ -19,11 +19,12 @@ from pipeline.scan.traffic.formats import FORMATS
 from pipeline.scan.traffic.formats.common import ERRORS_IN_BODIES, METHOD, NAMES_IN_BODIES
 from pipeline.scan.traffic.model import Kind
 
-_PREAMBLE = rf"^(?:[a-z][\w.-]*: )?(?:{PLUGIN_ENVELOPE})?"  # A logger's name may come first.
+_PREAMBLE = rf"^(?:[a-z][\w.-]*: )?(?:{PLUGIN_ENVELOPE})?"  # `api: 2020/01/02 03:04:05 [DEBUG] `, or any part of it.
+# The plugin's own time, which Terraform appends to a relayed line: `: timestamp=2024-01-02T03:04:05.678Z`.
 _PLUGIN_TIME = r":? timestamp=\"?\d{4}-[\d:.TZ+-]+\"?$"
 
 _IN_BODIES = (*ERRORS_IN_BODIES, *NAMES_IN_BODIES)
-_MARGIN = r"^\s*(?:[<>] )?"  # Some clients mark a dump's direction.
+_MARGIN = r"^\s*(?:[<>] )?"  # Some clients start a request's lines with `> `, and a response's with `< `.
 _IN_DUMPS = (
     rf"{_MARGIN}{METHOD} (?P<url>/\S*|https?://\S+) (?P<http_version>HTTP/[\d.]+)(?:$|\\r|: )",
     rf"{_MARGIN}(?P<http_version>HTTP/[\d.]+) (?P<status>\d\d\d)",
@@ -41,26 +42,28 @@ _WORDINGS = [(form, wording) for form in FORMATS.values() for wording in form.wo
 _VALUE = r'(?:"[^"]*"|[^ ]*)'
 # Up to 1.5 a value's own quotation marks are not escaped, so only a field that follows shows where a body ends.
 _NEXT_FIELD = r" (?:(?:http|aws|rpc|net|url|server)\.|tf_|@|new_logger_|[A-Z])[\w.-]*="
-_QUOTED_FIELDS = rf' [\w.@-]+="(?:[^"\\]|\\.)*{_NEXT_FIELD}(?:[^"\\]|\\.)*"'  # As when a diagnostic quotes a log.
+# A field whose value holds what looks like fields, as when a diagnostic quotes a log: ` error="... http.url=x"`.
+_QUOTED_FIELDS = rf' [\w.@-]+="(?:[^"\\]|\\.)*{_NEXT_FIELD}(?:[^"\\]|\\.)*"'
 _REST_OF_BODY = rf'^(?:[^"\\]|\\.)*" [\w.@-]+=|^(?:.*?[^\\])??"(?: [\w.-]+=[^ "]*)*?{_NEXT_FIELD}'
 
 
-def _bare(*patterns: str) -> str:
-    return _spelled(re.sub(r"\(\?P<\w+>", "(?:", "|".join(patterns)))
+def _any_of(*patterns: str) -> str:
+    return _for_polars(re.sub(r"\(\?P<\w+>", "(?:", "|".join(patterns)))
 
 
 @cache
-def _spelled(pattern: str) -> str:
+def _for_polars(pattern: str) -> str:
     return portable(pattern).polars
 
 
 # Wordings that may stand anywhere are looked for apart, so that the others need only a message's start.
 _ANCHORED = "|".join(wording.pattern for _, wording in _WORDINGS if not wording.pattern.startswith(".*"))
 _ANYWHERE = "|".join(wording.pattern[2:] for _, wording in _WORDINGS if wording.pattern.startswith(".*"))
-_OPENERS = _bare(f"{_PREAMBLE}(?:{_ANCHORED})"), _bare(_ANYWHERE)
-_DUMP_LINE = _bare(*_IN_DUMPS)
-_BODY_LINE = _bare(*_IN_BODIES)
-_LIKE_A_REQUEST = _bare(rf"""\b{METHOD}\b[\w ="',:]*(?:https?://|[ ="]/\w)""", r"http\.Request\{")
+_OPENERS = _any_of(f"{_PREAMBLE}(?:{_ANCHORED})"), _any_of(_ANYWHERE)
+_DUMP_LINE = _any_of(*_IN_DUMPS)
+_BODY_LINE = _any_of(*_IN_BODIES)
+# `Sending GET https://acme.example/v1`. If no format reads such lines, the run gets a row in `problems`.
+_LIKE_A_REQUEST = _any_of(rf"""\b{METHOD}\b[\w ="',:]*(?:https?://|[ ="]/\w)""", r"http\.Request\{")
 _DIAGNOSTIC = "^Response contains [a-z]+ diagnostic"  # It may quote a dump, which is no further call.
 
 
@@ -79,7 +82,7 @@ def read_traffic(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
     ).with_columns(is_opener=pl.col("is_opener") & ~pl.col("is_dump_line") & ~pl.col("is_quoting"))
     is_record = pl.col("is_opener") | (pl.col("has_id") & ~pl.col("is_console"))
     others = said.filter(~is_record & ~pl.col("is_core"))
-    others = others.with_columns(is_tail=pl.col("is_console") & message.str.contains(_spelled(_PLUGIN_TIME)))
+    others = others.with_columns(is_tail=pl.col("is_console") & message.str.contains(_for_polars(_PLUGIN_TIME)))
     others = others.filter(pl.col("is_dump_line") | pl.col("is_tail") | message.str.contains(_BODY_LINE))
     readings = [*_records(said.filter(is_record)), *_dump_lines(others), _introducers(records, messages, said)]
     unknown = said.filter(~pl.any_horizontal("is_opener", "is_dump_line", "is_core", "is_quoting"))
@@ -106,7 +109,7 @@ def _records(said: pl.DataFrame) -> Iterator[pl.DataFrame]:
     if said.is_empty():
         return
     message = pl.col("message")
-    said = _less_plugin_time(said).with_columns(preamble=message.str.extract(_spelled(_PREAMBLE), 0))
+    said = _without_plugin_time(said).with_columns(preamble=message.str.extract(_for_polars(_PREAMBLE), 0))
     said = said.with_columns(message.str.strip_prefix(pl.col("preamble")))
     said = said.with_columns(fields=_around_body(said["message"]))
     speaker = pl.col("preamble").str.extract("^[a-z][A-Za-z0-9_-]*", 0)
@@ -115,7 +118,7 @@ def _records(said: pl.DataFrame) -> Iterator[pl.DataFrame]:
     yield said.filter(~pl.col("is_opener")).select("message_row", *RPC_FIELDS, kind=pl.lit(Kind.MENTION.value))
     unread = said.filter("is_opener").drop("is_opener")
     for form, wording in _WORDINGS:
-        pattern = _spelled(f"^(?:{wording.pattern})")
+        pattern = _for_polars(f"^(?:{wording.pattern})")
         if unread.height and (fits := unread["message"].str.contains(pattern)).any():
             found, unread = unread.filter(fits), unread.filter(~fits)
             found = found.with_columns(
@@ -127,13 +130,13 @@ def _records(said: pl.DataFrame) -> Iterator[pl.DataFrame]:
 def _dump_lines(said: pl.DataFrame) -> Iterator[pl.DataFrame]:
     if said.is_empty():
         return
-    said = _less_plugin_time(said).with_columns(
+    said = _without_plugin_time(said).with_columns(
         dump_line=only(pl.col("is_dump_line") | pl.col("is_tail"), pl.col("message"))
     )
     said = said.select("message_row", "message", "dump_line", "plugin_time", "is_tail")
     said = _with_groups(_with_groups(said, "dump_line", *_IN_DUMPS), "message", *_IN_BODIES)
     # The last line of a record whose body has raw line breaks, where its fields resume.
-    has_fields = pl.col("is_tail") & pl.col("message").str.contains(_spelled(f'(?:^ *|[":]){_NEXT_FIELD}'))
+    has_fields = pl.col("is_tail") & pl.col("message").str.contains(_for_polars(f'(?:^ *|[":]){_NEXT_FIELD}'))
     yield said.filter(~has_fields).drop("message", "dump_line", "is_tail")
     if (tails := said.filter(has_fields)).height:
         keys: dict[str, dict[str, None]] = {}
@@ -141,13 +144,13 @@ def _dump_lines(said: pl.DataFrame) -> Iterator[pl.DataFrame]:
             keys.setdefault(name, {})[key] = None
         fields = _after_body(tails["message"].str.replace("^ +", '" '))
         # Where the dump is the message and not a field, all fields follow a colon.
-        fields = fields.fill_null(tails["message"].str.extract(_spelled(f":({_NEXT_FIELD}.*)")))
+        fields = fields.fill_null(tails["message"].str.extract(_for_polars(f":({_NEXT_FIELD}.*)")))
         read = fields.to_frame("fields").select(**_fields({name: "|".join(own) for name, own in keys.items()}))
         yield _filled(read, tails).drop("message", "dump_line")
 
 
-def _less_plugin_time(said: pl.DataFrame) -> pl.DataFrame:
-    ending = said["message"].str.extract(_spelled(_PLUGIN_TIME), 0)
+def _without_plugin_time(said: pl.DataFrame) -> pl.DataFrame:
+    ending = said["message"].str.extract(_for_polars(_PLUGIN_TIME), 0)
     return said.with_columns(
         said["message"].str.strip_suffix(ending.fill_null("")),
         plugin_time=ending.str.strip_chars(': "').str.strip_chars_start('timestamp="'),
@@ -155,15 +158,15 @@ def _less_plugin_time(said: pl.DataFrame) -> pl.DataFrame:
 
 
 def _around_body(messages: pl.Series) -> pl.Series:
-    """Each message less its body. What looks like a field inside a value is none."""
+    """Each message without its body, and without quoted values in which some text looks like a field."""
     before, rest = messages.str.splitn('body="', 2).struct.unnest()
     fields = pl.select(pl.concat_str(before, _after_body(rest), ignore_nulls=True)).to_series()
-    return fields.str.replace_all(_spelled(_QUOTED_FIELDS), "")
+    return fields.str.replace_all(_for_polars(_QUOTED_FIELDS), "")
 
 
 def _after_body(texts: pl.Series) -> pl.Series:
     """The fields that follow, in texts that start inside a body. Null if it does not end."""
-    body = texts.str.extract(_spelled(_REST_OF_BODY), 0)
+    body = texts.str.extract(_for_polars(_REST_OF_BODY), 0)
     return body.str.extract(" [^ ]+$", 0) + texts.str.strip_prefix(body)
 
 
@@ -178,7 +181,7 @@ def _with_groups(rows: pl.DataFrame, column: str, *patterns: str) -> pl.DataFram
     """Adds the named groups of each pattern. Of several values for one name, the first counts."""
     texts = rows[column]
     for pattern in patterns if texts.null_count() < len(texts) else ():
-        if "(?P<" in pattern and (fits := texts.str.contains(spelled := _spelled(pattern))).any():
+        if "(?P<" in pattern and (fits := texts.str.contains(spelled := _for_polars(pattern))).any():
             # Finding groups is slower than matching, so only the texts that match are given to it.
             fitting = only(pl.lit(fits), pl.lit(texts))
             rows = _filled(rows, pl.select(fitting.str.extract_groups(spelled).struct.unnest()))
