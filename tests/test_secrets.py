@@ -232,6 +232,18 @@ def test_a_data_url_and_a_marked_token_go_even_in_a_sentence(tmp_path):
     assert redacted(tmp_path, lines) == [f"Error: cannot use {mask} here" for mask in masks]
 
 
+def test_a_routine_line_is_searched_if_it_has_a_key_or_another_line_torn_into_it(tmp_path):
+    token = "ghp_" + generated(random.Random(4), 36)
+    lines = [
+        'vertex "acme_hook.a[\\"@@\\"]": visit complete',
+        'AttachSchemaTransformer: attaching resource schema to acme_hook.a["@@"]',
+        'dag/walk: added new vertex: "acme_ho      + password = "@@"',
+        f"Resource state not found for no{PLUGIN}password=@@",
+    ]
+    planted = [CORE + line.replace("@@", token) for line in lines]
+    assert redacted(tmp_path, planted) == [CORE + line.replace("@@", "[masked]") for line in lines]
+
+
 def test_a_number_in_a_json_record_becomes_a_string(tmp_path):
     (line,) = redacted(tmp_path, [json_record("a password='cut", password=4815162342, tf_req_id="1")])
     assert line == json_record("a password='[masked]", password="[masked]", tf_req_id="1")
