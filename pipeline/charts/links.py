@@ -7,7 +7,7 @@ from pipeline.store.querying import Record
 
 
 @dataclass(frozen=True)
-class Link:
+class PageLink:
     board: str
     choices: Mapping[str, object] = field(default_factory=dict)  # Those that are None are left out.
     anchor: str = ""
@@ -15,39 +15,41 @@ class Link:
 
 LINE_ANCHOR = "line"  # The id of the marked line in a log.
 
-Href = Callable[[Link], str | None]
+Href = Callable[[PageLink], str | None]
 
 
-def nowhere(_link: Link) -> None:
+def nowhere(_link: PageLink) -> None:
     """For a panel on its own."""
 
 
-def to_run(row: Record) -> Link:
-    return Link("run", {"run": row["run_id"]})
+def to_run(row: Record) -> PageLink:
+    return PageLink("run", {"run": row["run_id"]})
 
 
-def to_line(row: Record) -> Link:
-    return Link("run", {"run": row["run_id"], "tab": "log", "line": row["line_no"]}, LINE_ANCHOR)
+def to_line(row: Record) -> PageLink:
+    return PageLink("run", {"run": row["run_id"], "tab": "log", "line": row["line_no"]}, LINE_ANCHOR)
 
 
-def to_resource(row: Record) -> Link:
+def to_resource(row: Record) -> PageLink:
     """The log of the row's `address` alone, where it has one. The other tabs keep to the resource and its walk."""
-    return Link("run", {**to_line(row).choices, "resource": row["address"], "walk": row.get("walk_id")}, LINE_ANCHOR)
+    return PageLink(
+        "run", {**to_line(row).choices, "resource": row["address"], "walk": row.get("walk_id")}, LINE_ANCHOR
+    )
 
 
-def to_history(row: Record) -> Link:
-    return Link("changes", {"resource": row["address"]})
+def to_history(row: Record) -> PageLink:
+    return PageLink("changes", {"resource": row["address"]})
 
 
-def to_series(series: str, same: Iterable[str]) -> Link:
+def to_series(series: str, same: Iterable[str]) -> PageLink:
     """`same` names the labels that the series is split by."""
-    return Link("one-series", {"series": series, "same": ",".join(same) or None})
+    return PageLink("one-series", {"series": series, "same": ",".join(same) or None})
 
 
-def to_signature(row: Record) -> Link:
-    return Link("signature", {"panic": row["panic_id"]})
+def to_signature(row: Record) -> PageLink:
+    return PageLink("signature", {"panic": row["panic_id"]})
 
 
-def to_group(board: str, row: Record, fields: Iterable[str]) -> Link:
+def to_group(board: str, row: Record, fields: Iterable[str]) -> PageLink:
     """What lies behind a row that counts or sums. An empty choice stands for a null."""
-    return Link(board, {name: row[name] or "" for name in fields})
+    return PageLink(board, {name: row[name] or "" for name in fields})

@@ -13,9 +13,9 @@ from markupsafe import Markup
 from pipeline.charts import markup
 from pipeline.charts.figures import drawing
 from pipeline.charts.figures.model import Figure
-from pipeline.charts.links import Href, Link, nowhere
+from pipeline.charts.links import Href, PageLink, nowhere
 from pipeline.charts.queries import Answer
-from pipeline.charts.table import Column, Table
+from pipeline.charts.table import PanelTable, TableColumn
 from pipeline.present.document import Element
 from pipeline.store.querying import Record
 
@@ -50,7 +50,7 @@ class Panel:
     sql: str = ""
     rows: list[Record] = field(default_factory=list)
     chart: _Chart = _Chart()
-    table: Table | None = None
+    table: PanelTable | None = None
     _: KW_ONLY
     figures: Sequence[Figure] = ()
     text: Sequence[Element] = ()
@@ -69,8 +69,8 @@ class Panel:
         containing: str = "",
         text: Sequence[Element] = (),
         draw: Callable[[list[Record]], Figure | list[Figure]] | None = None,
-        columns: Sequence[Column] = (),
-        link: Callable[[Record], Link] | None = None,
+        columns: Sequence[TableColumn] = (),
+        link: Callable[[Record], PageLink] | None = None,
         is_marked: Callable[[Record], bool] | None = None,
     ) -> Panel:
         """`containing` keeps the rows that have each of its words in a column, or in their list `also_has`."""
@@ -90,7 +90,7 @@ class Panel:
             note,
             sql=answer.sql,
             rows=found,
-            table=Table(columns, shown, link, is_marked) if columns else None,
+            table=PanelTable(columns, shown, link, is_marked) if columns else None,
             figures=drawn if isinstance(drawn, list) else [drawn],
             text=text,
             has_more=has_more,
@@ -125,6 +125,6 @@ class Panel:
         return f"Panel(title={self.title!r}, caption={self.caption!r}, note={self.note!r})"
 
 
-def _has_words(row: Record, columns: Sequence[Column], words: str) -> bool:
+def _has_words(row: Record, columns: Sequence[TableColumn], words: str) -> bool:
     text = " ".join([*(column.text(row) or column.missing for column in columns), *row.get("also_has", ())]).lower()
     return all(word in text for word in words.lower().split())

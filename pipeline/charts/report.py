@@ -11,7 +11,7 @@ from htpy import Node
 
 from pipeline.charts import markup
 from pipeline.charts.filters import Filters, coverage
-from pipeline.charts.links import Href, Link, nowhere
+from pipeline.charts.links import Href, PageLink, nowhere
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels import (
     api,
@@ -64,7 +64,7 @@ def _failures(db: DuckDBPyConnection, filters: Filters) -> _Half:
     trends = crashes.crash_trends(db, filters, _SIGNATURES)
     stacks = {row["panic_id"]: row for panel in (top, trends, regressions) for row in panel.rows[:_SIGNATURES]}
 
-    def href(link: Link) -> str | None:
+    def href(link: PageLink) -> str | None:
         return f"#{link.choices['panic']}" if link.choices.get("panic") in stacks else None
 
     folds = []

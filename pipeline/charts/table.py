@@ -8,7 +8,7 @@ import htpy as h
 from htpy import Node
 
 from pipeline.charts import markup
-from pipeline.charts.links import LINE_ANCHOR, Href, Link
+from pipeline.charts.links import LINE_ANCHOR, Href, PageLink
 from pipeline.present.text import shortened
 from pipeline.store.querying import Record
 
@@ -16,7 +16,7 @@ _LONGEST_CELL = 2000
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     header: str
     value: str | Callable[[Record], object]  # A field's name, or a function of the row.
     # A word never wraps, code wraps between the parts of a name, and a line of log wraps anywhere.
@@ -39,10 +39,10 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
-    columns: Sequence[Column]
+class PanelTable:
+    columns: Sequence[TableColumn]
     rows: Sequence[Record]
-    link: Callable[[Record], Link] | None = None
+    link: Callable[[Record], PageLink] | None = None
     is_marked: Callable[[Record], bool] | None = None
 
     def element(self, href: Href) -> Node:
@@ -51,7 +51,7 @@ class Table:
         head = h.thead[h.tr[[h.th(class_=column.style)[column.header] for column in columns]]]
         return h.div(".scroll")[h.table[head, h.tbody[[self._row(row, columns, href) for row in self.rows]]]]
 
-    def _row(self, row: Record, columns: list[Column], href: Href) -> Node:
+    def _row(self, row: Record, columns: list[TableColumn], href: Href) -> Node:
         address = href(self.link(row)) if self.link else None
         is_marked = bool(self.is_marked and self.is_marked(row))
         is_linked_line = is_marked and columns[-1].style == "log"

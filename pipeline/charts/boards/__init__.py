@@ -10,7 +10,7 @@ from htpy import Node
 from pipeline.charts import markup
 from pipeline.charts.boards import changes, crashes, latency, runs
 from pipeline.charts.boards.page import Page
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.conclusion import caveats
 
@@ -51,7 +51,7 @@ def draw(db: DuckDBPyConnection, address: str, *, is_served: bool) -> tuple[str,
         with page.reporting_failure():
             section.boards[page.board](page)
     section = section or _SECTIONS[0]
-    menu = page.navigation({one.title: Link(next(iter(one.boards))) for one in _SECTIONS}, section.title)
+    menu = page.navigation({one.title: PageLink(next(iter(one.boards))) for one in _SECTIONS}, section.title)
     if is_served:
         books = {"Edit in JupyterLab": section.notebook, "SQL cookbook": "4-sql-cookbook.ipynb"}
         aside = [markup.anchor(label, f"/lab/tree/{book}") for label, book in books.items()]

@@ -15,7 +15,7 @@ from pipeline.charts import markup
 from pipeline.charts.boards import controls
 from pipeline.charts.boards.controls import Control
 from pipeline.charts.filters import Filters, coverage
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.queries import ask
 from pipeline.errors import EtlError
@@ -64,15 +64,15 @@ class Page:
         provider, workspace = self.text("provider") or None, self.text("workspace") or None
         return Filters(tool or None, version or None, provider, since, until, workspace, {key: value} if key else None)
 
-    def href(self, link: Link) -> str:
+    def href(self, link: PageLink) -> str:
         """The filters go along."""
         choices = self.group(*_FILTERS) | dict(link.choices)
         query = urlencode({name: value for name, value in choices.items() if value is not None})
         anchor = link.anchor or ("tabs" if "tab" in link.choices else "")
         return f"{ROOT}{link.board}{query and '?' + query}{anchor and '#' + anchor}"
 
-    def here(self, anchor: str = "", **changes: object) -> Link:
-        return Link(self.board, self._choices | changes, anchor)
+    def here(self, anchor: str = "", **changes: object) -> PageLink:
+        return PageLink(self.board, self._choices | changes, anchor)
 
     def add(self, panel: Panel, anchor: str = "") -> None:
         self._parts.append(h.div(id=anchor or None)[panel.element(self.href)])
@@ -100,13 +100,13 @@ class Page:
         except Exception as error:
             self.add(Panel(title, note=f"This could not be drawn. {error}"))
 
-    def offer(self, links: Mapping[str, Link]) -> None:
+    def offer(self, links: Mapping[str, PageLink]) -> None:
         self._parts.append(h.p(".offers")[self._anchors(links)])
 
-    def _anchors(self, links: Mapping[str, Link]) -> Node:
+    def _anchors(self, links: Mapping[str, PageLink]) -> Node:
         return [markup.anchor(label, self.href(link)) for label, link in links.items()]
 
-    def navigation(self, links: Mapping[str, Link], current: str) -> Node:
+    def navigation(self, links: Mapping[str, PageLink], current: str) -> Node:
         return h.nav[
             [
                 h.a(href=self.href(link), aria_current=label == current and "page")[label]
@@ -114,7 +114,7 @@ class Page:
             ]
         ]
 
-    def tabs(self, links: Mapping[str, Link], current: str) -> None:
+    def tabs(self, links: Mapping[str, PageLink], current: str) -> None:
         self._parts.append(h.div("#tabs")[self.navigation(links, current)])
 
     def controls(
@@ -122,7 +122,7 @@ class Page:
         *fields: Control,
         resetting: tuple[str, ...] = (),
         landing: str = "",
-        offers: Mapping[str, Link] | None = None,
+        offers: Mapping[str, PageLink] | None = None,
     ) -> None:
         """A change to a field opens this page again with it, and without the choices in `resetting`.
 

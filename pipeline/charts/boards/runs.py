@@ -3,7 +3,7 @@
 from pipeline.charts import links
 from pipeline.charts.boards.controls import Box, Menu, any_of
 from pipeline.charts.boards.page import Page
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels import api, budget, changes, comparison, conclusion, log, run, runs, signature, warnings
 from pipeline.charts.panels.timeline import timeline
@@ -94,13 +94,13 @@ def _standing(page: Page, run_id: str) -> None:
         page.offer({"All runs of its series": series})
 
 
-def _to_tab(page: Page, run_id: str, tab: str, walks: Panel) -> Link:
+def _to_tab(page: Page, run_id: str, tab: str, walks: Panel) -> PageLink:
     """The resource and the walk that the user came for go along from tab to tab."""
     resource, line_no = page.text("resource") or None, page.number("line") or 0
     begun = [walk["walk_id"] for walk in walks.rows if resource and walk["line_no"] <= line_no]
     walk_id = page.text("walk") or (begun[-1] if begun else None)
     kept = {"resource": resource, "walk": walk_id, "find": resource if tab == "timeline" else None}
-    return Link("run", {"run": run_id, "tab": tab, **kept, **page.group("same")})
+    return PageLink("run", {"run": run_id, "tab": tab, **kept, **page.group("same")})
 
 
 def _time(page: Page, run_id: str, walks: Panel, has_clock: bool, has_crash: bool) -> None:

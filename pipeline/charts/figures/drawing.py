@@ -5,7 +5,7 @@ from htpy import Element, Node
 
 from pipeline.charts import markup
 from pipeline.charts.figures.axes import Axis
-from pipeline.charts.figures.model import Figure, Mark, Row
+from pipeline.charts.figures.model import Figure, FigureRow, Mark
 from pipeline.charts.links import Href
 
 _LINE = h.div(".line")
@@ -32,7 +32,7 @@ def _line(label: Node, tracks: Node, remark: str = "", frame: Element = _LINE) -
     return frame[h.div(".label")[label], h.div(".tracks")[tracks], h.div(".remark")[remark]]
 
 
-def _row(figure: Figure, row: Row, href: Href) -> Node:
+def _row(figure: Figure, row: FigureRow, href: Href) -> Node:
     address = href(row.link) if row.link else None
     tracks = [
         _track(figure, axis, [_mark(figure, mark, "50%") for mark in row.marks if mark.axis == n])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.charts.figures.axes import Axis, counts_axis
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 
 # Each shows on a light page and on a dark one.
 BLUE, ORANGE, RED, GREY, PURPLE, GREEN = "#4482c7", "#e08a1e", "#d9483b", "#98a2ae", "#9480c9", "#3f9e78"
@@ -25,18 +25,18 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Row:
+class FigureRow:
     label: str
     marks: Sequence[Mark]
     remark: str = ""
     tip: str = ""
-    link: Link | None = None
+    link: PageLink | None = None
     height: float = 0  # Its place on the figure's `upright` axis.
 
 
 @dataclass(frozen=True)
 class Figure:
-    rows: Sequence[Row]
+    rows: Sequence[FigureRow]
     axes: Sequence[Axis]  # Side by side.
     palette: Mapping[str, str]  # A series with an empty name stays out of the legend.
     moments: Mapping[float, str] = field(default_factory=dict)  # Named lines across all rows.
@@ -57,9 +57,9 @@ def stacked(amounts: Mapping[str, float]) -> list[Mark]:
     return marks
 
 
-def longest(rows: Sequence[Row]) -> float:
+def longest(rows: Sequence[FigureRow]) -> float:
     return max((mark.end or mark.start for row in rows for mark in row.marks if not mark.axis), default=0)
 
 
-def counts(rows: Sequence[Row], unit: str, palette: Mapping[str, str] | None = None) -> Figure:
+def counts(rows: Sequence[FigureRow], unit: str, palette: Mapping[str, str] | None = None) -> Figure:
     return Figure(rows, [counts_axis(unit, longest(rows))], palette or {"": BLUE})

@@ -6,13 +6,13 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
 from pipeline.charts.figures.axes import time_axis
-from pipeline.charts.figures.model import BLUE, PURPLE, RED, Figure, Row, counts, longest, stacked
+from pipeline.charts.figures.model import BLUE, PURPLE, RED, Figure, FigureRow, counts, longest, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, RUN, count_column, joined, spent, time_column, tip
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.text import counted, duration
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record
@@ -27,11 +27,11 @@ def api_time(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int =
     """The time that each API operation cost in responses, back-off and polling, in many runs or in one."""
     run_id = run and find_run(db, run)
 
-    def bar(row: Record) -> Row:
+    def bar(row: Record) -> FigureRow:
         times = {series: row[field] or 0 for series, field in _TIMES.items()}
         total = duration(sum(times.values())) if any(times.values()) or row["total_ms"] == 0 else "not timed"
         facts = {series.capitalize(): spent(row, field) for series, field in _TIMES.items()}
-        return Row(
+        return FigureRow(
             joined(*_service(row), row["operation"] or "operation unknown", row["resource_type"]),
             stacked(times),
             joined(total, f"n={row['attempts']:,}", row["throttled"] and f"{row['throttled']:,} throttled"),
@@ -59,9 +59,9 @@ def throttling(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int
     """The attempts that each service refused for coming too fast, in many runs or in one."""
     run_id = run and find_run(db, run)
 
-    def bar(row: Record) -> Row:
+    def bar(row: Record) -> FigureRow:
         slept = row["backoff_ms"] and f"slept {spent(row, 'backoff_ms')}"
-        return Row(
+        return FigureRow(
             joined(*_service(row)),
             stacked({"throttled": row["throttled"], "other attempts": row["attempts"] - row["throttled"]}),
             joined(f"{row['throttled']:,} of {row['attempts']:,}", slept),
@@ -84,13 +84,13 @@ def _service(row: Record) -> list[str]:
     return list(dict.fromkeys([row["plugin"], row["service"]]))
 
 
-def _behind(row: Record, fields: tuple[str, ...], run_id: str | None) -> Link:
+def _behind(row: Record, fields: tuple[str, ...], run_id: str | None) -> PageLink:
     group = links.to_group("operation", row, fields)
     return _to_attempts(run_id, group.choices) if run_id else group
 
 
-def _to_attempts(run_id: str, group: Mapping[str, object]) -> Link:
-    return Link("run", {"run": run_id, "tab": "api", **group})
+def _to_attempts(run_id: str, group: Mapping[str, object]) -> PageLink:
+    return PageLink("run", {"run": run_id, "tab": "api", **group})
 
 
 def operation_runs(db: DuckDBPyConnection, group: Mapping[str, str | None], filters: Filters, limit: int) -> Panel:
@@ -128,9 +128,9 @@ def _has_failed(attempt: Record) -> bool:
 
 _ATTEMPT = [
     LINE,
-    Column("Operation", lambda row: joined(row["service"], row["operation"])),
-    Column("Result", _result),
-    Column("Kind", _kind, "word", missing=""),
+    TableColumn("Operation", lambda row: joined(row["service"], row["operation"])),
+    TableColumn("Result", _result),
+    TableColumn("Kind", _kind, "word", missing=""),
     time_column("Slept before", "slept_ms", missing=""),
     time_column("Took", "duration_ms"),
 ]
@@ -143,7 +143,7 @@ def api_attempts(db: DuckDBPyConnection, run_id: str, group: Mapping[str, str | 
         "In the log's order. Those that failed are marked.",
         if_empty="This run made no such call.",
         limit=limit,
-        columns=[*_ATTEMPT, Column("For", lambda row: row["address"] or row["resource_type"], "code", missing="")],
+        columns=[*_ATTEMPT, TableColumn("For", lambda row: row["address"] or row["resource_type"], "code", missing="")],
         link=links.to_line,
         is_marked=_has_failed,
     )
@@ -161,7 +161,7 @@ def resource_attempts(db: DuckDBPyConnection, run_id: str, resource: str, limit:
         limit=limit,
         columns=[
             *_ATTEMPT,
-            Column("Whose", lambda row: None if row["is_certain"] else "maybe another's", "word", missing=""),
+            TableColumn("Whose", lambda row: None if row["is_certain"] else "maybe another's", "word", missing=""),
         ],
         link=links.to_line,
         is_marked=_has_failed,

@@ -7,14 +7,14 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts import links
 from pipeline.charts.figures import model
 from pipeline.charts.figures.axes import Axis, time_axis
-from pipeline.charts.figures.model import Figure, Mark, Row, longest, stacked
+from pipeline.charts.figures.model import Figure, FigureRow, Mark, longest, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.comparison import doubts, warning
 from pipeline.charts.panels.words import count_column, joined, spent, spoken, time_column, tip
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.phases import phase_name
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record
@@ -35,7 +35,7 @@ _PHASES = {
 _RARE_WALKS = "other walks"
 _PALETTE = {phase_name(phase): colour for phase, colour in _PHASES.items()} | {_RARE_WALKS: model.GREY}
 _MEDIAN, _USUAL, _SLOWER, _FAILED = "median of the earlier runs", "run", "slower than its series", "did not end well"
-_VERDICTS = {_USUAL: model.BLUE, _SLOWER: model.ORANGE, _FAILED: model.RED, _MEDIAN: model.GREY}
+_RUN_COLOURS = {_USUAL: model.BLUE, _SLOWER: model.ORANGE, _FAILED: model.RED, _MEDIAN: model.GREY}
 _PLOTTED = 200
 _NO_SERIES = "No run here has a date and a length. `etl record` captures both."
 _ENDED_BADLY = ("crash", "error", "interrupted")
@@ -49,9 +49,9 @@ def _series_of(phase: str) -> str:
 def time_budget(db: DuckDBPyConnection, run: str) -> Panel:
     """The phases that a run's length is made of."""
 
-    def bar(row: Record) -> Row:
+    def bar(row: Record) -> FigureRow:
         length = f"{'at least ' if row['is_open'] else 'at most ' * row['is_upper_bound']}{spent(row, 'duration_ms')}"
-        return Row(
+        return FigureRow(
             spoken(phase_name(row["phase"])),
             [Mark("", 0, row["duration_ms"])],
             joined(length, row["share"] and f"{row['share']:.0%}"),
@@ -85,14 +85,14 @@ def series_list(db: DuckDBPyConnection, same: Sequence[str], filters: Filters, l
         note=warning("see “Caution”" if mixed else None),
         limit=limit,
         columns=[
-            Column("Series", "series"),
+            TableColumn("Series", "series"),
             count_column("Runs", "runs"),
-            Column("Latest run", "day", "word"),
-            Column("Outcome", "outcome", "word"),
+            TableColumn("Latest run", "day", "word"),
+            TableColumn("Outcome", "outcome", "word"),
             time_column("It took", "duration_ms"),
             time_column("Median before", "median_ms", missing="none"),
-            Column("Change", _change, "number", missing=""),
-            Column("Caution", lambda row: mixed.get(row["run_id"]), missing=""),
+            TableColumn("Change", _change, "number", missing=""),
+            TableColumn("Caution", lambda row: mixed.get(row["run_id"]), missing=""),
         ],
         link=lambda row: links.to_series(row["series"], same),
         is_marked=lambda row: bool(row["is_slower"]),
@@ -132,11 +132,11 @@ def _change(run: Record) -> str | None:
     return f"{run['change']:+.0%}"
 
 
-def _to_run(run: Record, same: Sequence[str]) -> Link:
-    return Link("run", {"run": run["run_id"], "same": ",".join(same) or None})
+def _to_run(run: Record, same: Sequence[str]) -> PageLink:
+    return PageLink("run", {"run": run["run_id"], "same": ",".join(same) or None})
 
 
-def _verdict(run: Record) -> str:
+def _legend_entry(run: Record) -> str:
     return _FAILED if run["outcome"] in _ENDED_BADLY else _SLOWER if run["is_slower"] else _USUAL
 
 
@@ -147,19 +147,21 @@ def _tip(run: Record) -> str:
 
 def _lengths(runs: list[Record], same: Sequence[str]) -> Figure:
     medians = [
-        Row("", [Mark(_MEDIAN, n - 0.5, n + 0.5, size=2)], height=run["median_ms"])
+        FigureRow("", [Mark(_MEDIAN, n - 0.5, n + 0.5, size=2)], height=run["median_ms"])
         for n, run in enumerate(runs)
         if run["median_ms"] is not None
     ]
     dots = [
-        Row("", [Mark(_verdict(run), n, size=9)], tip=_tip(run), link=_to_run(run, same), height=run["duration_ms"])
+        FigureRow(
+            "", [Mark(_legend_entry(run), n, size=9)], tip=_tip(run), link=_to_run(run, same), height=run["duration_ms"]
+        )
         for n, run in enumerate(runs)
     ]
     last = len(runs) - 1
     days = {float(n): f"{runs[n]['started_at']:%Y-%m-%d}" for n in (0, last // 2, last)}
     across = Axis("Runs, evenly spaced", -0.5 - last / 20, last + 0.5 + last / 10, days)
     upright = time_axis("Length", max(row.height for row in (*medians, *dots)))
-    return Figure([*medians, *dots], [across], _VERDICTS, upright=upright)
+    return Figure([*medians, *dots], [across], _RUN_COLOURS, upright=upright)
 
 
 def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
@@ -170,10 +172,12 @@ def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
             amounts[_series_of(part["phase"])] += part["ms"]
         parts = {spoken(phase_name(part["phase"])): spent(run | part, "ms") for part in run["phases"] or ()}
         trouble = {_FAILED: run["outcome"], _SLOWER: ", ".join(filter(None, ["slower", _change(run)]))}.get(
-            _verdict(run)
+            _legend_entry(run)
         )
         label = joined(f"{run['started_at']:%Y-%m-%d %H:%M}", run["run_id"])
         rows.append(
-            Row(label, stacked(amounts), joined(spent(run, "duration_ms"), trouble), tip(parts), _to_run(run, same))
+            FigureRow(
+                label, stacked(amounts), joined(spent(run, "duration_ms"), trouble), tip(parts), _to_run(run, same)
+            )
         )
     return Figure(rows, [time_axis("Length", longest(rows))], _PALETTE)

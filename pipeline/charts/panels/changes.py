@@ -7,7 +7,7 @@ from pipeline.charts.filters import Filters
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, STACK, count_column, joined, spoken
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.triage.change_reply import REASONS
 from pipeline.store.querying import Record
 
@@ -32,18 +32,21 @@ def _result(change: Record) -> str | None:
     return "only planned" if change["command"] == "plan" else None
 
 
-_RESOURCE = Column("Resource", "address", "code")
-_ACTION = Column("Action", lambda row: _DRIFTS[row["action"]] if row.get("is_drift") else row["action"])
-_DRIFT = Column("What happened", lambda row: _DRIFTS[row["action"]])
-_RESULT = Column("Result", _result, "word", missing="not shown")
-_WHY = Column("Why", _why, missing="")
+_RESOURCE = TableColumn("Resource", "address", "code")
+_ACTION = TableColumn("Action", lambda row: _DRIFTS[row["action"]] if row.get("is_drift") else row["action"])
+_DRIFT = TableColumn("What happened", lambda row: _DRIFTS[row["action"]])
+_RESULT = TableColumn("Result", _result, "word", missing="not shown")
+_WHY = TableColumn("Why", _why, missing="")
 # Every attribute of a resource that is gone has changed, which says nothing.
-_ATTRIBUTES = Column(
+_ATTRIBUTES = TableColumn(
     "Attributes",
     lambda row: None if row["action"] == "delete" else ", ".join(row["changed_attributes"] or ()),
     missing="",
 )
-_WHEN = [Column("Day", "day", "word", missing=""), Column("From", lambda row: joined(row["file"], row["run_labels"]))]
+_WHEN = [
+    TableColumn("Day", "day", "word", missing=""),
+    TableColumn("From", lambda row: joined(row["file"], row["run_labels"])),
+]
 
 
 def destructive_changes(db: DuckDBPyConnection, filters: Filters, containing: str, limit: int) -> Panel:
@@ -77,7 +80,7 @@ def recurring_changes(db: DuckDBPyConnection, filters: Filters, containing: str,
             count_column("Plans in a row", "plans"),
             count_column("Times applied", "applies"),
             _ATTRIBUTES,
-            Column("Since", "since", "word", missing=""),
+            TableColumn("Since", "since", "word", missing=""),
         ],
         link=links.to_history,
         is_marked=lambda row: row["applies"] > 1,
@@ -98,7 +101,7 @@ def drifted_resources(db: DuckDBPyConnection, filters: Filters, containing: str,
             _DRIFT,
             count_column("Runs", "runs"),
             _ATTRIBUTES,
-            Column("Last seen", "last_seen", "word", missing=""),
+            TableColumn("Last seen", "last_seen", "word", missing=""),
         ],
         link=links.to_history,
     )

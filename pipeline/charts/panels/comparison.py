@@ -10,7 +10,7 @@ from pipeline.analysis.profile import differences
 from pipeline.analysis.profile.runs import ProfiledRun
 from pipeline.analysis.profile.series import labels_of, series_of
 from pipeline.charts import links
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.queries import ask
 from pipeline.present.profile import comparison
@@ -18,7 +18,7 @@ from pipeline.present.text import counted
 
 
 class Standing(NamedTuple):
-    series: Link | None  # None for a run with no date or no length, which is in no series' chart.
+    series: PageLink | None  # None for a run with no date or no length, which is in no series' chart.
     slowdown: list[Panel]  # Empty unless the run was slower than its series.
 
 

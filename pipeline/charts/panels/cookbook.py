@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.charts.filters import EMPTY_STORE
 from pipeline.charts.panel import Panel
-from pipeline.charts.table import Column, Table
+from pipeline.charts.table import PanelTable, TableColumn
 from pipeline.errors import EtlError
 from pipeline.present import results
 from pipeline.present.text import counted
@@ -40,16 +40,16 @@ def _answer(db: DuckDBPyConnection, sql: str, limit: int) -> Panel:
         return Panel("", note="No rows match." if select(db, "select 1 from runs limit 1") else EMPTY_STORE)
     caption = f"The first {limit:,} rows; `limit=` shows more." if len(rows) > limit else counted(len(rows), "row")
     rows = rows[:limit]
-    return Panel("", caption, rows=rows, table=Table([_column(name, rows) for name in answer.columns], rows))
+    return Panel("", caption, rows=rows, table=PanelTable([_column(name, rows) for name in answer.columns], rows))
 
 
-def _column(name: str, rows: list[Record]) -> Column:
+def _column(name: str, rows: list[Record]) -> TableColumn:
     def cell(row: Record) -> Any:
         value = row[name]
         is_rounded = isinstance(value, float) and not 0 < abs(value) < 0.001
         return f"{value:.3f}".rstrip("0").rstrip(".") if is_rounded else value
 
     if any(type(row[name]) in (int, float, Decimal) for row in rows):
-        return Column(name, cell, "number", missing="null")
+        return TableColumn(name, cell, "number", missing="null")
     is_short = all(len(str(row[name])) <= 30 for row in rows)
-    return Column(name, name, "word" if is_short else "text", missing="null")
+    return TableColumn(name, name, "word" if is_short else "text", missing="null")

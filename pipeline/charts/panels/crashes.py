@@ -4,13 +4,13 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
 from pipeline.charts.figures.axes import counts_axis, days_axis
-from pipeline.charts.figures.model import BLUE, Figure, Mark, Row, longest
+from pipeline.charts.figures.model import BLUE, Figure, FigureRow, Mark, longest
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import KNOWN, count_column, joined, tip
 from pipeline.charts.pasted import words_to_find
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.document import Element, Paragraph, Quoted, Title
 from pipeline.present.text import counted, one_line
 from pipeline.store.querying import Record
@@ -29,11 +29,11 @@ def _versions(row: Record) -> str | None:
 
 
 _FACTS = [
-    Column("Program", "program", "word"),
+    TableColumn("Program", "program", "word"),
     count_column("Reports", "reports"),
     count_column("Runs", "runs"),
-    Column("Versions", _versions, "word"),
-    Column("Last seen", "last_seen", "word"),
+    TableColumn("Versions", _versions, "word"),
+    TableColumn("Last seen", "last_seen", "word"),
     *KNOWN,
 ]
 
@@ -57,7 +57,7 @@ def top_signatures(
         limit=limit,
         containing=containing,
         draw=lambda shown: _reports_and_trend(shown[:_CHARTED]),
-        columns=[Column("Signature", signature_label, "code"), *_FACTS],
+        columns=[TableColumn("Signature", signature_label, "code"), *_FACTS],
         link=links.to_signature,
     )
 
@@ -91,7 +91,7 @@ def _reports_and_trend(signatures: list[Record]) -> Figure:
         return Mark("", point["day"].toordinal(), size=4 + 11 * (point["reports"] / most) ** 0.5, tip=words, axis=1)
 
     rows = [
-        Row(
+        FigureRow(
             joined(signature_label(row), (row["program"] or "").removeprefix("terraform-provider-")),
             [Mark("", 0, row["reports"]), *map(dot, row["trend"] or ())],
             f"{row['reports']:,}" + (f" ({row['undated']:,} undated)" if row["undated"] else ""),
@@ -116,9 +116,9 @@ def crash_trends(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: i
         if_empty=f"No crash{filters.of_provider} in these runs is new, rising or back.",
         limit=limit,
         columns=[
-            Column("Signature", signature_label, "code"),
-            Column("Program", "program", "word"),
-            Column("Trend", "state", "word"),
+            TableColumn("Signature", signature_label, "code"),
+            TableColumn("Program", "program", "word"),
+            TableColumn("Trend", "state", "word"),
             count_column("Recent reports", "recent_reports"),
             count_column("Earlier", "earlier_reports"),
             *KNOWN,
@@ -137,11 +137,11 @@ def regressions(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: in
         if_empty="None in these runs. A signature can show here once the tracker or `etl mark` gives its fix.",
         limit=limit,
         columns=[
-            Column("Signature", signature_label, "code"),
-            Column("Program", "program", "word"),
-            Column("Seen in", "program_version", "word"),
+            TableColumn("Signature", signature_label, "code"),
+            TableColumn("Program", "program", "word"),
+            TableColumn("Seen in", "program_version", "word"),
             count_column("Runs", "runs"),
-            Column("Last seen", "last_seen", "word"),
+            TableColumn("Last seen", "last_seen", "word"),
             *KNOWN,
         ],
         link=links.to_signature,

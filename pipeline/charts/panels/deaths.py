@@ -6,11 +6,11 @@ from dataclasses import replace
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
-from pipeline.charts.figures.model import BLUE, GREY, ORANGE, PURPLE, RED, Row, counts, stacked
+from pipeline.charts.figures.model import BLUE, GREY, ORANGE, PURPLE, RED, FigureRow, counts, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, RUN, joined, spoken, tip, word_column
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.text import counted
 from pipeline.store.querying import Record
 
@@ -24,9 +24,9 @@ GROUPED_BY = (*_CALL, *_RELEASE)
 def eval_before_eof(db: DuckDBPyConnection, filters: Filters = EVERYTHING) -> Panel:
     """The operation, and up to 0.13 the eval node, that made the call that a provider died in."""
 
-    def bar(row: Record) -> Row:
+    def bar(row: Record) -> FigureRow:
         share = f"{row['share']:.0%}" if row["share"] >= 0.01 else "<1%"
-        return Row(
+        return FigureRow(
             fatal_call(row),
             stacked({"eval node known" if row["eval_node"] else "no eval node": row["failures"]}),
             f"{row['failures']:,} ({share})",
@@ -48,11 +48,11 @@ def eval_before_eof(db: DuckDBPyConnection, filters: Filters = EVERYTHING) -> Pa
 def failures_by_provider(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int = 40) -> Panel:
     """Deaths of plugin processes, by provider, version and cause."""
 
-    def bar(row: Record) -> Row:
+    def bar(row: Record) -> FigureRow:
         known = (row["crashed"], row["signalled"], row["unstarted"])
         causes = dict(zip(_CAUSES, (*known, row["failures"] - sum(known)), strict=True))
         remark = f"{row['failures']:,} in {counted(row['runs'], 'run')}"
-        return Row(_release(row), stacked(causes), remark, tip(causes), links.to_group("death", row, _RELEASE))
+        return FigureRow(_release(row), stacked(causes), remark, tip(causes), links.to_group("death", row, _RELEASE))
 
     answer = filters.ask(db, "failures_by_provider")
     return Panel.of(
@@ -76,9 +76,9 @@ def each_death(db: DuckDBPyConnection, group: Mapping[str, str | None], filters:
         columns=[
             *RUN,
             LINE,
-            Column("Plugin", _release, "word"),
+            TableColumn("Plugin", _release, "word"),
             word_column("Cause", "cause"),
-            Column("During", fatal_call),
+            TableColumn("During", fatal_call),
         ],
         link=links.to_line,
     )

@@ -3,13 +3,13 @@
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
-from pipeline.charts.figures.model import BLUE, RED, Figure, Row, counts, stacked
+from pipeline.charts.figures.model import BLUE, RED, Figure, FigureRow, counts, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import KNOWN, LINE, REPORT, RUN, count_column, tip, word_column
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.text import one_line
 from pipeline.store.querying import Record
 
@@ -17,11 +17,11 @@ _CHARTED = 12
 _BUG = "says that it is a provider's bug"
 NO_CATEGORY = "uncategorised"
 _FACTS = [
-    Column("Program", "program", "word"),
+    TableColumn("Program", "program", "word"),
     word_column("Category", "category", missing=""),
     count_column("Reports", "reports"),
     count_column("Runs", "runs"),
-    Column("Last seen", "last_seen", "word"),
+    TableColumn("Last seen", "last_seen", "word"),
     *KNOWN,
 ]
 
@@ -43,18 +43,18 @@ def top_errors(
         limit=limit,
         containing=containing,
         draw=_reports,
-        columns=[Column("Signature", "signature"), *_FACTS],
+        columns=[TableColumn("Signature", "signature"), *_FACTS],
         link=_to_error,
     )
 
 
-def _to_error(row: Record) -> Link:
-    return Link("error", {"error": row["example_id"]})
+def _to_error(row: Record) -> PageLink:
+    return PageLink("error", {"error": row["example_id"]})
 
 
 def _reports(errors: list[Record]) -> Figure:
     rows = [
-        Row(
+        FigureRow(
             one_line(row["signature"]),
             stacked({_BUG if row["is_provider_bug"] else "": row["reports"]}),
             f"{row['reports']:,}",
@@ -75,7 +75,7 @@ def known_error(db: DuckDBPyConnection, error_id: str) -> Panel:
         "In the whole store. `etl show` takes the id, and so does `etl mark`, which adds an issue and a fix."
         + (" The signature names no cause, so these errors may have nothing in common." if names_no_cause else ""),
         if_empty="No error with a signature has this id.",
-        columns=[Column("Id", "example_id", "word"), *_FACTS],
+        columns=[TableColumn("Id", "example_id", "word"), *_FACTS],
     )
 
 
@@ -86,6 +86,12 @@ def error_runs(db: DuckDBPyConnection, error_id: str, filters: Filters, limit: i
         "Each error with this signature, latest first. Each opens its run's log there.",
         if_empty="These runs do not have this error.",
         limit=limit,
-        columns=[*RUN, LINE, Column("Where", "address", "code", missing=""), Column("Error", "summary"), *REPORT],
+        columns=[
+            *RUN,
+            LINE,
+            TableColumn("Where", "address", "code", missing=""),
+            TableColumn("Error", "summary"),
+            *REPORT,
+        ],
         link=links.to_line,
     )

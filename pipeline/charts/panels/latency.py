@@ -6,9 +6,9 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
-from pipeline.charts.figures.model import BLUE, FAINT, ORANGE, Figure, Row
+from pipeline.charts.figures.model import BLUE, FAINT, ORANGE, Figure, FigureRow
 from pipeline.charts.filters import EVERYTHING, Filters
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.spread import between, point, spread, times
 from pipeline.charts.panels.words import FAILURES, RUN, VISIT, joined, spent, spoken
@@ -52,7 +52,9 @@ def wait_beside_work(db: DuckDBPyConnection, walk: str, filters: Filters = EVERY
             wait, work = point("median wait", row, "p50_wait_ms", size=14), point("median work", row, "p50_work_ms")
             remark = f"waits {spent(row, 'p50_wait_ms')} · works {spent(row, 'p50_work_ms')} · n={row['visits']:,}"
             rows.append(
-                Row(_type_label(row, types), [between(wait, work), wait, work], remark, remark, _to_type(row, walk))
+                FigureRow(
+                    _type_label(row, types), [between(wait, work), wait, work], remark, remark, _to_type(row, walk)
+                )
             )
         return times(rows, "Time per visit", {"": FAINT, "median work": BLUE, "median wait": ORANGE})
 
@@ -82,8 +84,8 @@ def work_by_version(
     def label(row: Record) -> str:
         return joined(_action(row, answer.rows), f"{row['program']} {row['version']}", _clock(row))
 
-    def link(row: Record) -> Link:
-        return Link("type", {**_to_type(row, walk).choices, "program": row["program"], "version": row["version"]})
+    def link(row: Record) -> PageLink:
+        return PageLink("type", {**_to_type(row, walk).choices, "program": row["program"], "version": row["version"]})
 
     return Panel.of(
         answer,
@@ -111,8 +113,8 @@ def slowest_visits(
     )
 
 
-def _to_type(row: Record, walk: str) -> Link:
-    return Link("type", {"type": row["resource_type"], "walk": walk, "action": row["action"] or ""})
+def _to_type(row: Record, walk: str) -> PageLink:
+    return PageLink("type", {"type": row["resource_type"], "walk": walk, "action": row["action"] or ""})
 
 
 def _one(walk: str) -> str:

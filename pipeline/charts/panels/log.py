@@ -9,13 +9,13 @@ from pipeline.charts import links
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.store.lookup import find_run
 
 _PAGE_LINES = 100
 _LINES_ABOVE = 8
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_COLUMNS = [LINE, Column("Text", lambda row: _COLOUR.sub("", row["text"]), "log")]
+_COLUMNS = [LINE, TableColumn("Text", lambda row: _COLOUR.sub("", row["text"]), "log")]
 
 
 def log_lines(db: DuckDBPyConnection, run: str, line_no: int, before: int = 8, after: int = 20) -> Panel:

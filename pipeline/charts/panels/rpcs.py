@@ -9,7 +9,7 @@ from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.spread import spread
 from pipeline.charts.panels.words import LINE, RUN, joined, time_column, word_column
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 
 GROUPED_BY = ("plugin", "rpc", "resource_type")
 
@@ -43,7 +43,7 @@ def slowest_rpcs(db: DuckDBPyConnection, group: Mapping[str, str | None], filter
         columns=[
             *RUN,
             LINE,
-            Column("Resource", "address", "code", missing=""),
+            TableColumn("Resource", "address", "code", missing=""),
             word_column("Status", "status"),
             time_column("Time", "duration_ms"),
         ],

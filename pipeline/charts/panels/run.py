@@ -3,7 +3,7 @@
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import (
     FAILURES,
@@ -17,7 +17,7 @@ from pipeline.charts.panels.words import (
     word_column,
 )
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record
 
@@ -33,16 +33,18 @@ def run_summary(db: DuckDBPyConnection, run: str) -> Panel:
         joined(row["file"], row["unit"], f"lines {row['first_line']:,} to {row['last_line']:,}"),
         if_empty="",
         columns=[
-            Column("Tool", "tool", "word"),
-            Column("Version", "version", "word"),
-            Column("Command", "command", "word"),
-            Column("Outcome", "outcome", "word"),
-            Column("Started", lambda row: row["started_at"] and f"{row['started_at']:%Y-%m-%d %H:%M:%S}{zone}", "word"),
-            Column("Length", lambda row: spent(row, "duration_ms"), "word"),
-            Column("Log level", "log_level", "word", missing=""),
-            Column("Parallelism", "parallelism", "word", missing=""),
-            Column("Workspace", "workspace", "word", missing=""),
-            Column("Labels", "labels", missing=""),
+            TableColumn("Tool", "tool", "word"),
+            TableColumn("Version", "version", "word"),
+            TableColumn("Command", "command", "word"),
+            TableColumn("Outcome", "outcome", "word"),
+            TableColumn(
+                "Started", lambda row: row["started_at"] and f"{row['started_at']:%Y-%m-%d %H:%M:%S}{zone}", "word"
+            ),
+            TableColumn("Length", lambda row: spent(row, "duration_ms"), "word"),
+            TableColumn("Log level", "log_level", "word", missing=""),
+            TableColumn("Parallelism", "parallelism", "word", missing=""),
+            TableColumn("Workspace", "workspace", "word", missing=""),
+            TableColumn("Labels", "labels", missing=""),
         ],
     )
 
@@ -57,11 +59,11 @@ def run_crashes(db: DuckDBPyConnection, run: str) -> Panel:
         limit=50,
         columns=[
             LINE,
-            Column("Program", "who", "word"),
+            TableColumn("Program", "who", "word"),
             word_column("Cause", "cause"),
-            Column("During", lambda row: joined(spoken(row["operation"] or ""), row["eval_node"]) or None, "word"),
-            Column("Culprit", "culprit", "code"),
-            Column("Message", "message", "code", missing="none logged"),
+            TableColumn("During", lambda row: joined(spoken(row["operation"] or ""), row["eval_node"]) or None, "word"),
+            TableColumn("Culprit", "culprit", "code"),
+            TableColumn("Message", "message", "code", missing="none logged"),
         ],
         link=links.to_line,
     )
@@ -75,11 +77,11 @@ def in_flight(db: DuckDBPyConnection, run_id: str, limit: int = 50) -> Panel:
         if_empty="The log shows no resource at work when the crash came.",
         limit=limit,
         columns=[
-            Column("Resource", "address", "code"),
-            Column("Action", "action", "word", missing=""),
-            Column("Role", "role", "word", missing=""),
-            Column("Being changed", lambda row: "yes" if row["was_changing"] else None, "word", missing=""),
-            Column("Evidence", "evidence", missing=""),
+            TableColumn("Resource", "address", "code"),
+            TableColumn("Action", "action", "word", missing=""),
+            TableColumn("Role", "role", "word", missing=""),
+            TableColumn("Being changed", lambda row: "yes" if row["was_changing"] else None, "word", missing=""),
+            TableColumn("Evidence", "evidence", missing=""),
         ],
         link=links.to_resource,
         is_marked=lambda row: row["role"] == "culprit",
@@ -96,13 +98,13 @@ def run_walks(db: DuckDBPyConnection, run: str) -> Panel:
         if_empty="The log shows no graph walk, so there is no timeline. TF_LOG=TRACE shows them.",
         columns=[
             word_column("Walk", "walk"),
-            Column("Held back by", "held_by", "word"),
+            TableColumn("Held back by", "held_by", "word"),
             count_column("Resources", "resources"),
             time_column("Graph built in", "build_ms"),
             time_column("Walked in", "duration_ms"),
             LINE,
         ],
-        link=lambda row: Link(
+        link=lambda row: PageLink(
             "run", {"run": row["run_id"], "tab": "timeline", "walk": row["walk_id"]}, "controls-walk"
         ),
         is_marked=lambda row: bool(row["has_crash"]),
@@ -164,11 +166,11 @@ def run_plugins(db: DuckDBPyConnection, run: str) -> Panel:
         if_empty="The log names no plugin.",
         limit=25,
         columns=[
-            Column("Plugin", "name", "word"),
-            Column("Kind", "kind", "word"),
-            Column("Version", "version", "word"),
-            Column("Exit errors", "exit_errors", missing=""),
-            Column("Starts", lambda row: row["starts"] or None, "number", missing="none seen"),
+            TableColumn("Plugin", "name", "word"),
+            TableColumn("Kind", "kind", "word"),
+            TableColumn("Version", "version", "word"),
+            TableColumn("Exit errors", "exit_errors", missing=""),
+            TableColumn("Starts", lambda row: row["starts"] or None, "number", missing="none seen"),
             count_column("Deaths", "deaths"),
         ],
         is_marked=lambda row: row["deaths"] > 0,
@@ -185,8 +187,8 @@ def run_errors(db: DuckDBPyConnection, run: str, limit: int = 50) -> Panel:
         limit=limit,
         columns=[
             LINE,
-            Column("Where", "address", "code", missing=""),
-            Column("Error", lambda row: "\n".join(filter(None, [row["summary"], row["detail"]]))),
+            TableColumn("Where", "address", "code", missing=""),
+            TableColumn("Error", lambda row: "\n".join(filter(None, [row["summary"], row["detail"]]))),
         ],
         link=links.to_line,
     )

@@ -6,7 +6,7 @@ from pipeline.charts import links
 from pipeline.charts.filters import Filters
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import count_column, joined, time_column
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.text import shortened
 from pipeline.store.querying import Record
 
@@ -26,17 +26,17 @@ def run_list(db: DuckDBPyConnection, filters: Filters, order: str, containing: s
         limit=limit,
         containing=containing,
         columns=[
-            Column("Run", "run_id", "word"),
-            Column("Day", "day", "word"),
-            Column(
+            TableColumn("Run", "run_id", "word"),
+            TableColumn("Day", "day", "word"),
+            TableColumn(
                 "Command", lambda row: " ".join(filter(None, [row["tool"], row["version"], row["command"]])) or None
             ),
-            Column("Outcome", "outcome", "word"),
+            TableColumn("Outcome", "outcome", "word"),
             time_column("Length", "duration_ms"),
             count_column("Resources", "resources", missing=""),
             count_column("Lines", "lines"),
-            Column("From", _origin),
-            Column("Trouble", lambda row: shortened(row["signature"] or row["first_error"] or "", 90), missing=""),
+            TableColumn("From", _origin),
+            TableColumn("Trouble", lambda row: shortened(row["signature"] or row["first_error"] or "", 90), missing=""),
         ],
         link=links.to_run,
     )

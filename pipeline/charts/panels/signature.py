@@ -5,13 +5,13 @@ from dataclasses import replace
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
-from pipeline.charts.figures.model import Row, counts, stacked
+from pipeline.charts.figures.model import FigureRow, counts, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, REPORT, RUN, count_column, joined, tip
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.document import Verbatim
 from pipeline.present.text import counted, shortened
 from pipeline.store.lookup import find_panic
@@ -34,7 +34,11 @@ def stack(db: DuckDBPyConnection, panic: str) -> Panel:
         if_empty=f"No frame of panic {panic_id} survived in the log.",
         limit=100,
         text=[Verbatim(shortened(crash["message"] or "No message survived.", 1000).splitlines())],
-        columns=[Column("Depth", "depth", "number"), Column("Function", "function", "code"), Column("At", _at)],
+        columns=[
+            TableColumn("Depth", "depth", "number"),
+            TableColumn("Function", "function", "code"),
+            TableColumn("At", _at),
+        ],
         is_marked=lambda row: (row["signature_note"] or "").startswith("kept"),
     )
 
@@ -48,8 +52,8 @@ def _at(frame: Record) -> str | None:
 def signature_versions(db: DuckDBPyConnection, panic: str, filters: Filters = EVERYTHING) -> Panel:
     """Reports of a panic's signature in each release of the program that crashed."""
 
-    def bar(row: Record) -> Row:
-        return Row(
+    def bar(row: Record) -> FigureRow:
+        return FigureRow(
             joined(row["program"], row["version"] or "version unknown"),
             stacked({"": row["reports"]}),
             f"{row['reports']:,}",
@@ -75,18 +79,18 @@ def culprits(db: DuckDBPyConnection, panic: str, filters: Filters = EVERYTHING) 
         if_empty="The logs tie no resource to this signature.",
         limit=25,
         columns=[
-            Column("Resource type", "resource_type", "code"),
-            Column("Role", "role", "word"),
+            TableColumn("Resource type", "resource_type", "code"),
+            TableColumn("Role", "role", "word"),
             count_column("Crashes", "crashes"),
-            Column("For example", "address", "code"),
-            Column("Evidence for that example", "evidence"),
+            TableColumn("For example", "address", "code"),
+            TableColumn("Evidence for that example", "evidence"),
         ],
         link=_to_culprit,
         is_marked=lambda row: row["role"] == "culprit",
     )
 
 
-def _to_culprit(row: Record) -> Link:
+def _to_culprit(row: Record) -> PageLink:
     return (
         links.to_line(row | {"line_no": row["core_panic_line"]}) if row["core_panic_line"] else links.to_resource(row)
     )
@@ -102,12 +106,12 @@ def signature_reports(db: DuckDBPyConnection, panic: str, filters: Filters = EVE
         if_empty=_NO_REPORTS,
         limit=limit,
         columns=[
-            Column("Title or file", lambda row: row["title"] or row["file"]),
-            Column("Issue", "url", "link", missing=""),
-            Column("Newest version", "version", "word"),
-            Column("Last seen", "last_seen", "word"),
+            TableColumn("Title or file", lambda row: row["title"] or row["file"]),
+            TableColumn("Issue", "url", "link", missing=""),
+            TableColumn("Newest version", "version", "word"),
+            TableColumn("Last seen", "last_seen", "word"),
             count_column("Runs", "runs"),
-            Column("One of them", "run_id", "word"),
+            TableColumn("One of them", "run_id", "word"),
         ],
         link=links.to_run,
     )
@@ -123,7 +127,7 @@ def signature_runs(db: DuckDBPyConnection, panic_id: str, filters: Filters, limi
         columns=[
             *RUN,
             LINE,
-            Column("Version", "program_version", "word"),
+            TableColumn("Version", "program_version", "word"),
             *REPORT,
         ],
         link=links.to_run,
@@ -144,9 +148,9 @@ def goroutine_buckets(db: DuckDBPyConnection, panic: str, limit: int = 100) -> P
         limit=limit,
         columns=[
             count_column("Count", "goroutines"),
-            Column("State", "state", "word"),
-            Column("In", "top_function", "code", missing="only the runtime"),
-            Column("Created by", "created_by", "code", missing=""),
+            TableColumn("State", "state", "word"),
+            TableColumn("In", "top_function", "code", missing="only the runtime"),
+            TableColumn("Created by", "created_by", "code", missing=""),
             count_column("Minutes blocked", "max_wait_minutes", missing=""),
         ],
         is_marked=lambda row: bool(row["has_crashing"]),

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from pipeline.charts.figures.axes import logarithmic_axis
-from pipeline.charts.figures.model import BLUE, FAINT, ORANGE, RED, Figure, Mark, Row, longest
-from pipeline.charts.links import Link
+from pipeline.charts.figures.model import BLUE, FAINT, ORANGE, RED, Figure, FigureRow, Mark, longest
+from pipeline.charts.links import PageLink
 from pipeline.charts.panels.words import joined, spent, tip
 from pipeline.store.querying import Record
 
@@ -24,11 +24,13 @@ def between(first: Mark, last: Mark) -> Mark:
     return Mark("", first.start, last.start, size=3)
 
 
-def times(rows: Sequence[Row], title: str, palette: Mapping[str, str]) -> Figure:
+def times(rows: Sequence[FigureRow], title: str, palette: Mapping[str, str]) -> Figure:
     return Figure(rows, [logarithmic_axis(title, longest(rows))], palette)
 
 
-def spread(groups: list[Record], title: str, label: Callable[[Record], str], link: Callable[[Record], Link]) -> Figure:
+def spread(
+    groups: list[Record], title: str, label: Callable[[Record], str], link: Callable[[Record], PageLink]
+) -> Figure:
     """Each group has the columns of a latency view, and may have `failed_ms`: the longest time before a failure."""
     rows = []
     for group in groups:
@@ -49,7 +51,7 @@ def spread(groups: list[Record], title: str, label: Callable[[Record], str], lin
                 failures = f"at least {spent(group, 'failed_ms')}, {'failed' if group['failed'] == 1 else failures}"
         counts = {"Timed": group["timed"], "Not timed": group["untimed"], "Failed": group["failed"]}
         rows.append(
-            Row(
+            FigureRow(
                 label(group),
                 marks,
                 joined(remark, failures),

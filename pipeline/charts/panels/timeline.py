@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts import links
 from pipeline.charts.figures import model
 from pipeline.charts.figures.axes import Axis, time_axis
-from pipeline.charts.figures.model import Figure, Mark, Row
+from pipeline.charts.figures.model import Figure, FigureRow, Mark
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import FAILURES, joined, spent, spoken, tip, work
 from pipeline.charts.queries import ask
@@ -105,7 +105,7 @@ def _draw(visits: list[Record], crashes: list[Record], resolution_ms: float) -> 
         for crash in crashes
     }
 
-    def rows(shown: list[Record], thickness: float) -> list[Row]:
+    def rows(shown: list[Record], thickness: float) -> list[FigureRow]:
         return [_row(visit, n, _bars(visit, axis, moments, thickness)) for n, visit in enumerate(shown, 1)]
 
     named = Figure(rows(_most_telling(visits), 13), [axis], _PALETTE, lines)
@@ -129,11 +129,11 @@ def _bars(visit: Record, axis: Axis, moments: Mapping[str, float], thickness: fl
     return bars
 
 
-def _row(visit: Record, place: int, bars: list[Mark]) -> Row:
+def _row(visit: Record, place: int, bars: list[Mark]) -> FigureRow:
     signs = "✕ " * (visit["status"] in FAILURES and not visit["is_queued"]) + "◆ " * bool(visit["path_position"])
     facts = {"Vertex": visit["vertex"], "Wait": spent(visit, "wait_ms"), "Work": _length(visit)}
     link = links.to_resource(visit) if visit["kind"] == "resource" else links.to_line(visit)
-    return Row(signs + joined(visit["vertex"], visit["action"]), bars, _length(visit), tip(facts), link, place)
+    return FigureRow(signs + joined(visit["vertex"], visit["action"]), bars, _length(visit), tip(facts), link, place)
 
 
 def _most_telling(visits: list[Record]) -> list[Record]:

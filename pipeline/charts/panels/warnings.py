@@ -4,11 +4,11 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
 from pipeline.charts.filters import Filters
-from pipeline.charts.links import Link
+from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, RUN, STACK, count_column, joined, names_column
 from pipeline.charts.queries import ask
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.text import one_line, shortened
 from pipeline.store.querying import Record
 
@@ -20,9 +20,9 @@ def _place(warning: Record) -> str:
 
 _SHOWN = [
     LINE,
-    Column("Where", _place, "code", missing=""),
+    TableColumn("Where", _place, "code", missing=""),
     count_column("Times", "occurrences"),
-    Column("Warning", lambda row: "\n".join(filter(None, [row["summary"], row["detail"]]))),
+    TableColumn("Warning", lambda row: "\n".join(filter(None, [row["summary"], row["detail"]]))),
 ]
 
 
@@ -35,14 +35,14 @@ def top_warnings(db: DuckDBPyConnection, filters: Filters, limit: int, containin
         limit=limit,
         containing=containing,
         columns=[
-            Column("Warning", "signature"),
+            TableColumn("Warning", "signature"),
             count_column("Runs", "runs"),
             count_column("Times", "occurrences"),
             names_column("Stacks", "stacks"),
-            Column("Last seen", "last_seen", "word", missing=""),
-            Column("Detail", lambda row: shortened(row["detail"] or "", 160), missing=""),
+            TableColumn("Last seen", "last_seen", "word", missing=""),
+            TableColumn("Detail", lambda row: shortened(row["detail"] or "", 160), missing=""),
         ],
-        link=lambda row: Link("warning", {"warning": row["signature"]}),
+        link=lambda row: PageLink("warning", {"warning": row["signature"]}),
     )
 
 

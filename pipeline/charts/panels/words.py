@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pipeline.charts.table import Column
+from pipeline.charts.table import TableColumn
 from pipeline.present.text import duration, one_line, shortened
 from pipeline.store.querying import Record
 
@@ -37,21 +37,21 @@ def work(visit: Record) -> str | None:
     return f"at least {spent(visit, 'worked_ms')}, {failure}" if is_telling else failure
 
 
-def word_column(header: str, field: str, missing: str = "unknown") -> Column:
-    return Column(header, lambda row: row[field] and spoken(row[field]), "word", missing)
+def word_column(header: str, field: str, missing: str = "unknown") -> TableColumn:
+    return TableColumn(header, lambda row: row[field] and spoken(row[field]), "word", missing)
 
 
-def names_column(header: str, field: str) -> Column:
-    return Column(header, lambda row: ", ".join(row[field] or ()) or None, missing="")
+def names_column(header: str, field: str) -> TableColumn:
+    return TableColumn(header, lambda row: ", ".join(row[field] or ()) or None, missing="")
 
 
-def time_column(header: str, field: str, missing: str = "unknown") -> Column:
-    return Column(header, lambda row: spent(row, field), "number", missing)
+def time_column(header: str, field: str, missing: str = "unknown") -> TableColumn:
+    return TableColumn(header, lambda row: spent(row, field), "number", missing)
 
 
-def count_column(header: str, field: str, missing: str = "unknown") -> Column:
+def count_column(header: str, field: str, missing: str = "unknown") -> TableColumn:
     """With nothing to say for `missing`, a zero is left blank too."""
-    return Column(
+    return TableColumn(
         header,
         lambda row: f"{row[field]:,}" if row[field] or (row[field] == 0 and missing) else None,
         "number",
@@ -59,19 +59,19 @@ def count_column(header: str, field: str, missing: str = "unknown") -> Column:
     )
 
 
-LINE = Column("Line", "line_no", "number")
+LINE = TableColumn("Line", "line_no", "number")
 VISIT = [
-    Column("Resource", "address", "code"),
-    Column("Action", "action", "word", missing=""),
-    Column("Work", work, "number"),
+    TableColumn("Resource", "address", "code"),
+    TableColumn("Action", "action", "word", missing=""),
+    TableColumn("Work", work, "number"),
     time_column("Wait", "wait_ms"),
 ]
 KNOWN = [
-    Column("Issue", "issue", "link", missing=""),
-    Column("State", lambda row: row.get("issue_state"), "word", missing=""),
-    Column("Fixed in", "fixed_in", "word", missing=""),
+    TableColumn("Issue", "issue", "link", missing=""),
+    TableColumn("State", lambda row: row.get("issue_state"), "word", missing=""),
+    TableColumn("Fixed in", "fixed_in", "word", missing=""),
 ]
-STACK = Column("Stack", "stack", missing="")
-REPORT = [Column("Title", "title", missing=""), Column("Report", "url", "link", missing="")]
+STACK = TableColumn("Stack", "stack", missing="")
+REPORT = [TableColumn("Title", "title", missing=""), TableColumn("Report", "url", "link", missing="")]
 # Of a row that is joined with `internal.dated_runs`.
-RUN = [Column("Run", "run_id", "word"), Column("Day", "day", "word", missing=""), Column("File", "file")]
+RUN = [TableColumn("Run", "run_id", "word"), TableColumn("Day", "day", "word", missing=""), TableColumn("File", "file")]
