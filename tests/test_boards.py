@@ -57,6 +57,8 @@ def test_every_kind_of_page_draws_and_can_be_reached_from_the_first(server):
             page = server.page(address)
             assert "could not be drawn" not in page.text, address
             assert not any("`" in words.text for words in page.select("p")), address
+            own_words = " ".join(part.text for part in page.select("h3, th, label, .caption, .note, .legend, .scale"))
+            assert not re.search(r"(?i)\b(walk|visit|vertex)", own_words), address
             waiting += [link["href"] for link in page.select("a[href^='/etl/']")]
     boards = {"crashes", "signature", "deaths", "death", "resources", "type", "calls", "rpc", "runs", "run"}
     boards |= {"series", "one-series", "errors", "error", "operation", "changes", "warning"}
@@ -98,7 +100,7 @@ def test_filters_go_along_and_a_version_of_another_tool_is_dropped(server):
 def test_latency_follows_the_walk_and_the_provider(server):
     page = server.page("/etl/resources?walk=plan&provider=time")
     assert {label.text.split()[0] for label in page.select(".label a")} == {"time_sleep"}
-    assert "time_sleep across provider versions: plan walks" in server.follow(page, "time_sleep").text
+    assert "time_sleep across provider versions: plan phase" in server.follow(page, "time_sleep").text
 
 
 @pytest.mark.parametrize(

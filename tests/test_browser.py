@@ -247,8 +247,8 @@ def test_a_slow_visit_opens_at_its_line_and_the_time_tab_keeps_to_it(browser, st
         page.locator("#slowest_visits td a").first.click()
         expect(page.locator("tr.marked:has(.log)")).to_be_in_viewport()
         page.get_by_role("link", name="Time", exact=True).click()
-        expect(page.locator("#timeline h3")).to_have_text("Timeline of the plan walk")
-        expect(page.get_by_label("Find vertex")).to_have_value(address)
+        expect(page.locator("#timeline h3")).to_have_text("Timeline of the plan phase")
+        expect(page.get_by_label("Find resource")).to_have_value(address)
 
 
 @pytest.fixture(scope="module")

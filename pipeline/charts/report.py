@@ -30,7 +30,7 @@ from pipeline.charts.panels import (
     warnings,
 )
 from pipeline.charts.panels.timeline import timeline
-from pipeline.charts.panels.words import joined, spoken
+from pipeline.charts.panels.words import joined, phase_of
 from pipeline.present.document import Items, Phrase
 
 _SIGNATURES = 100
@@ -86,7 +86,7 @@ def _failures(db: DuckDBPyConnection, filters: Filters) -> _Half:
 def _times(db: DuckDBPyConnection, filters: Filters) -> _Half:
     walks, throttling = list(_latency(db, filters)), api.throttling(db, filters)
     chapters = {
-        "Walk latency": _elements(walks),
+        "Resources": _elements(walks),
         "Calls": _elements([api.api_time(db, filters), throttling, rpcs.slow_rpcs(db, filters)]),
         "Series": _elements(_series(db, filters)),
     }
@@ -128,9 +128,7 @@ def one_run(db: DuckDBPyConnection, run_id: str) -> str:
         if (is_main := walk["is_main"]) or walk["resources"]:
             panels = [chart(db, walk["walk_id"]) for chart in (timeline, run.slowest_resources, run.critical_path)]
             timelines.append(
-                _folded(
-                    f"The {spoken(walk['walk'] or 'unnamed')} walk at line {walk['line_no']}", panels, is_open=is_main
-                )
+                _folded(f"The {phase_of(walk['walk'])} phase at line {walk['line_no']}", panels, is_open=is_main)
             )
     calls = api.api_time(db, run=run_id)
     line_no = next((row["line_no"] for row in (*died.rows, *failed.rows)), summary.rows[0]["last_line"])

@@ -4,7 +4,7 @@ from pipeline.charts.boards.controls import Menu
 from pipeline.charts.boards.page import Page
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels import api, latency, rpcs
-from pipeline.charts.panels.words import spoken
+from pipeline.charts.panels.words import phase_of
 
 
 def resources(page: Page) -> None:
@@ -15,7 +15,7 @@ def resources(page: Page) -> None:
         page.add(Panel("", note=latency.NO_VISITS))
         return
     walk = page.text("walk") or walks[0]
-    page.controls(Menu("Walk", "walk", {name: spoken(name) for name in walks}, walk))
+    page.controls(Menu("Phase", "walk", {name: phase_of(name) for name in walks}, walk))
     page.show(latency.work_by_type, walk, page.filters, limit=25)
     page.show(latency.wait_beside_work, walk, page.filters, limit=15)
 

@@ -7,7 +7,7 @@ from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels import api, budget, changes, comparison, conclusion, log, run, runs, signature, warnings
 from pipeline.charts.panels.timeline import timeline
-from pipeline.charts.panels.words import joined, spoken
+from pipeline.charts.panels.words import joined, phase_of
 from pipeline.charts.queries import ask
 from pipeline.present.text import counted, shortened
 from pipeline.store.lookup import find_run
@@ -27,7 +27,7 @@ _NO_CLOCK = "The log has no clock, so there is no time budget and no timeline. `
 
 def all_runs(page: Page) -> None:
     if page.filter_bar():
-        hint = "any words, a label or a resource"
+        hint = "words, a label, a resource"
         page.controls(Box("Find run", "find", hint=hint), Menu("Sort by", "order", runs.ORDERS, "date"))
         order = page.text("order") if page.text("order") in runs.ORDERS else "date"
         page.show(runs.run_list, page.filters, order, page.text("find"), limit=50)
@@ -113,9 +113,9 @@ def _time(page: Page, run_id: str, walks: Panel, has_clock: bool, has_crash: boo
     if walks.rows:
         walk = max(walks.rows, key=lambda one: (one["walk_id"] == page.text("walk"), one["is_main"]))
         walk_id = walk["walk_id"]
-        menu = Menu("Walk", "walk", {one["walk_id"]: _walk_label(one) for one in walks.rows}, walk_id)
+        menu = Menu("Phase", "walk", {one["walk_id"]: _walk_label(one) for one in walks.rows}, walk_id)
         if has_clock:
-            page.controls(menu, Box("Find vertex", "find", hint="part of an address"))
+            page.controls(menu, Box("Find resource", "find", hint="part of an address"))
             page.show(timeline, walk_id, page.text("find"))
         else:
             page.controls(menu)
@@ -131,7 +131,7 @@ def _time(page: Page, run_id: str, walks: Panel, has_clock: bool, has_crash: boo
 
 def _walk_label(walk: Record) -> str:
     resources = counted(walk["resources"], "resource")
-    return joined(spoken(walk["walk"] or ""), resources, walk["has_crash"] and "crash", f"line {walk['line_no']}")
+    return joined(phase_of(walk["walk"]), resources, walk["has_crash"] and "crash", f"line {walk['line_no']}")
 
 
 def _api(page: Page, run_id: str) -> None:

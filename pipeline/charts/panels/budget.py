@@ -12,7 +12,7 @@ from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.comparison import doubts, warning
-from pipeline.charts.panels.words import count_column, joined, spent, spoken, time_column, tip
+from pipeline.charts.panels.words import count_column, joined, phase_of, spent, time_column, tip
 from pipeline.charts.queries import ask
 from pipeline.charts.table import TableColumn
 from pipeline.present.phases import phase_name
@@ -32,7 +32,7 @@ _PHASES = {
     "state_write": model.GREEN,
     "other": model.FAINT,
 }
-_RARE_WALKS = "other walks"
+_RARE_WALKS = "rarer phases"
 _PALETTE = {phase_name(phase): colour for phase, colour in _PHASES.items()} | {_RARE_WALKS: model.GREY}
 _MEDIAN, _USUAL, _SLOWER, _FAILED = "median of the earlier runs", "run", "slower than its series", "did not end well"
 _RUN_COLOURS = {_USUAL: model.BLUE, _SLOWER: model.ORANGE, _FAILED: model.RED, _MEDIAN: model.GREY}
@@ -52,7 +52,7 @@ def time_budget(db: DuckDBPyConnection, run: str) -> Panel:
     def bar(row: Record) -> FigureRow:
         length = f"{'at least ' if row['is_open'] else 'at most ' * row['is_upper_bound']}{spent(row, 'duration_ms')}"
         return FigureRow(
-            spoken(phase_name(row["phase"])),
+            phase_of(row["phase"]),
             [Mark("", 0, row["duration_ms"])],
             joined(length, row["share"] and f"{row['share']:.0%}"),
             link=links.to_line(row) if row["line_no"] else None,
@@ -170,7 +170,7 @@ def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
         amounts = dict.fromkeys(_PALETTE, 0.0)
         for part in run["phases"] or ():
             amounts[_series_of(part["phase"])] += part["ms"]
-        parts = {spoken(phase_name(part["phase"])): spent(run | part, "ms") for part in run["phases"] or ()}
+        parts = {phase_of(part["phase"]): spent(run | part, "ms") for part in run["phases"] or ()}
         trouble = {_FAILED: run["outcome"], _SLOWER: ", ".join(filter(None, ["slower", _change(run)]))}.get(
             _legend_entry(run)
         )

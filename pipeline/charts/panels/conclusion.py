@@ -13,7 +13,7 @@ from pipeline.analysis.triage.requests import triage_stored
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.crashes import signature_label
 from pipeline.charts.panels.deaths import fatal_call
-from pipeline.charts.panels.words import spent, spoken
+from pipeline.charts.panels.words import phase_of, spent
 from pipeline.present.document import Phrase, Quoted, Title
 from pipeline.present.masking_notice import NOTICE
 from pipeline.present.profile import opening
@@ -61,11 +61,11 @@ def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: 
 def time_findings(types: Panel, throttling: Panel) -> Iterator[list[Phrase]]:
     for row in types.rows[:1]:
         slowest: list[Phrase] = [
-            f"The slowest resource type in {spoken(row['walk'])} walks is ",
+            f"The slowest resource type in the {phase_of(row['walk'])} phase is ",
             Quoted(row["resource_type"] or "unknown"),
         ]
         if (row["failed_ms"] or 0) > (row["max_ms"] or 0):
-            yield [*slowest, f": one visit took at least {spent(row, 'failed_ms')}, and failed."]
+            yield [*slowest, f": one resource took at least {spent(row, 'failed_ms')}, and failed."]
         elif row["timed"]:
             yield [*slowest, f": its median is {spent(row, 'p50_ms')}."]
     for row in throttling.rows[:1]:

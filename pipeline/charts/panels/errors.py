@@ -38,7 +38,8 @@ def top_errors(
     return Panel.of(
         filters.ask(db, "top_errors", category="" if category == NO_CATEGORY else category),
         "Recurring errors",
-        "Counts reports of each error, with ids, names and numbers masked. One that only echoes a crash is left out.",
+        "Counts reports of each error, with ids, names and numbers masked. "
+        "One that only follows from a panic is under Crashes.",
         if_empty=f"These runs hold no error{filters.of_provider}{of_category}, crashes aside.",
         limit=limit,
         containing=containing,

@@ -11,16 +11,16 @@ from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.spread import between, point, spread, times
-from pipeline.charts.panels.words import FAILURES, RUN, VISIT, joined, spent, spoken
+from pipeline.charts.panels.words import FAILURES, RUN, VISIT, joined, phase_of, spent
 from pipeline.errors import EtlError
 from pipeline.present.text import counted
 from pipeline.store.querying import Record
 
 NO_VISITS = (
-    "These runs show no resource visits. Timings need TF_LOG=TRACE, `-json`, or the console's output of an apply."
+    "These runs show no work on any resource. Timings need TF_LOG=TRACE, `-json`, or the console's output of an apply."
 )
 
-_WORK = "Work per visit"
+_WORK = "Work per resource"
 
 
 def walks_with_visits(db: DuckDBPyConnection, filters: Filters) -> list[str]:
@@ -33,11 +33,11 @@ def work_by_type(db: DuckDBPyConnection, walk: str, filters: Filters = EVERYTHIN
     timed, untimed = (sum(row[field] for row in answer.rows) for field in ("timed", "untimed"))
     return Panel.of(
         answer,
-        f"Work per resource type: {spoken(walk)} walks",
-        f"Time holding a parallelism slot, over {counted(timed, 'timed visit')}; the grey line runs from the shortest "
-        "to the longest. Failed visits stand apart, and logs with a whole-second clock get rows of their own."
-        + (f" Left out: {counted(untimed, 'visit')} with no time, or only an upper bound." if untimed else ""),
-        if_empty=f"These runs show no resource visits in {spoken(walk)} walks.",
+        f"Work per resource type: {phase_of(walk)} phase",
+        f"Time holding a parallelism slot, from {counted(timed, 'timing')}; the grey line runs from the shortest "
+        "to the longest. Failures stand apart, and logs with a whole-second clock get rows of their own."
+        + (f" Left out: {untimed:,} with no time, or only an upper bound." if untimed else ""),
+        if_empty=f"These runs show no resource in the {phase_of(walk)} phase.",
         limit=limit,
         draw=lambda rows: spread(rows, _WORK, lambda row: _type_label(row, rows), lambda row: _to_type(row, walk)),
     )
@@ -56,14 +56,14 @@ def wait_beside_work(db: DuckDBPyConnection, walk: str, filters: Filters = EVERY
                     _type_label(row, types), [between(wait, work), wait, work], remark, remark, _to_type(row, walk)
                 )
             )
-        return times(rows, "Time per visit", {"": FAINT, "median work": BLUE, "median wait": ORANGE})
+        return times(rows, "Time per resource", {"": FAINT, "median work": BLUE, "median wait": ORANGE})
 
     return Panel.of(
         filters.ask(db, "wait_beside_work", walk=_one(walk)),
-        f"Wait beside work: {spoken(walk)} walks",
-        "Medians over the visits that ended well, and whose log shows both. "
+        f"Wait beside work: {phase_of(walk)} phase",
+        "Medians over the resources that succeeded, and whose log shows both. "
         "A long wait points at `-parallelism`, not at the provider.",
-        if_empty=f"No log of these {spoken(walk)} walks tells waiting from work. That takes TF_LOG=TRACE.",
+        if_empty=f"No log tells waiting from work in the {phase_of(walk)} phase. That takes TF_LOG=TRACE.",
         limit=limit,
         draw=draw,
     )
@@ -89,10 +89,10 @@ def work_by_version(
 
     return Panel.of(
         answer,
-        f"{resource_type} across {by} versions: {spoken(walk)} walks",
+        f"{resource_type} across {by} versions: {phase_of(walk)} phase",
         "Time holding a parallelism slot, in release order within each action and program. Runs of unknown version "
         "are left out. Configurations differ between runs, so a change is a lead and not a proof.",
-        if_empty=f"No run that visits it in its {spoken(walk)} walk names its {by} version.",
+        if_empty=f"No run that has it in its {phase_of(walk)} phase names its {by} version.",
         draw=lambda rows: spread(rows, _WORK, label, link),
     )
 
@@ -103,9 +103,9 @@ def slowest_visits(
     """The visits behind one row of the charts above. `group` may narrow them to an action and to a release."""
     return Panel.of(
         filters.ask(db, "slowest_visits", walk=walk, resource_type=resource_type, **group),
-        joined(f"Slowest visits of {resource_type}", f"{spoken(walk)} walks", *group.values()),
+        joined(f"Slowest resources of type {resource_type}", f"{phase_of(walk)} phase", *group.values()),
         "By time holding a parallelism slot. Each opens its run, at the resource's own log lines.",
-        if_empty=f"These runs show no such visit in {spoken(walk)} walks.",
+        if_empty=f"These runs show no such resource in the {phase_of(walk)} phase.",
         limit=limit,
         columns=[*VISIT, *RUN],
         link=links.to_resource,
@@ -119,7 +119,7 @@ def _to_type(row: Record, walk: str) -> PageLink:
 
 def _one(walk: str) -> str:
     if not walk:
-        raise EtlError("Name a walk, such as 'plan' or 'apply': times from different walks do not compare.")
+        raise EtlError("Name a walk, such as 'plan' or 'apply': times from different phases do not compare.")
     return walk
 
 

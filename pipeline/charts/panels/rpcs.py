@@ -19,7 +19,7 @@ def slow_rpcs(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int 
     return Panel.of(
         filters.ask(db, "slow_rpcs"),
         "Slow provider calls",
-        "Time inside the provider for each kind of call, whichever walk made it; slowest tail first. "
+        "Time inside the provider for each kind of call, in any phase; the highest 95th percentile comes first. "
         "Calls that only core logged, or that never returned, are left out.",
         if_empty="No call in these runs is timed. That takes TF_LOG=TRACE and a provider built in 2022 or later.",
         limit=limit,

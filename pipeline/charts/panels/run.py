@@ -11,6 +11,7 @@ from pipeline.charts.panels.words import (
     VISIT,
     count_column,
     joined,
+    phase_of,
     spent,
     spoken,
     time_column,
@@ -20,6 +21,8 @@ from pipeline.charts.queries import ask
 from pipeline.charts.table import TableColumn
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record
+
+_PHASE = TableColumn("Phase", lambda row: phase_of(row["walk"]), "word")
 
 
 def run_summary(db: DuckDBPyConnection, run: str) -> Panel:
@@ -92,16 +95,16 @@ def run_walks(db: DuckDBPyConnection, run: str) -> Panel:
     """A run's graph walks, with the `walk_id` of each, its length and what held it back."""
     return Panel.of(
         ask(db, "run_walks", run_id=find_run(db, run)),
-        "Walks",
-        "Each graph walk in order, with the resource instances that the log shows in it. "
+        "Phases",
+        "Each phase that goes through the resources, in order, with the number that the log shows in it. "
         "The last to begin before a crash is marked.",
-        if_empty="The log shows no graph walk, so there is no timeline. TF_LOG=TRACE shows them.",
+        if_empty="The log shows no phase, so there is no timeline. TF_LOG=TRACE shows them.",
         columns=[
-            word_column("Walk", "walk"),
+            _PHASE,
             TableColumn("Held back by", "held_by", "word"),
             count_column("Resources", "resources"),
             time_column("Graph built in", "build_ms"),
-            time_column("Walked in", "duration_ms"),
+            time_column("Took", "duration_ms"),
             LINE,
         ],
         link=lambda row: PageLink(
@@ -121,7 +124,7 @@ def critical_path(db: DuckDBPyConnection, walk_id: str) -> Panel:
         ask(db, "critical_path", walk_id=walk_id),
         "Critical path",
         "The chain of dependencies that ends at the last resource to finish, first to last.",
-        if_empty="None is known for this walk. It takes resources, and the dependencies that TF_LOG=TRACE logs.",
+        if_empty="None is known for this phase. It needs the dependencies between resources, which TF_LOG=TRACE logs.",
         limit=200,
         columns=[*VISIT, LINE],
         link=links.to_resource,
@@ -134,8 +137,8 @@ def slowest_resources(db: DuckDBPyConnection, walk_id: str, limit: int = 10) -> 
     return Panel.of(
         ask(db, "slowest_resources", walk_id=walk_id),
         "Slowest resources",
-        "By time holding a parallelism slot. Visits that the log does not time are left out.",
-        if_empty="The log times no resource's work in this walk.",
+        "By time holding a parallelism slot. Resources that the log does not time are left out.",
+        if_empty="The log times no resource's work in this phase.",
         limit=limit,
         columns=[*VISIT, LINE],
         link=links.to_resource,
@@ -147,11 +150,11 @@ def resource_visits(db: DuckDBPyConnection, run_id: str, resource: str, limit: i
     """The visits of one resource, or of a block's instances, in every walk of a run."""
     return Panel.of(
         ask(db, "resource_visits", run_id=run_id, resource=resource),
-        f"Visits of {resource}",
+        f"{resource} in each phase",
         "",
-        if_empty="The log shows no visit of a resource with this address.",
+        if_empty="The log shows no work on a resource with this address.",
         limit=limit,
-        columns=[word_column("Walk", "walk"), *VISIT, LINE],
+        columns=[_PHASE, *VISIT, LINE],
         link=links.to_resource,
         is_marked=_has_failed,
     )
@@ -182,7 +185,7 @@ def run_errors(db: DuckDBPyConnection, run: str, limit: int = 50) -> Panel:
     return Panel.of(
         ask(db, "run_errors", run_id=find_run(db, run)),
         "Errors",
-        "Each root error once, without its echoes.",
+        "Each error once, however often the log repeats it.",
         if_empty="The log shows no error.",
         limit=limit,
         columns=[

@@ -75,7 +75,8 @@ def culprits(db: DuckDBPyConnection, panic: str, filters: Filters = EVERYTHING) 
     return Panel.of(
         filters.ask(db, "culprits", panic_id=find_panic(db, panic)),
         "Culprits",
-        "Counts crashes. The evidence singles a culprit out, and cannot tell suspects apart; a victim was in the way.",
+        "Counts crashes. A culprit is the one resource that the evidence points to, and a suspect is one of several. "
+        "A victim is a bystander that the crash cut off.",
         if_empty="The logs tie no resource to this signature.",
         limit=25,
         columns=[

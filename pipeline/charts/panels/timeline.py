@@ -9,7 +9,7 @@ from pipeline.charts.figures import model
 from pipeline.charts.figures.axes import Axis, time_axis
 from pipeline.charts.figures.model import Figure, FigureRow, Mark
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import FAILURES, joined, spent, spoken, tip, work
+from pipeline.charts.panels.words import FAILURES, joined, phase_of, spent, spoken, tip, work
 from pipeline.charts.queries import ask
 from pipeline.errors import EtlError
 from pipeline.present.text import counted, duration, one_line
@@ -38,13 +38,15 @@ def timeline(db: DuckDBPyConnection, walk_id: str, containing: str | None = None
     if not walks:
         raise EtlError(f"No walk has the id {walk_id!r}. `run_walks` lists those of a run.")
     (walk,) = walks
-    title = f"Timeline of the {spoken(walk['walk'] or 'unnamed')} walk"
+    title = f"Timeline of the {phase_of(walk['walk'])} phase"
     answer = ask(db, "timeline", walk_id=walk_id, containing=containing or "")
     visits = [row for row in answer.rows if row["offset_ms"] is not None]
     if not visits:
-        note = f"No vertex has “{containing}” in its name." if containing else "The log shows no visit in this walk."
+        note = f"Nothing here has “{containing}” in its name." if containing else "The log shows no work in this phase."
         if answer.rows:
-            note = "This log does not say when its visits began, so they cannot be placed. TF_LOG=TRACE does."
+            note = (
+                "This log does not say when work on its resources began, so they cannot be placed. TF_LOG=TRACE does."
+            )
         return Panel(title, note=note, sql=answer.sql, rows=answer.rows)
 
     crashes = [row for row in ask(db, "run_crashes", run_id=walk["run_id"]).rows if row["walk_id"] == walk_id]
@@ -52,11 +54,12 @@ def timeline(db: DuckDBPyConnection, walk_id: str, containing: str | None = None
     resolution_ms = max(visit["resolution_ms"] or 1 for visit in visits)
     unplaced = len(answer.rows) - len(visits)
     sentences = [
-        f"{counted(len(visits), 'visit')} in order of starting, each with its time of work.",
-        "◆ marks the critical path, and ✕ a visit that failed or never ended.",
+        f"{counted(len(visits), 'row')} in order of starting, each with its time of work.",
+        bool(containing) and f"Only names with “{containing}” are shown.",
+        "◆ marks the critical path, and ✕ work that failed or never ended.",
         resolution_ms >= 1000 and "This log's clock shows whole seconds, so each end may be off by one.",
-        unplaced and f"Left out: {counted(unplaced, 'visit')} with no start time.",
-        len(timed_crashes) < len(crashes) and "The log does not give the time of a crash in this walk.",
+        unplaced and f"Left out: {unplaced:,} with no start time.",
+        len(timed_crashes) < len(crashes) and "The log does not give the time of a crash in this phase.",
         len(visits) > _NAMED_ROWS
         and f"The upper chart has them all. The lower names {_NAMED_ROWS}: failures, then the critical path, "
         "then those that worked longest.",
@@ -99,7 +102,7 @@ def _draw(visits: list[Record], crashes: list[Record], resolution_ms: float) -> 
     moments = {crash["failure_id"]: crash["offset_ms"] for crash in crashes}
     ends = [0, *moments.values(), *(end for visit in visits for _, _, end in _spans(visit))]
     first = min(*ends, *(visit["offset_ms"] for visit in visits))
-    axis = time_axis("From the start of the walk", max(ends), first, resolution_ms)
+    axis = time_axis("From the start of the phase", max(ends), first, resolution_ms)
     lines = {
         crash["offset_ms"]: f"{one_line(crash['who'] or 'unknown program')}: {spoken(crash['cause'] or 'crash')}"
         for crash in crashes
@@ -111,7 +114,7 @@ def _draw(visits: list[Record], crashes: list[Record], resolution_ms: float) -> 
     named = Figure(rows(_most_telling(visits), 13), [axis], _PALETTE, lines)
     if len(visits) <= _NAMED_ROWS:
         return [named]
-    upright = Axis("Visits", len(visits) + 1, 0, {1: "1", len(visits): f"{len(visits):,}"})
+    upright = Axis("In order of starting", len(visits) + 1, 0, {1: "1", len(visits): f"{len(visits):,}"})
     every = rows(visits, max(1, _PLOT_PIXELS / len(visits) - 0.5))
     every.sort(key=lambda row: row.marks[-1].size)  # What matters most is drawn last, on top where rows overlap.
     return [Figure(every, [axis], _PALETTE, lines, upright), named]
@@ -131,7 +134,7 @@ def _bars(visit: Record, axis: Axis, moments: Mapping[str, float], thickness: fl
 
 def _row(visit: Record, place: int, bars: list[Mark]) -> FigureRow:
     signs = "✕ " * (visit["status"] in FAILURES and not visit["is_queued"]) + "◆ " * bool(visit["path_position"])
-    facts = {"Vertex": visit["vertex"], "Wait": spent(visit, "wait_ms"), "Work": _length(visit)}
+    facts = {"Name": visit["vertex"], "Wait": spent(visit, "wait_ms"), "Work": _length(visit)}
     link = links.to_resource(visit) if visit["kind"] == "resource" else links.to_line(visit)
     return FigureRow(signs + joined(visit["vertex"], visit["action"]), bars, _length(visit), tip(facts), link, place)
 

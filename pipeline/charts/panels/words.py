@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from pipeline.charts.table import TableColumn
+from pipeline.present.phases import phase_name
 from pipeline.present.text import duration, one_line, shortened
 from pipeline.store.querying import Record
 
@@ -11,7 +12,12 @@ FAILURES = {"error": "failed", "panicked": "panicked", "unfinished": "never ende
 
 def spoken(value: str) -> str:
     """A value of an enumeration, such as `connection_lost`, in words."""
-    return value.replace("plan_destroy", "destroy plan").replace("_", " ")
+    return value.replace("_", " ")
+
+
+def phase_of(walk: str | None) -> str:
+    """What the commands call a graph walk: `plan_destroy` is the "destroy plan" phase."""
+    return spoken(phase_name(walk))
 
 
 def joined(*parts: object) -> str:
