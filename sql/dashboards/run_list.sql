@@ -6,7 +6,7 @@ names as (
     select run_id, unnest([providers, path]) from run_overview
 ),
 mentions as (select run_id, list(distinct word) as also_has from names join words on contains(lower(name), word) group by all)
-select run_id, day, tool, version, command, outcome, duration_ms, resolution_ms, resources,
+select run_id, day, tool, version, command, outcome, duration_ms, resolution_ms, is_length_lower_bound, resources,
     line_count as lines, file, unit, workspace, array_to_string(labels, ', ') as labels, signature, first_error,
     coalesce(also_has, []) as also_has
 from internal.chosen_runs($filters)

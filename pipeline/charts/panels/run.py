@@ -12,7 +12,7 @@ from pipeline.charts.panels.words import (
     count_column,
     joined,
     phase_of,
-    spent,
+    run_length,
     spoken,
     time_column,
     word_column,
@@ -43,7 +43,7 @@ def run_summary(db: DuckDBPyConnection, run: str) -> Panel:
             TableColumn(
                 "Started", lambda row: row["started_at"] and f"{row['started_at']:%Y-%m-%d %H:%M:%S}{zone}", "word"
             ),
-            TableColumn("Length", lambda row: spent(row, "duration_ms"), "word"),
+            TableColumn("Length", run_length, "word"),
             TableColumn("Log level", "log_level", "word", missing=""),
             TableColumn("Parallelism", "parallelism", "word", missing=""),
             TableColumn("Workspace", "workspace", "word", missing=""),

@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts import links
 from pipeline.charts.filters import Filters
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import count_column, joined, time_column
+from pipeline.charts.panels.words import count_column, joined, run_length
 from pipeline.charts.table import TableColumn
 from pipeline.present.text import shortened
 from pipeline.store.querying import Record
@@ -32,7 +32,7 @@ def run_list(db: DuckDBPyConnection, filters: Filters, order: str, containing: s
                 "Command", lambda row: " ".join(filter(None, [row["tool"], row["version"], row["command"]])) or None
             ),
             TableColumn("Outcome", "outcome", "word"),
-            time_column("Length", "duration_ms"),
+            TableColumn("Length", run_length, "number"),
             count_column("Resources", "resources", missing=""),
             count_column("Lines", "lines"),
             TableColumn("From", _origin),

@@ -34,6 +34,13 @@ def spent(row: Record, field: str) -> str | None:
     return None if row[field] is None else duration(row[field], row.get("resolution_ms")).removesuffix(" 0 s")
 
 
+def run_length(run: Record) -> str | None:
+    """A run's length in words. An excerpt of a log shows only how long the run took at least."""
+    if not run["is_length_lower_bound"]:
+        return spent(run, "duration_ms")
+    return f"at least {spent(run, 'duration_ms')}" if (run["duration_ms"] or 0) >= run["resolution_ms"] else None
+
+
 def work(visit: Record) -> str | None:
     """How long a row of `internal.visits` worked. One that failed would have taken longer."""
     failure = FAILURES.get(visit["status"])
