@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from browser import MARKUP, chromium, visiting
 from playwright.sync_api import expect
-from serving import serving
+from serving import cells, serving
 from support import ROOT, SAMPLES, ask, log_text, stored, write_logs
 
 import pipeline
@@ -209,6 +209,24 @@ def test_one_stack_of_a_series_is_judged_by_its_own_nights_and_the_slow_one_name
         page.get_by_role("link", name="All runs of its series").click()
         expect(page.locator(".rows .leads")).to_have_count(5)
     assert visit.errors == []
+
+
+@pytest.mark.parametrize("choice", ["tool=terraform", "release=terraform+1.9.8"])
+def test_no_run_is_called_slower_than_runs_that_a_filter_hides(stacks, choice):
+    listed = stacks.page(f"/etl/series?{choice}")
+    assert listed.select("tr.marked") == []
+    series = stacks.follow(listed, "apply", "table")
+    remarks = [remark.text for remark in series.select(".rows .leads .remark")]
+    assert remarks[:5] == ["6.4 s · not compared", *["4.4 s · not compared"] * 4]
+    assert "the filters hide half or more" in series.select_one(".note").text
+
+
+def test_the_provider_filter_hides_a_median_too(stacks):
+    assert cells(stacks.page("/etl/series?provider=random"), "", "Median before") == ["not compared"]
+
+
+def test_the_first_day_shown_is_compared_with_the_days_before_it(stacks):
+    assert cells(stacks.page("/etl/series?same=stack&since=2024-03-15&tool=terraform"), ".marked", "Change") == ["+45%"]
 
 
 def test_a_run_that_is_opened_by_its_id_is_set_against_its_own_stack(stacks):

@@ -12,7 +12,7 @@ from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.comparison import doubts, warning
-from pipeline.charts.panels.words import count_column, joined, phase_of, spent, time_column, tip
+from pipeline.charts.panels.words import count_column, joined, phase_of, run_length, spent, tip
 from pipeline.charts.queries import ask
 from pipeline.charts.table import TableColumn
 from pipeline.present.phases import phase_name
@@ -39,7 +39,11 @@ _RUN_COLOURS = {_USUAL: model.BLUE, _SLOWER: model.ORANGE, _FAILED: model.RED, _
 _PLOTTED = 200
 _NO_SERIES = "No run here has a date and a length. `etl record` captures both."
 _ENDED_BADLY = ("crash", "error", "interrupted")
-_MEDIANS = "A label's filter also narrows the runs that medians come from. The other filters only hide runs."
+_NOT_COMPARED = "not compared"
+_HIDDEN_MEDIAN = (
+    f"A run is “{_NOT_COMPARED}” if the filters hide half or more of the earlier runs that its median comes from. "
+    "Clear Tool, Version and Provider to compare it with all of them. The Label filter gives its runs their own median."
+)
 
 
 def _series_of(phase: str) -> str:
@@ -75,28 +79,43 @@ def time_budget(db: DuckDBPyConnection, run: str) -> Panel:
 def series_list(db: DuckDBPyConnection, same: Sequence[str], filters: Filters, limit: int) -> Panel:
     same = _compared_by(same, filters)
     answer = filters.ask(db, "series_list", keys=same)
-    mixed = doubts(db, [row["run_id"] for row in answer.rows[:limit]], same)
+    mixed = doubts(db, _compared_ids(answer.rows[:limit]), same)
     return Panel.of(
         answer,
         "Series",
         "A series is the runs with one command, workspace and unit, and the same values of any labels that you choose. "
-        f"It is marked if its latest run was slower than the earlier ones by more than their own spread. {_MEDIANS}",
+        "It is marked if its latest run was slower than the earlier ones by more than they vary among themselves.",
         if_empty=_NO_SERIES,
-        note=warning("see “Caution”" if mixed else None),
+        note=_note(answer.rows[:limit], "see “Caution”" if mixed else None),
         limit=limit,
         columns=[
             TableColumn("Series", "series"),
             count_column("Runs", "runs"),
             TableColumn("Latest run", "day", "word"),
             TableColumn("Outcome", "outcome", "word"),
-            time_column("It took", "duration_ms"),
-            time_column("Median before", "median_ms", missing="none"),
-            TableColumn("Change", _change, "number", missing=""),
+            TableColumn("It took", run_length, "number"),
+            TableColumn("Median before", _median, "number", missing="none"),
+            TableColumn(
+                "Change", lambda row: _change(row) or ("slower" if row["is_slower"] else None), "number", missing=""
+            ),
             TableColumn("Caution", lambda row: mixed.get(row["run_id"]), missing=""),
         ],
         link=lambda row: links.to_series(row["series"], same),
         is_marked=lambda row: bool(row["is_slower"]),
     )
+
+
+def _compared_ids(runs: Sequence[Record]) -> list[str]:
+    return [run["run_id"] for run in runs if not run["has_hidden_median"]]
+
+
+def _median(run: Record) -> str | None:
+    return _NOT_COMPARED if run["has_hidden_median"] else spent(run, "median_ms")
+
+
+def _note(runs: Sequence[Record], doubt: str | None) -> str:
+    hidden = _HIDDEN_MEDIAN if any(run["has_hidden_median"] for run in runs) else ""
+    return f"{warning(doubt)}\n{hidden}".strip()
 
 
 def _compared_by(same: Sequence[str], filters: Filters) -> list[str]:
@@ -110,24 +129,30 @@ def series_over_time(
     """The length of each run of a `series` of `run_trends`, and the phases of the latest; `same` names label keys."""
     compared_by = _compared_by(same, filters)
     answer = filters.ask(db, "series_runs", series=series, keys=same, compared_keys=compared_by)
-    latest_id = answer.rows[0]["run_id"] if answer.rows else ""
-    doubt = doubts(db, [latest_id], compared_by).get(latest_id)
+    plotted = answer.rows[:_PLOTTED]
+    run_ids = _compared_ids(plotted)
+    mixed = doubts(db, run_ids, compared_by)
+    doubt = next((f"for run {run_id}, {mixed[run_id]}" for run_id in run_ids if run_id in mixed), None)
     return Panel.of(
         answer,
         f"Series: {series}",
-        f"The length of each run, up to the latest {_PLOTTED}. Below that, their phases, latest first. {_MEDIANS}",
+        f"The length of each run, up to the latest {_PLOTTED}. Below that, their phases, latest first.",
         if_empty="No run of this series passes the filters and has a date and a length.",
-        note=warning(doubt and f"for the latest run, {doubt}"),
+        note=_note(plotted, doubt),
         limit=limit,
-        draw=lambda latest: [_lengths(answer.rows[:_PLOTTED][::-1], compared_by), _phases(latest, compared_by)],
+        draw=lambda latest: [_lengths(plotted[::-1], compared_by), _phases(latest, compared_by)],
     )
 
 
 def _change(run: Record) -> str | None:
-    """A run that stopped early is not faster, and a length below the clock's step gives no percentage."""
+    """How far a run's length is from the median, such as `+45%`.
+
+    There is none if either time is too short for the log's clock. Nor is a run called faster because it failed early,
+    or because its log shows only a part of it.
+    """
     if run["change"] is None or min(run["duration_ms"], run["median_ms"]) < run["resolution_ms"]:
         return None
-    if run["outcome"] in _ENDED_BADLY and not run["is_slower"]:
+    if (run["outcome"] in _ENDED_BADLY or run["is_length_lower_bound"]) and not run["is_slower"]:
         return None
     return f"{run['change']:+.0%}"
 
@@ -142,7 +167,7 @@ def _legend_entry(run: Record) -> str:
 
 def _tip(run: Record) -> str:
     facts = {"Run": run["run_id"], "Started": f"{run['started_at']:%Y-%m-%d %H:%M}", "Outcome": run["outcome"]}
-    return tip(facts | {"Length": spent(run, "duration_ms"), "Median before": spent(run, "median_ms")})
+    return tip(facts | {"Length": run_length(run), "Median before": _median(run)})
 
 
 def _lengths(runs: list[Record], same: Sequence[str]) -> Figure:
@@ -164,6 +189,15 @@ def _lengths(runs: list[Record], same: Sequence[str]) -> Figure:
     return Figure([*medians, *dots], [across], _RUN_COLOURS, upright=upright)
 
 
+def _remark(run: Record) -> str:
+    """Such as `6.4 s · slower, +45%` or `1.9 s · crash`."""
+    if run["outcome"] in _ENDED_BADLY:
+        return joined(run_length(run), run["outcome"])
+    if run["is_slower"]:
+        return joined(run_length(run), ", ".join(filter(None, ["slower", _change(run)])))
+    return joined(run_length(run), run["has_hidden_median"] and _NOT_COMPARED)
+
+
 def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
     rows = []
     for run in runs:
@@ -171,13 +205,6 @@ def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
         for part in run["phases"] or ():
             amounts[_series_of(part["phase"])] += part["ms"]
         parts = {phase_of(part["phase"]): spent(run | part, "ms") for part in run["phases"] or ()}
-        trouble = {_FAILED: run["outcome"], _SLOWER: ", ".join(filter(None, ["slower", _change(run)]))}.get(
-            _legend_entry(run)
-        )
         label = joined(f"{run['started_at']:%Y-%m-%d %H:%M}", run["run_id"])
-        rows.append(
-            FigureRow(
-                label, stacked(amounts), joined(spent(run, "duration_ms"), trouble), tip(parts), _to_run(run, same)
-            )
-        )
+        rows.append(FigureRow(label, stacked(amounts), _remark(run), tip(parts), _to_run(run, same)))
     return Figure(rows, [time_axis("Length", longest(rows))], _PALETTE)
