@@ -6,11 +6,12 @@ from datetime import date
 
 import pytest
 from bs4 import BeautifulSoup
+from serving import cells
 from support import log_text, stored
 
 import pipeline
 from pipeline import charts
-from pipeline.charts import Filters
+from pipeline.charts import Filters, boards, markup
 
 MODERN_PANIC = "terraform-1.15.5-provider-panic.log"
 OLD_PANIC = "terraform-0.11.14-provider-panic.log"
@@ -38,6 +39,10 @@ def panic_of(db, name):
 
 def drawn(panel):
     return BeautifulSoup(panel._repr_html_(), "html.parser")
+
+
+def page_at(db, address):
+    return BeautifulSoup(markup.rendered(boards.draw(db, f"/etl/{address}", is_served=True)[1]), "html.parser")
 
 
 def words(panel):
@@ -261,6 +266,34 @@ def test_an_error_is_found_under_the_provider_that_its_record_names(tmp_path):
         assert [row["reports"] for row in charts.top_errors(db, Filters(provider="cloud")).rows] == [1]
         assert charts.top_errors(db, Filters(provider="aws")).rows == []
         assert charts.coverage(db, Filters(provider="cloud")).rows
+        assert [option.text for option in page_at(db, "errors").select("[name=provider] option")] == ["all", "cloud"]
+
+
+def test_a_part_of_a_log_gives_a_least_length_and_is_not_called_faster(tmp_path):
+    log = log_text(SLOW_APPLY)
+    nights = {f"{day}.log": log.replace(log[:10], f"2024-03-0{day}") for day in range(1, 6)}
+    nights["5.log"] = nights["5.log"][: nights["5.log"].index("\n", log.index("applying the planned Create change"))]
+    nights["excerpt.log"] = "".join(log.splitlines(keepends=True)[-300:])
+    with pipeline.connect(stored(tmp_path, nights)) as db:
+        (cut,) = (row for row in page_at(db, "series").select("tbody tr") if "2024-03-05" in row.text)
+        assert cells(cut, "", "It took")[0].startswith("at least ")
+        assert "%" not in cut.text
+        run = page_at(db, f"run?run={run_of(db, 'excerpt.log')}")
+        (length,) = cells(run, "", "Length")
+        assert length.startswith("at least ")
+        assert f"The run took {length}." in run.text
+        assert cells(page_at(db, "runs?find=excerpt.log"), "", "Length") == [length]
+
+
+def test_a_series_warns_of_unrelated_runs_behind_any_of_its_medians(tmp_path):
+    names = ["opentofu-1.9.1-replace.log"] * 3 + ["1.9.8-before.log"] * 21
+    logs = {
+        f"{day}.log": log_text(name).replace(log_text(name)[:10], f"2024-03-{day:02}")
+        for day, name in enumerate(names, 1)
+    }
+    with pipeline.connect(stored(tmp_path, logs)) as db:
+        ((series,),) = db.sql("select distinct series from run_trends").fetchall()
+        assert "unrelated configurations" in charts.series_over_time(db, series).note
 
 
 def test_an_issue_and_its_comment_are_one_report(tmp_path):

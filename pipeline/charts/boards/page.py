@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -19,10 +19,16 @@ from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
 from pipeline.charts.queries import ask
 from pipeline.errors import EtlError
+from pipeline.store.querying import Record
 
 ROOT = "/etl/"
 _FILTERS = ("tool", "release", "provider", "workspace", "label", "since", "until")
 _MORE = 4  # Each "Show more" multiplies a panel's rows by this.
+
+
+@lru_cache(1)  # The query scans the log lines, which takes about 0.1 s per million. A connection's rows never change.
+def _filter_choices(db: DuckDBPyConnection) -> Record:
+    return ask(db, "filter_choices").rows[0]
 
 
 class Page:
@@ -135,7 +141,7 @@ class Page:
 
     def filter_bar(self) -> bool:
         """Returns whether the filters leave any runs."""
-        (found,) = ask(self.db, "filter_choices").rows
+        found = _filter_choices(self.db)
         releases = [release for release in found["releases"] or () if release.startswith(self.text("tool"))]
         if not self.text("release").startswith(self.text("tool")):
             self._choices.pop("release", None)
