@@ -27,6 +27,10 @@ def test_the_overview_opens_with_its_findings(etl, sample_store):
     opening = read(etl, sample_store).select_one("section").text
     ((signature,),) = ask(sample_store, "select signature from crash_signatures limit 1")
     assert f"The most reported crash is {signature}" in opening
+    ((deaths, applying),) = ask(
+        sample_store, "select count(*), count(*) filter (operation = 'apply') from provider_failures"
+    )
+    assert f"Of {deaths} provider deaths, {applying} came during apply" in opening
     assert re.search(r"Route 53 throttled \d+ of \d+ attempts", opening)
 
 

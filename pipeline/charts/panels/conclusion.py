@@ -1,5 +1,6 @@
 """The sentences that a page opens with."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -12,8 +13,7 @@ from pipeline.analysis.triage.findings import gather
 from pipeline.analysis.triage.requests import triage_stored
 from pipeline.charts.panel import Panel
 from pipeline.charts.panels.crashes import signature_label
-from pipeline.charts.panels.deaths import fatal_call
-from pipeline.charts.panels.words import phase_of, spent
+from pipeline.charts.panels.words import phase_of, spent, spoken
 from pipeline.present.document import Phrase, Quoted, Title
 from pipeline.present.masking_notice import NOTICE
 from pipeline.present.profile import opening
@@ -53,9 +53,24 @@ def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: 
         yield ["The most reported crash is ", Quoted(signature_label(row)), " in ", program, _reports(row)]
     for row in errors.rows[:1]:
         yield ["The most reported error is ", Quoted(row["signature"]), _reports(row)]
-    for row in deaths.rows[:1]:
-        total = counted(sum(other["failures"] for other in deaths.rows), "provider death")
-        yield [f"Of {total}, {row['failures']:,} came in ", Quoted(fatal_call(row)), "."]
+    if deaths.rows:
+        yield _deaths_finding(deaths.rows)
+
+
+def _deaths_finding(groups: list[Record]) -> list[Phrase]:
+    """The chart has a bar for each operation and eval node, so an operation's deaths are spread over several bars."""
+    total = counted(sum(group["failures"] for group in groups), "provider death")
+    by_operation: Counter[str] = Counter()
+    for group in groups:
+        if group["operation"]:
+            by_operation[group["operation"]] += group["failures"]
+    if not by_operation:
+        return [f"The logs show {total}, but not during which operation."]
+    ((operation, deaths),) = by_operation.most_common(1)
+    finding: list[Phrase] = [f"Of {total}, {deaths:,} came during ", Quoted(spoken(operation))]
+    if node := next((group for group in groups if group["operation"] == operation and group["eval_node"]), None):
+        finding += [f", {node['failures']:,} of them in the eval node ", Quoted(node["eval_node"])]
+    return [*finding, "."]
 
 
 def time_findings(types: Panel, throttling: Panel) -> Iterator[list[Phrase]]:

@@ -27,7 +27,7 @@ def eval_before_eof(db: DuckDBPyConnection, filters: Filters = EVERYTHING) -> Pa
     def bar(row: Record) -> FigureRow:
         share = f"{row['share']:.0%}" if row["share"] >= 0.01 else "<1%"
         return FigureRow(
-            fatal_call(row),
+            _fatal_call(row),
             stacked({"eval node known" if row["eval_node"] else "no eval node": row["failures"]}),
             f"{row['failures']:,} ({share})",
             tip({"Deaths": row["failures"], "Runs": row["runs"]}),
@@ -78,13 +78,13 @@ def each_death(db: DuckDBPyConnection, group: Mapping[str, str | None], filters:
             LINE,
             TableColumn("Plugin", _release, "word"),
             word_column("Cause", "cause"),
-            TableColumn("During", fatal_call),
+            TableColumn("During", _fatal_call),
         ],
         link=links.to_line,
     )
 
 
-def fatal_call(row: Record) -> str:
+def _fatal_call(row: Record) -> str:
     node = row["eval_node"] or _NO_NODE.get(row["eval_node_missing"], "node unknown")
     return joined(spoken(row["operation"] or "operation unknown"), node)
 
