@@ -53,7 +53,7 @@ def destructive_changes(db: DuckDBPyConnection, filters: Filters, containing: st
     return Panel.of(
         filters.ask(db, "destructive_changes"),
         "Deletes and replacements",
-        "Latest first. Those that were applied are marked. Each opens the resource's history.",
+        "Latest first, then those with no date. Those that were applied are marked. Each opens the resource's history.",
         if_empty=f"These runs destroy and replace nothing{filters.of_provider}.",
         limit=limit,
         containing=containing,
@@ -111,7 +111,8 @@ def resource_history(db: DuckDBPyConnection, resource: str, filters: Filters, li
     return Panel.of(
         filters.ask(db, "resource_history", resource=resource),
         f"History of {resource}",
-        "Its changes and its drift in every stack that has this address, latest first. Each opens its diff.",
+        "Its changes and its drift in every stack that has this address: latest first, then those with no date. "
+        "Each opens its diff.",
         if_empty="These runs do not change a resource with this address.",
         limit=limit,
         columns=[_RESOURCE, STACK, _ACTION, _RESULT, _WHY, _ATTRIBUTES, *_WHEN],

@@ -111,7 +111,8 @@ def crash_trends(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: i
     return Panel.of(
         filters.ask(db, "crash_trends"),
         "New, rising or back",
-        "Recent means in the 30 days up to the store's newest report. "
+        "Recent means in the 30 days up to the store's newest report. An issue with both old and recent comments "
+        "counts in both columns. "
         "The filters choose the signatures, but all their reports count.",
         if_empty=f"No crash{filters.of_provider} in these runs is new, rising or back.",
         limit=limit,

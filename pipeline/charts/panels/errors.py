@@ -14,10 +14,10 @@ from pipeline.present.text import one_line
 from pipeline.store.querying import Record
 
 _CHARTED = 12
-_BUG = "says that it is a provider's bug"
+_BUG = "provider bug"
 NO_CATEGORY = "uncategorised"
 _FACTS = [
-    TableColumn("Program", "program", "word"),
+    TableColumn("Program", "program", "word", missing="several or unknown"),
     word_column("Category", "category", missing=""),
     count_column("Reports", "reports"),
     count_column("Runs", "runs"),
@@ -57,7 +57,7 @@ def _reports(errors: list[Record]) -> Figure:
     rows = [
         FigureRow(
             one_line(row["signature"]),
-            stacked({_BUG if row["is_provider_bug"] else "": row["reports"]}),
+            stacked({_BUG if row["category"] == "provider_bug" else "": row["reports"]}),
             f"{row['reports']:,}",
             tip({"Program": row["program"], "Reports": row["reports"], "Runs": row["runs"]}),
             _to_error(row),
