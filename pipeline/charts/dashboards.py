@@ -1,4 +1,7 @@
-"""The dashboards as notebooks call them. Widgets load late, since they come with an optional extra."""
+"""The functions that show a dashboard in a notebook.
+
+The widget libraries are an optional extra, so they are imported only when one of these is called.
+"""
 
 from __future__ import annotations
 

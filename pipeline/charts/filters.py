@@ -30,6 +30,7 @@ class Filters:
         object.__setattr__(self, "provider", self.provider and provider_name(self.provider))
 
     def ask(self, db: DuckDBPyConnection, name: str, **values: Value) -> Answer:
+        """Runs a query of sql/dashboards with these filters as its `$filters`."""
         return ask(db, name, filters=vars(self) | {"labels": self._pairs or None}, **values)
 
     @property
@@ -38,7 +39,7 @@ class Filters:
 
     @property
     def of_provider(self) -> str:
-        """Keeps a sentence about what was not found true of the other providers."""
+        """Goes into a sentence such as "These runs hold no warning", since other providers may well have some."""
         return f" of the provider {self.provider}" if self.provider else ""
 
     def __str__(self) -> str:

@@ -14,7 +14,7 @@ from pipeline.errors import EtlError
 from pipeline.settings import NOTEBOOKS
 from pipeline.store.snapshots import Store
 
-_RECORD = ".originals.json"  # The digest of each notebook as it was copied.
+_RECORD = ".originals.json"  # Holds the digest of each notebook as it was copied, to tell if it was edited.
 
 
 def require_extra(*modules: str) -> None:
@@ -26,7 +26,10 @@ def require_extra(*modules: str) -> None:
 
 
 def copy_notebooks(folder: Path, store: Store) -> list[str]:
-    """Writes the notebooks that are absent or untouched. Returns the user's copies that now lack a newer original."""
+    """Copies each notebook into the folder, unless the user has edited the copy there.
+
+    Returns the names of the edited copies whose original has changed since it was copied.
+    """
     for reserved, name in ((store.root, "the store"), (NOTEBOOKS.resolve(), "the folder of the originals")):
         if folder.resolve().is_relative_to(reserved):
             raise EtlError(f"Your notebooks cannot live in {name}, {reserved}. Name another folder with --folder.")
@@ -49,7 +52,7 @@ def _digest(file: Path) -> str:
 
 
 def _read_record(file: Path) -> dict[str, str]:
-    """Without a readable record, every copy counts as edited."""
+    """If the file cannot be read, every copy counts as edited, so that none is overwritten."""
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, TypeError, ValueError):
@@ -58,14 +61,15 @@ def _read_record(file: Path) -> dict[str, str]:
 
 def serve(folder: Path, store: Store, port: int | None, open_browser: bool, on_ready: Callable[[str], None]) -> None:
     """Runs the server until it is stopped. `on_ready` gets the address of the crash dashboard."""
-    # Kernels inherit these: they find the store, and use this installation's Python over any other.
+    # Notebook kernels inherit these variables, so they find the store and use this installation's Python.
     os.environ |= {"ETL_STORE": str(store.root), "JUPYTER_PREFER_ENV_PATH": "1"}
     from jupyterlab.labapp import LabApp
 
     from pipeline.charts.server import HOME, add_dashboards
 
     token = secrets.token_hex(24)
-    # As arguments they beat the user's Jupyter configuration. In this process, `ps` does not show the token.
+    # Given as arguments, these override the user's Jupyter configuration. JupyterLab runs inside this process, so the
+    # token is on no command line that `ps` could show.
     settings = {
         "ServerApp.ip": "127.0.0.1",
         "ServerApp.port": 8888 if port is None else port,
@@ -86,12 +90,12 @@ def serve(folder: Path, store: Store, port: int | None, open_browser: bool, on_r
     server = LabApp.initialize_server(argv=arguments)  # type: ignore[no-untyped-call]
     server.web_app.settings["page_config_hook"] = _without_announcements
     add_dashboards(server.web_app, store)
-    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))  # Stops the kernels too, and asks nothing.
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))  # Ctrl-C stops all, with no "y/n" prompt.
     server.io_loop.add_callback(on_ready, f"http://127.0.0.1:{server.port}{HOME}?token={token}")
     server.start()
 
 
 def _without_announcements(_handler: object, page: dict[str, Any]) -> dict[str, Any]:
-    """That plugin fetches news and checks for updates."""
+    """Turns off JupyterLab's announcements plugin, which would fetch news and check for updates over the network."""
     disabled = [*page.get("disabledExtensions", ()), "@jupyterlab/apputils-extension:announcements"]
     return page | {"disabledExtensions": disabled}

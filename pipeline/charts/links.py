@@ -1,4 +1,8 @@
-"""Where a click leads. A panel names the place; the dashboard or the report that shows it gives the address."""
+"""Where a click leads.
+
+A panel does not know whether it is shown in a dashboard or in the report. So it describes its target as a `PageLink`,
+and whatever shows the panel turns that into a URL with an `Href` function.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,6 +12,8 @@ from pipeline.store.querying import Record
 
 @dataclass(frozen=True)
 class PageLink:
+    """`PageLink("run", {"run": "33a5", "tab": "log"}, "line")` is `/etl/run?run=33a5&tab=log#line`."""
+
     board: str
     choices: Mapping[str, object] = field(default_factory=dict)  # Those that are None are left out.
     anchor: str = ""
@@ -19,7 +25,7 @@ Href = Callable[[PageLink], str | None]
 
 
 def nowhere(_link: PageLink) -> None:
-    """For a panel on its own."""
+    """The `Href` of a panel that is shown outside a dashboard, where there is no page to link to."""
 
 
 def to_run(row: Record) -> PageLink:
@@ -31,7 +37,10 @@ def to_line(row: Record) -> PageLink:
 
 
 def to_resource(row: Record) -> PageLink:
-    """The log of the row's `address` alone, where it has one. The other tabs keep to the resource and its walk."""
+    """Opens the run's log, narrowed to the row's resource if it has one.
+
+    The link names the phase too, so that the Time tab can show the same resource in the same phase.
+    """
     return PageLink(
         "run", {**to_line(row).choices, "resource": row["address"], "walk": row.get("walk_id")}, LINE_ANCHOR
     )
@@ -51,5 +60,8 @@ def to_signature(row: Record) -> PageLink:
 
 
 def to_group(board: str, row: Record, fields: Iterable[str]) -> PageLink:
-    """What lies behind a row that counts or sums. An empty choice stands for a null."""
+    """Opens the list of items that a bar counts, by passing on the fields that the bar is grouped by.
+
+    A null field becomes an empty parameter, as in `eval_node=`. Leaving it out would mean "any value".
+    """
     return PageLink(board, {name: row[name] or "" for name in fields})

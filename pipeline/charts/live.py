@@ -1,4 +1,8 @@
-"""Follows a store from snapshot to snapshot, so that a dashboard never shows old data unawares."""
+"""Keeps a dashboard up to date.
+
+Each ingest or mark makes a new snapshot of the store. A page records which snapshot it was drawn from, and its script
+asks every few seconds whether that is still the newest.
+"""
 
 import htpy as h
 from htpy import Node
@@ -18,7 +22,7 @@ class LiveBoards:
         self._drawn_from, self._db = self.newest(), store.connect()
 
     def newest(self) -> str:
-        """Names the snapshot by its time too, since a store that is made anew counts from 1 again."""
+        """The newest snapshot's number and time. The number alone repeats if the store is deleted and refilled."""
         snapshot = self._store.latest()
         try:
             return f"{snapshot}-{(self._store.folder(snapshot or 0) / MANIFEST).stat().st_mtime_ns}"

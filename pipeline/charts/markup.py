@@ -28,13 +28,13 @@ def rendered(content: Node) -> str:
 
 
 def name(text: str) -> Node:
-    """An address or a function, which may wrap where its parts join."""
+    """Lets a long name wrap after `.` or `/` and before `[`, as in `module.net.aws_subnet.private[0]`."""
     first, *rest = _JOINT.split(text)
     return [first, *([h.wbr, part] for part in rest)]
 
 
 def prose(text: str) -> Node:
-    """Our own wording, with code between backticks."""
+    """Shows what stands between backticks as code. It is meant for the tool's own sentences, not for log text."""
     return [h.code[part] if n % 2 else part for n, part in enumerate(re.split(r"`([^`]+)`", text))]
 
 
@@ -49,7 +49,7 @@ def web_link(address: str) -> Node:
 
 
 def sentences(blocks: Iterable[Element]) -> Node:
-    """What a command would print."""
+    """The HTML for a command's reply, such as that of `etl show`."""
     return [_block(block) for block in blocks]
 
 
@@ -89,15 +89,19 @@ def asset(file: str) -> str:
 
 
 def embedded(content: Node) -> Node:
-    """For a notebook, whose colours it takes."""
+    """The content with its style sheet. In a notebook, the styles take their colours from JupyterLab's theme."""
     return [h.style[Markup(asset("panels.css"))], h.div(class_=ROOT_CLASSES)[content]]
 
 
 def web_page(title: str, content: Node, start: str, may_ask: str = "'none'") -> str:
-    """A whole page. `start` is the call into pages.js that brings it to life."""
+    """A whole HTML document.
+
+    `start` is the call to pages.js that runs on loading, such as `startReport();`. `may_ask` is the `connect-src` of
+    the content security policy: where the script may send requests.
+    """
     script = asset("pages.js") + start
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    # The browser itself then refuses any script but ours, and any request but to `may_ask`.
+    # With this policy the browser runs no script but ours, even if log text were ever to escape into the HTML.
     policy = f"default-src 'none'; connect-src {may_ask}; img-src data:; style-src 'unsafe-inline'; script-src "
     policy += f"'sha256-{digest}'"
     head = h.head[

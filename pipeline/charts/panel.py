@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 
 class _Chart:
-    """The chart that a panel was given, else one made from its figures. Importing Altair takes a second."""
+    """The attribute `Panel.chart`: the Altair chart that the user passed in, or else one made from the figures.
+
+    It is made only when it is read, because importing Altair takes a second and the pages do not need it.
+    """
 
     def __set__(self, panel: Panel, chart: TopLevelMixin | None) -> None:
         vars(panel)["given_chart"] = chart
@@ -73,7 +76,12 @@ class Panel:
         link: Callable[[Record], PageLink] | None = None,
         is_marked: Callable[[Record], bool] | None = None,
     ) -> Panel:
-        """`containing` keeps the rows that have each of its words in a column, or in their list `also_has`."""
+        """Makes a panel from a query's rows: a chart if `draw` is given, and a table if `columns` are.
+
+        With no rows, the panel shows the note `if_empty`. `containing` is a search: a row is kept if each word is in
+        one of its cells, or in its field `also_has`. A query fills that field with the words that it found in text
+        that the table does not show, such as a crash's stack frames.
+        """
         found = [row for row in answer.rows if _has_words(row, columns, containing)] if containing else answer.rows
         if not found:
             why = f"Of {len(answer.rows):,}, none has “{containing}”." if answer.rows else if_empty

@@ -2,7 +2,8 @@
 
     2024-03-01T10:00:00Z [DEBUG] provider.NAME: example.com/acme.(*Client).Read(0xc000124000, {0x1a2b, 0x3})
 
-The prefix and the arguments differ in every crash, and are not stored with a frame. Nor is a path above `vendor/`.
+From that line, the search is for `example.com/acme.(*Client).Read`. The log prefix and the arguments differ in every
+crash, so the store does not keep them with a frame. It also drops the part of a package path up to `vendor/`.
 """
 
 import re
@@ -13,6 +14,9 @@ _AROUND_A_MESSAGE = re.compile(r"^.*?\b(?:panic|fatal error): |\[(?:signal|recov
 
 
 def words_to_find(search: str) -> str:
-    """The functions and places of any frames, else a panic's message, else the search as it is."""
+    """The function names and `file.go:12` positions in the text.
+
+    If it has none, the result is the text without what Go prints around a message, such as `panic: ` and `[recovered]`.
+    """
     functions = [function.rpartition("/vendor/")[2] for function in _FUNCTION.findall(search)]
     return " ".join([*functions, *_PLACE.findall(search)]) or _AROUND_A_MESSAGE.sub(" ", search).strip() or search

@@ -1,4 +1,8 @@
-"""Runs the queries in sql/dashboards. They narrow the views through the macros in sql/internal."""
+"""Runs the queries in sql/dashboards.
+
+Each `$name` in a query is replaced by a literal rather than bound, so that the page can show SQL that runs as it
+stands. A query applies the filters by reading from a macro in sql/internal, such as `internal.chosen_runs($filters)`.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,7 +24,7 @@ _HEADER = re.compile(r"(?:--.*\n)*")
 
 @dataclass(frozen=True)
 class Answer:
-    sql: str  # With its values written in, so that it runs anywhere.
+    sql: str  # With its values written in, so that it can be pasted into `etl sql`.
     rows: list[Record]
 
 
@@ -31,7 +35,7 @@ def ask(db: DuckDBPyConnection, name: str, **values: Value) -> Answer:
 
 @cache
 def _text(name: str) -> str:
-    """Without its opening comment, which `etl sql` would take for an option."""
+    """A query's text without its opening comment, since `etl sql` would take a leading `--` for an option."""
     return _HEADER.sub("", (SQL / "dashboards" / f"{name}.sql").read_text("utf-8"), count=1).rstrip(";\n")
 
 

@@ -34,12 +34,14 @@ from pipeline.charts.panels.words import joined, phase_of
 from pipeline.present.document import Items, Phrase
 
 _SIGNATURES = 100
-_DETAILED = 10  # Of those, the ones that get their culprits and reports too.
+_DETAILED = 10  # This many signatures also list their culprits and reports. As many errors and warnings are shown.
 _DUMPS = 5
 _SLOWER_SERIES = 3
 
 
 class _Half(NamedTuple):
+    """The overview is built in two threads: one for failures, and one for times. This is the result of either."""
+
     findings: list[list[Phrase]]
     chapters: dict[str, list[Node]]
 
@@ -49,7 +51,7 @@ def overview(db: DuckDBPyConnection, filters: Filters) -> str:
     runs = coverage(db, filters)
     if not runs.rows:
         return _page(title, [runs], {})
-    # Nearly all the time goes to planning queries, which uses one core for each connection.
+    # DuckDB spends nearly all the time planning the queries, on one core per connection. Two connections use two cores.
     with ThreadPoolExecutor(1) as pool, db.cursor() as own:
         pending = pool.submit(_failures, own, filters)
         times, failures = _times(db, filters), pending.result()
@@ -58,7 +60,7 @@ def overview(db: DuckDBPyConnection, filters: Filters) -> str:
 
 
 def _failures(db: DuckDBPyConnection, filters: Filters) -> _Half:
-    # Up to two dozen queries read this view. Planning it once saves a second.
+    # Up to two dozen queries read this view. A temporary table of the same name takes its place, and saves a second.
     db.execute("create temp table crash_reports as from crash_reports")
     top, regressions = crashes.top_signatures(db, filters, _SIGNATURES), crashes.regressions(db, filters, _SIGNATURES)
     trends = crashes.crash_trends(db, filters, _SIGNATURES)
@@ -105,7 +107,7 @@ def _latency(db: DuckDBPyConnection, filters: Filters) -> Iterator[Panel]:
 
 
 def _series(db: DuckDBPyConnection, filters: Filters) -> Iterator[Panel]:
-    """All are listed, and the first few that got slower are drawn."""
+    """The list of series, then a chart for each of the first few whose latest run was slower."""
     same = list(filters.labels or ())
     yield (listed := budget.series_list(db, same, filters, limit=25))
     for row in [row for row in listed.rows if row["is_slower"]][:_SLOWER_SERIES]:

@@ -1,4 +1,4 @@
-"""Serves the dashboards from JupyterLab's own server, behind its token. They need no kernel."""
+"""Serves the dashboards from JupyterLab's own server, behind its token. No notebook kernel is needed."""
 
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
@@ -25,7 +25,7 @@ class _Handler(JupyterHandler):
         if board == "snapshot":
             self.write(self.live.newest())
         elif "token" in self.request.query_arguments:
-            # A cookie now stands for the token, so the address can be passed on without it.
+            # Jupyter has now set a login cookie. Drop the token from the URL, so that the URL is safe to share.
             rest = {name: values for name, values in self.request.query_arguments.items() if name != "token"}
             self.redirect(f"{self.request.path}?{urlencode(rest, doseq=True)}".rstrip("?"))
         else:
@@ -34,6 +34,7 @@ class _Handler(JupyterHandler):
 
 
 def add_dashboards(application: web.Application, store: Store) -> None:
-    # One thread, as they share one connection. Queries do not hold up JupyterLab.
+    # Pages are drawn in another thread, so that slow queries do not block JupyterLab. They share one connection, so one
+    # thread is all that they can use.
     shared = {"live": LiveBoards(store, is_served=True), "drawer": ThreadPoolExecutor(1)}
     application.add_handlers(".*$", [(f"{ROOT}(.*)", _Handler, shared)])

@@ -19,9 +19,9 @@ _LONGEST_CELL = 2000
 class TableColumn:
     header: str
     value: str | Callable[[Record], object]  # A field's name, or a function of the row.
-    # A word never wraps, code wraps between the parts of a name, and a line of log wraps anywhere.
+    # `word` and `number` never wrap. `text` and `code` also wrap between the parts of a name, and `log` wraps anywhere.
     style: Literal["text", "word", "number", "code", "log", "link"] = "text"
-    missing: str = "unknown"
+    missing: str = "unknown"  # Shown in place of a null.
 
     def text(self, row: Record) -> str | None:
         value = row[self.value] if isinstance(self.value, str) else self.value(row)

@@ -10,19 +10,23 @@ from pipeline.charts import markup
 from pipeline.charts.live import LiveBoards
 from pipeline.store.snapshots import Store
 
-# For each cell, the execution that made its dashboards. A reload fetches every open widget, and fails on too many.
+# By notebook cell: the id of its latest execution, and the dashboards that this made. Running a cell again closes its
+# earlier dashboards, because JupyterLab fetches every open widget on a reload, and fails if there are too many.
 _open: dict[str, tuple[str, list["Dashboard"]]] = {}
 
 
 class _Remote(anywidget.AnyWidget):
-    """Shows nothing. It tells the kernel what is clicked or chosen on the page beside it."""
+    """An invisible remote control, whose script tells the kernel what the user clicks or chooses."""
 
     _esm = markup.asset("pages.js") + markup.asset("widget.js")
 
 
 class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
-    """The page is a plain HTML widget, since anywidget gives up on a browser that is busy for two seconds.
-    If it gives up on the remote, a button that the remote would have hidden makes another."""
+    """A page, the `_Remote` that makes its links and menus work, and a button for when that fails to load.
+
+    anywidget abandons a widget that takes over two seconds to load, as happens in a busy browser. The page is therefore
+    a plain HTML widget, which always shows. The button makes a new `_Remote`, and is hidden once one has loaded.
+    """
 
     def __init__(self, store: Store, address: str) -> None:
         self._page = ipywidgets.HTML(layout={"margin": "0"})
@@ -64,7 +68,7 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
             _open[cell] = request["header"]["msg_id"], [*dashboards, self]
 
     def close(self) -> None:
-        """Layouts and styles are widgets too."""
+        """Closes the layouts and styles too, which ipywidgets keeps open as widgets of their own."""
         layouts = [widget.layout for widget in (self, *self.children)]
         for part in (*layouts, self._page.style, self._retry.style, *self.children):
             part.close()

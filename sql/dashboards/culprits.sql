@@ -1,5 +1,6 @@
 -- Which resource types does the evidence blame for a signature, and which were only in the way?
--- A panic of core names no resource, so no resource's own lines hold it. `core_panic_line` says where it is.
+-- A panic in Terraform itself names no resource, so a log that is narrowed to the culprit would not show it.
+-- `core_panic_line` lets the row link to the panic instead.
 select role, resource_type, count(distinct panic_id) as crashes,
     unnest(min({address: address, run_id: run_id, line_no: line_no, evidence: evidence, core_panic_line: core_panic_line}))
 from failed_resources

@@ -1,4 +1,4 @@
--- In which runs did plugins die in one way, or in one release? Latest first.
+-- Which plugin deaths came during one operation and eval node, or in one plugin version? Latest first.
 select run_id, day, file, line_no, plugin, plugin_version, cause, operation, eval_node, eval_node_missing
 from internal.chosen_deaths($filters)
 where internal.allows($operation, operation)

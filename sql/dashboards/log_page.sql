@@ -1,5 +1,7 @@
 -- Which lines of a run does a search find? One page of them.
--- A record is a line with the indented ones below it. They share its level, its process and its resource.
+-- A record is a log line plus the indented lines below it, such as an HTTP body. A search by level, process or
+-- resource keeps or drops whole records. A resource's lines are the records that name it, those of its errors and of
+-- the provider and API calls made for it, and its diff in the plan.
 with run_lines as (
     select line_no, text, level, process,
         max(if(level is null and regexp_matches(text, '^\s'), 0, line_no)) over (order by line_no) as record
@@ -23,7 +25,9 @@ own_records as (
     select record
     from run_lines
     where $resource is not null and (
-        -- A line that names it only as a dependency is about another vertex, and a graph's dump is about them all.
+        -- Two kinds of line name aws_vpc.a without being about it. One names it as a dependency, and one lists the graph:
+        --   vertex "aws_subnet.b" is waiting for "aws_vpc.a"
+        --   aws_vpc.a - *terraform.NodeApplyableResourceInstance
         (
             line_no = record
             and regexp_matches(regexp_replace(text, ' (waiting on|waiting for|references:) .*', ''), $naming)
@@ -46,8 +50,13 @@ below_listed as (
     join run_lines on line_no >= first_line and (next_line is null or line_no < next_line)
     where line_no = first_line or level is null
 ),
--- From 0.12 it ends with the brace that stands two or three columns right of its heading's `#`, whatever a CI put before
--- both. Up to 0.11, and in a log that is cut, it is the indented lines below its heading.
+--     # aws_vpc.a will be created
+--     + resource "aws_vpc" "a" {
+--         + cidr_block = "10.0.0.0/16"
+--       }
+-- From 0.12, a diff ends at the brace that stands two or three columns to the right of the heading's `#`. That holds
+-- even if a CI system puts a prefix before each line. Up to 0.11, or if the log is cut off before the brace, the diff
+-- is the indented lines below the heading.
 diff_ends as (
     select first_line, coalesce(
         min(line_no) filter (ends_with(plain, ' }') and length(plain) - nullif(strpos(heading, '# '), 0) in (2, 3)),

@@ -1,4 +1,6 @@
--- Which API calls were made for one resource, and which others may have been: for its type, while it was visited?
+-- Which API calls were made for one resource?
+-- A provider logs only the resource type, so with several of one type at work the log may not show whose a call is.
+-- Such calls are listed too if they were made while this resource was at work, with `is_certain` false.
 with own as (from vertices where run_id = $run_id and not is_container and internal.is_instance(address, $resource))
 select run_id, line_no, service, operation, status_code, error_code, outcome, attempt, is_throttled, is_poll,
     duration_ms, coalesce(backoff_ms, poll_ms) as slept_ms, resolution_ms, vertex_id is not null as is_certain

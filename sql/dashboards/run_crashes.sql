@@ -1,5 +1,7 @@
 -- What crashed in a run, and how long after the start of its walk?
--- A -json stream tells of a crash only when the walk is over, so it is placed no later than a visit that it had ended.
+-- A -json stream reports a crash only when the whole phase is over, which may be minutes later. So the crash is placed
+-- at the end of the first resource that it cut off, if that is earlier. A trace with no timestamp of its own has the
+-- time of the last log line above it.
 with casualties as (
     select failure_id, role, address, was_in_flight, end_line, offset_ms + duration_ms as end_ms
     from failed_resources

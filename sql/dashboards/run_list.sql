@@ -1,4 +1,5 @@
--- Which runs are there, and which words of a search do their resources, providers or paths have?
+-- Which runs pass the filters?
+-- `also_has` lists the search words that occur in a run's resource addresses, providers or path.
 with words as (select unnest($words::varchar[]) as word),
 names as (
     select run_id, address as name from resource_timings

@@ -1,5 +1,6 @@
--- Are the runs that each of some runs is set against of the same configuration?
--- One row per run that has earlier ones. `unrelated` counts those that show resources, but none of this run's.
+-- Is a run being compared with runs of another configuration?
+-- One row for each of `runs` that has earlier runs in its series. `of_other_stacks` counts the earlier runs whose
+-- labels name another stack. `unrelated` counts those that have resources, but share no address with this run.
 with members as materialized (
     from internal.series_by($keys::varchar[]) join (select run_id, stack from internal.run_stacks) using (run_id)
 ),

@@ -1,4 +1,4 @@
--- What is known of a panic's signature, and which releases have crashed so despite its fix?
+-- What is known of a panic's signature, and has it been seen in a release that should have the fix?
 with example as (select signature, program from panics where panic_id = $panic_id),
 since_fix as (
     select arg_max(program_version, internal.version_key(program_version)) as regressed_in,

@@ -1,4 +1,4 @@
--- Which provider calls are slow? Slowest tail first.
+-- Which provider calls are slow? Ordered by the 95th percentile, or by the longest failed call if that is longer.
 with chosen as (from internal.chosen_rpcs($filters))
 from internal.rpc_latency_of('chosen')
 where calls > untimed

@@ -1,5 +1,6 @@
 -- When did each vertex of a walk wait and work, and which crash cut it off?
--- One row per visit, in order of starting. Containers and bookkeeping are left out, unless core panicked there.
+-- One row per visit, in order of starting. Unless Terraform panicked there, this leaves out the vertices that only
+-- hold others, such as `aws_vpc.a (expand)`, and those of Terraform's own bookkeeping, such as `root`.
 select
     if(kind = 'resource', address, name) as vertex, kind, address, action, status, run_id, walk_id, line_no,
     offset_ms, wait_ms, work_ms, worked_ms, duration_ms, is_upper_bound, open_ms, resolution_ms, path_position, failure_id,

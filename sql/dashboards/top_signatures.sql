@@ -1,5 +1,5 @@
 -- Which crashes are reported most, and when were they seen?
--- `also_has` lists the words of a search that their messages, or the frames of their crashing goroutines, have.
+-- `also_has` lists the search words that occur in a signature's panic messages, or in the crashing goroutines' frames.
 with chosen as (from internal.chosen_crashes($filters)),
 span as (
     select date_diff('day', min(seen_at), max(seen_at)) as days,

@@ -1,4 +1,5 @@
--- Does a resource type work, or wait for a parallelism slot? Over the visits that show both, longest first.
+-- How long does each resource type work, and how long does it wait for a parallelism slot? Longest first.
+-- Only resources whose log shows both times count. `walk_latency_of` also groups by the column `part`.
 with chosen as (
     select *, resolution_ms as part
     from internal.chosen_visits($filters)

@@ -1,5 +1,7 @@
--- How long does each resource type work in one walk? Slowest first, where a failure counts if it outlasted the rest.
--- Each clock has rows of its own, so that whole seconds do not blur milliseconds.
+-- How long does each resource type work in one walk? The highest median comes first, but a type is ranked by its
+-- longest failure if that took longer than any success.
+-- `walk_latency_of` also groups by the column `part`. Here that keeps logs with whole seconds apart from those with
+-- milliseconds, so that the coarse times do not blur the fine ones.
 with chosen as (select *, resolution_ms as part from internal.chosen_visits($filters) where walk = $walk),
 failures as (select resource_type, action, part, max(worked_ms) as failed_ms from chosen where is_failed group by all)
 select latency.* exclude (part) replace (latency.part as resolution_ms), failed_ms

@@ -1,4 +1,5 @@
 -- The rows of a table or view with `run_id` and `resource_type` that pass a chart's filters, with their run's day and file.
+-- A row's provider is told from its type: `aws_vpc` belongs to `aws`.
 create macro internal.chosen_by_type(filters, typed_rows) as table
 select * exclude (prefix)
 from (select *, split_part(resource_type, '_', 1) as prefix from query_table(typed_rows))

@@ -1,4 +1,5 @@
--- The rows of `crash_reports` that pass a chart's filters, each by its own date. The fullest stack has the greatest `fullness`.
+-- The rows of `crash_reports` that pass a chart's filters. The date filters go by the crash's time, not its run's.
+-- `fullness` sorts panics by their number of stack frames, so that a page can show the most complete stack.
 create macro internal.chosen_crashes(filters) as table
 select crash_reports.*, (coalesce(frames, 0), panic_id) as fullness
 from crash_reports

@@ -1,5 +1,5 @@
--- The rows of `error_reports` that pass a chart's filters. An error is a provider's if it is put down to that provider,
--- or if its own record in the log names it.
+-- The rows of `error_reports` that pass a chart's filters. The Provider filter keeps an error if that provider is
+-- its `program`, or if the error's own line in the log names the provider.
 create macro internal.chosen_errors(filters) as table
 from error_reports
 where run_id in (select run_id from internal.matching_runs(filters))

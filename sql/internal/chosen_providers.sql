@@ -1,4 +1,5 @@
--- One row per run and provider by which the filter Provider finds it. A console's plan names providers only by its types.
+-- One row per run and provider that it used, for the Provider filter and its menu.
+-- A plan's console output may name no provider, so the resource types count too: `aws_vpc` means `aws`.
 create view internal.chosen_providers as
 with typed as (
     select run_id, resource_type from main.changes

@@ -1,4 +1,4 @@
--- The runs that pass a chart's filters. A crash on one of the days brings in its run, even if that began earlier.
+-- The runs that pass a chart's filters. A run that began before the first day still passes if it crashed on a chosen day.
 create macro internal.chosen_runs(filters) as table
 from internal.matching_runs(filters)
 where (

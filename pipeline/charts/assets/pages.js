@@ -1,6 +1,7 @@
-// What a page does in the report, from the server and in a notebook. `owns` says whether an element is on it.
+// The script of the report, the served dashboards and the notebooks' dashboards. A notebook can hold several
+// dashboards, so `owns(element)` says whether an element belongs to this one.
 
-// A click anywhere on a row follows its link, unless it ends a selection.
+// A click anywhere on a row follows its link, unless the user was selecting text.
 function followRows(owns, signal) {
   const onClick = ({ target }) => {
     if (owns(target) && !target.closest("a") && getSelection().isCollapsed) {
@@ -10,9 +11,9 @@ function followRows(owns, signal) {
   document.addEventListener("click", onClick, { signal });
 }
 
-// A change to a field opens the form's target with the values of its fields. `open` also gets the name of the field
-// that should have the focus there. A menu or a date reports a change at every key, so a change made with keys waits
-// for Enter, or for the focus to leave the form.
+// Changing a field calls `open` with the form's `data-target` URL plus the fields' values, and with the name of the
+// field to focus on the new page. Browsers report a change at every key pressed in a menu or a date. So a change made
+// with keys waits for Enter, or for the focus to leave the form. One made with the mouse counts at once.
 function followForms(owns, open, signal) {
   let lastKeyAt = -Infinity;
   let waitingForm = null;
@@ -36,7 +37,7 @@ function followForms(owns, open, signal) {
     const hasLeft = waitingForm && target.form === waitingForm && relatedTarget?.form !== waitingForm;
     if (hasLeft) send(waitingForm, relatedTarget?.name);
   };
-  // Clearing a search box, or taking a suggestion, is no typing: it need not wait for Enter.
+  // Typing in a search box waits for Enter. Clearing it with its ✕, or picking a suggestion, counts at once.
   const onInput = (event) => {
     const isTyped = event.inputType && event.inputType !== "insertReplacementText";
     if (event.target.type === "search" && !isTyped) onChange(event);
@@ -54,7 +55,7 @@ function followForms(owns, open, signal) {
       send(target.form, target.name);
     }
   };
-  // JupyterLab would keep Enter for itself.
+  // Listen in the capture phase, or JupyterLab handles Enter first and this never sees it.
   document.addEventListener("keydown", onKey, { signal, capture: true });
   document.addEventListener("pointerdown", () => (lastKeyAt = -Infinity), { signal });
   document.addEventListener("focusout", onLeave, { signal });
@@ -64,7 +65,8 @@ function focusField(board, name) {
   if (name) board.querySelector(`[name="${name}"]`)?.focus({ preventScroll: true });
 }
 
-// Says on the page when the store has moved on, or when `source`, which is asked for its snapshot, is silent.
+// Asks every two seconds for the store's newest snapshot, and shows a banner if the page was drawn from an older one or
+// if no answer comes. `source` names who is asked, such as "The kernel".
 async function watchStore(findBoard, source, askSnapshot, redraw, signal) {
   const say = (words, label) => {
     const alert = findBoard()?.querySelector(".alert");
@@ -102,7 +104,7 @@ function startServedPage() {
   followRows(() => true);
   followForms(() => true, open);
   watchStore(() => board, "The dashboard's server", askSnapshot, () => location.reload());
-  // A page that the browser brings back must show the choices that it was drawn with.
+  // After Back, the browser restores the fields as the user left them. Reset them to match the data on the page.
   addEventListener("pageshow", () => {
     board.classList.remove("busy");
     for (const form of document.forms) form.reset();
@@ -119,7 +121,7 @@ function startReport() {
     fold.open = true;
     fold.scrollIntoView();
   };
-  // A click on a link to the address that is already open changes no hash.
+  // Clicking the link to the current `#hash` again fires no `hashchange`, so clicks are watched too.
   document.addEventListener("click", ({ target }) => unfold(target.closest("a[href^='#']")?.hash));
   addEventListener("hashchange", () => unfold(location.hash));
   unfold(location.hash);

@@ -1,4 +1,5 @@
-// The remote of a notebook's dashboard. The kernel draws each page into the widget beside this one.
+// The script of `_Remote` in widget.py. It sends the URL of each clicked link or changed form to the kernel, which
+// draws that page into the HTML widget beside this one.
 export default {
   render({ model, el, signal }) {
     const frame = () => el.closest(".etl-notebook");

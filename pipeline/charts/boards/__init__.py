@@ -1,4 +1,8 @@
-"""The dashboards. A board fills a page from its address alone, so the server and a notebook show the same."""
+"""The dashboards.
+
+A board is a function that fills one kind of page: `/etl/run?run=33a5` is drawn by the board named `run`. It reads all
+its choices from the URL, so the server and a notebook show the same page for the same URL.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,9 +21,11 @@ from pipeline.charts.panels.conclusion import caveats
 
 @dataclass(frozen=True)
 class Section:
+    """An entry of the top menu."""
+
     title: str
     notebook: str
-    boards: dict[str, Callable[[Page], None]]  # The menu opens the first, which leads to the others.
+    boards: dict[str, Callable[[Page], None]]  # By name in the URL. The menu opens the first, which links to the rest.
 
 
 _CRASHES, _LATENCY, _RUN = "1-crashes.ipynb", "2-walk-latency.ipynb", "3-one-run.ipynb"

@@ -12,11 +12,11 @@ from htpy import Node
 class Menu:
     label: str
     name: str
-    options: Mapping[str, str]  # Each value's label.
+    options: Mapping[str, str]  # From the value in the URL to the text shown.
     default: str = ""
 
     def element(self, chosen: str) -> Node:
-        """A choice that only the address makes is offered too, so that the menu never hides what holds."""
+        """A value from the URL that is not among the options is added, so that the menu shows the filter in force."""
         chosen = chosen or self.default
         options = [
             h.option(value=value, selected=value == chosen)[label]
@@ -38,7 +38,7 @@ class Box:
     suggestions: Sequence[str] = ()
 
     def element(self, typed: str) -> Node:
-        # A year that is half typed is below the minimum, and so is not sent.
+        # While 2024 is being typed, the browser reports the years 2, 20 and 202. The minimum keeps those out.
         limits = {"date": {"min": "1970-01-01", "max": "9999-12-31"}, "number": {"min": "1"}}.get(self.kind, {})
         list_id = f"list-{self.name}" if self.suggestions else None
         box = h.input(limits, type=self.kind, name=self.name, value=typed, placeholder=self.hint, list=list_id)

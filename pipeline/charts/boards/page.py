@@ -1,4 +1,4 @@
-"""A page in the making: what its address chooses, and the controls and panels so far."""
+"""A page while a board builds it: the parameters of its URL, and the controls and panels added so far."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -58,7 +58,7 @@ class Page:
         return int(self.text(name)) if self.text(name).isdecimal() else None
 
     def group(self, *names: str) -> dict[str, str | None]:
-        """What `links.to_group` chose. None is no choice."""
+        """Reads the parameters that `links.to_group` wrote. None matches any value, and an empty string only a null."""
         return {name: self._choices.get(name) for name in names}
 
     @cached_property
@@ -71,13 +71,14 @@ class Page:
         return Filters(tool or None, version or None, provider, since, until, workspace, {key: value} if key else None)
 
     def href(self, link: PageLink) -> str:
-        """The filters go along."""
+        """A link's URL. It carries this page's filters, so that they stay set from page to page."""
         choices = self.group(*_FILTERS) | dict(link.choices)
         query = urlencode({name: value for name, value in choices.items() if value is not None})
         anchor = link.anchor or ("tabs" if "tab" in link.choices else "")
         return f"{ROOT}{link.board}{query and '?' + query}{anchor and '#' + anchor}"
 
     def here(self, anchor: str = "", **changes: object) -> PageLink:
+        """A link to this page with some parameters changed. None removes a parameter."""
         return PageLink(self.board, self._choices | changes, anchor)
 
     def add(self, panel: Panel, anchor: str = "") -> None:
@@ -85,7 +86,11 @@ class Page:
         self._has_titled_panel |= bool(panel.title)
 
     def show(self, chart: Callable[..., Panel], *values: Any, limit: int | None = None, **named: Any) -> Panel:
-        """Adds a chart's panel, or why there is none. With a limit, it offers the rows beyond."""
+        """Calls a panel function and adds its panel, or a note if it fails.
+
+        If `limit` cuts rows off, a "Show more" link follows. That link raises the limit through a URL parameter named
+        after the function, as in `?top_errors=100`.
+        """
         name = chart.__name__
         if limit:
             named["limit"] = limit = self.number(name) or limit
@@ -130,9 +135,10 @@ class Page:
         landing: str = "",
         offers: Mapping[str, PageLink] | None = None,
     ) -> None:
-        """A change to a field opens this page again with it, and without the choices in `resetting`.
+        """Adds a row of fields, followed by the links in `offers`.
 
-        It opens at the anchor `landing`, or else at the fields.
+        Changing a field loads this page again with the new value, and without the parameters in `resetting`. The
+        browser then scrolls to the anchor `landing`, or else back to these fields if a titled panel is above them.
         """
         anchor = f"controls-{fields[0].name}"
         target = self.href(self.here(landing or anchor * self._has_titled_panel, **dict.fromkeys(resetting)))
@@ -140,7 +146,7 @@ class Page:
         self._parts.append(h.form(id=anchor, data_target=target)[inputs, self._anchors(offers or {})])
 
     def filter_bar(self) -> bool:
-        """Returns whether the filters leave any runs."""
+        """Adds the filters and the count of the runs that pass them. Returns whether any do."""
         found = _filter_choices(self.db)
         releases = [release for release in found["releases"] or () if release.startswith(self.text("tool"))]
         if not self.text("release").startswith(self.text("tool")):

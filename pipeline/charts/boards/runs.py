@@ -1,4 +1,4 @@
-"""The boards of all runs, and of one."""
+"""The boards that list runs and series, and those that show one run or one series."""
 
 from pipeline.charts import links
 from pipeline.charts.boards.controls import Box, Menu, any_of
@@ -95,7 +95,10 @@ def _standing(page: Page, run_id: str) -> None:
 
 
 def _to_tab(page: Page, run_id: str, tab: str, walks: Panel) -> PageLink:
-    """The resource and the walk that the user came for go along from tab to tab."""
+    """A link to another tab, which keeps the chosen resource and phase.
+
+    If the URL names a resource and a line but no phase, the phase is the last that began above that line.
+    """
     resource, line_no = page.text("resource") or None, page.number("line") or 0
     begun = [walk["walk_id"] for walk in walks.rows if resource and walk["line_no"] <= line_no]
     walk_id = page.text("walk") or (begun[-1] if begun else None)
@@ -104,7 +107,7 @@ def _to_tab(page: Page, run_id: str, tab: str, walks: Panel) -> PageLink:
 
 
 def _time(page: Page, run_id: str, walks: Panel, has_clock: bool, has_crash: bool) -> None:
-    """After a crash, or for one resource, the timeline says more than the budget does, and comes first."""
+    """The Time tab. The time budget comes first, unless the run crashed or the user came for one resource."""
     is_timeline_first = has_crash or bool(page.text("resource"))
     if not has_clock:
         page.add(Panel("", note=_NO_CLOCK))

@@ -1,1 +1,1 @@
-"""What a chart shows (`model`, on `axes`), drawn as HTML that fits any width (`drawing`) or for Altair (`vega`)."""
+"""Charts. `model` and `axes` describe one; `drawing` turns it into HTML, and `vega` into an Altair chart."""

@@ -37,7 +37,7 @@ def counts_axis(title: str, most: float) -> Axis:
 
 
 def time_axis(title: str, last_ms: float, first_ms: float = 0, resolution_ms: float = 1) -> Axis:
-    """No tick is finer than the clock."""
+    """An axis in milliseconds, seconds or minutes. A log with whole-second timestamps gets no millisecond ticks."""
     high = max(last_ms, resolution_ms, 1) * 1.03
     is_long = high >= 2000 or resolution_ms >= 1000
     unit, ms = ("min", 60_000) if high > 180_000 else ("s", 1000) if is_long else ("ms", 1)
@@ -51,7 +51,7 @@ def logarithmic_axis(title: str, longest_ms: float) -> Axis:
 
 
 def days_axis(title: str, first: date, last: date, pattern: str = "%Y-%m-%d") -> Axis:
-    """Its values are the days' ordinals. A tick stands at the start of what it names, and names its year."""
+    """An axis whose values are `date.toordinal()`. `pattern` formats the ticks, and `Mar 2024` stands at 1 March."""
     start, end = first.toordinal(), last.toordinal()
     margin = max(end - start, 1) * 0.16
     labels = (date.fromordinal(day).strftime(pattern) for day in (start, (start + end) // 2, end))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pipeline.charts.figures.axes import Axis, counts_axis
 from pipeline.charts.links import PageLink
 
-# Each shows on a light page and on a dark one.
+# These colours are readable on both a light and a dark page.
 BLUE, ORANGE, RED, GREY, PURPLE, GREEN = "#4482c7", "#e08a1e", "#d9483b", "#98a2ae", "#9480c9", "#3f9e78"
 FAINT = "#98a2ae66"
 
@@ -15,13 +15,13 @@ FAINT = "#98a2ae66"
 class Mark:
     """A bar from `start` to `end`, or without an end a dot."""
 
-    series: str
+    series: str  # Its entry in the legend, which gives its colour.
     start: float
     end: float | None = None
-    size: float = 13  # Pixels across.
-    sign: str = ""  # Stands in place of the dot.
+    size: float = 13  # The bar's thickness or the dot's diameter, in pixels.
+    sign: str = ""  # A character such as ✕, drawn in place of the dot.
     tip: str = ""
-    axis: int = 0
+    axis: int = 0  # An index into the figure's `axes`.
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class FigureRow:
 @dataclass(frozen=True)
 class Figure:
     rows: Sequence[FigureRow]
-    axes: Sequence[Axis]  # Side by side.
-    palette: Mapping[str, str]  # A series with an empty name stays out of the legend.
-    moments: Mapping[float, str] = field(default_factory=dict)  # Named lines across all rows.
-    upright: Axis | None = None  # With one, the rows share a single plot, and have no labels.
+    axes: Sequence[Axis]  # Horizontal axes, drawn side by side.
+    palette: Mapping[str, str]  # The colour of each legend entry. The entry "" is drawn but not listed.
+    moments: Mapping[float, str] = field(default_factory=dict)  # Labelled vertical lines, as for a crash.
+    upright: Axis | None = None  # A vertical axis. If given, the rows share one plot and have no labels.
 
     @property
     def legend(self) -> dict[str, str]:

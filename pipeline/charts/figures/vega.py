@@ -70,5 +70,5 @@ def _along(axis: Axis) -> dict[str, Any]:
 
 
 def _source(data: Sequence[Record]) -> alt.Chart:
-    # As one string, which Altair does not walk and copy value by value.
+    # Altair would validate and copy a list value by value, which is slow. It leaves a JSON string alone.
     return alt.Chart({"values": json.dumps(data), "format": {"type": "json"}})

@@ -1,1 +1,1 @@
-"""One function for each panel: it asks its query, and says how to show the rows."""
+"""Each panel is a function that runs a query from sql/dashboards, and says how to show its rows."""

@@ -94,7 +94,7 @@ def _to_attempts(run_id: str, group: Mapping[str, object]) -> PageLink:
 
 
 def operation_runs(db: DuckDBPyConnection, group: Mapping[str, str | None], filters: Filters, limit: int) -> Panel:
-    """The runs behind one bar of the charts above."""
+    """The runs that made the calls counted in one bar of `api_time` or `throttling`."""
     return Panel.of(
         filters.ask(db, "operation_runs", **group),
         joined("Runs", *dict.fromkeys(group.values())),

@@ -119,7 +119,7 @@ def _note(runs: Sequence[Record], doubt: str | None) -> str:
 
 
 def _compared_by(same: Sequence[str], filters: Filters) -> list[str]:
-    """Runs that a label's filter leaves out must not be in the medians either."""
+    """The label keys to split a series by. They include the Label filter's, to keep hidden runs out of the medians."""
     return sorted({*same, *(filters.labels or ())})
 
 

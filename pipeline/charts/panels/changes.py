@@ -37,7 +37,7 @@ _ACTION = TableColumn("Action", lambda row: _DRIFTS[row["action"]] if row.get("i
 _DRIFT = TableColumn("What happened", lambda row: _DRIFTS[row["action"]])
 _RESULT = TableColumn("Result", _result, "word", missing="not shown")
 _WHY = TableColumn("Why", _why, missing="")
-# Every attribute of a resource that is gone has changed, which says nothing.
+# A delete lists no attributes here: its diff removes every one of them, so the list would tell the reader nothing.
 _ATTRIBUTES = TableColumn(
     "Attributes",
     lambda row: None if row["action"] == "delete" else ", ".join(row["changed_attributes"] or ()),

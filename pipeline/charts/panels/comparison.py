@@ -18,13 +18,19 @@ from pipeline.present.text import counted
 
 
 class Standing(NamedTuple):
+    """How a run compares with its series: a link to the series, and a panel that explains any slowdown."""
+
     series: PageLink | None  # None for a run with no date or no length, which is in no series' chart.
     slowdown: list[Panel]  # Empty unless the run was slower than its series.
 
 
-@lru_cache(8)  # Each tab of a run opens with it.
+@lru_cache(8)  # Every tab of a run's page shows this.
 def standing(db: DuckDBPyConnection, run_id: str, split_by: tuple[str, ...] = ()) -> Standing:
-    """The series is split by the labels in `split_by`, and by those that `etl compare` would ask for with `--same`."""
+    """Compares a run with the earlier runs that have its values for the label keys in `split_by`.
+
+    If those runs still mix, say, `stack=db` and `stack=net`, the series is split by `stack` too. `etl compare` would
+    suggest `--same stack` there.
+    """
     run = ProfiledRun(db, run_id)
     own_keys = set(labels_of(db, run_id))
     same = sorted(own_keys.intersection(split_by))
@@ -44,7 +50,7 @@ def _slowdown(db: DuckDBPyConnection, run_id: str, same: list[str]) -> Panel:
 
 
 def doubts(db: DuckDBPyConnection, run_ids: Sequence[str], same: Sequence[str]) -> dict[str, str]:
-    """By run, why its series may hold other configurations. A run that gives no such reason is left out."""
+    """For each run whose earlier runs seem to be of another configuration, the reason to think so."""
     reasons = {}
     for row in ask(db, "series_doubts", runs=run_ids, keys=same).rows:
         earlier = f"of {counted(row['earlier_runs'], 'earlier run')}"

@@ -24,26 +24,29 @@ from pipeline.store.snapshots import Store
 
 
 def caveats(db: DuckDBPyConnection) -> list[Panel]:
-    """In an old store, a panel that finds nothing may only have nothing to look in."""
+    """Notes for the top of each page, if an older release filled the store or masked its secrets.
+
+    Without the first, an empty panel would seem to say that the logs hold nothing of the kind.
+    """
     behind = Store.behind(db)
     note = "This store is from an older release, and lacks what newer ones read from logs. `etl rebuild` adds it."
     notes = [note] if behind and behind[0].manifest().is_outdated else []
     return [Panel("", note=note) for note in (*notes, *[NOTICE] * has_older_masking(db))]
 
 
-@lru_cache(8)  # Each tab of a run opens with it, and it takes most of the time.
+@lru_cache(8)  # Every tab of a run's page shows this, and it is the slowest part of the page.
 def conclusion(db: DuckDBPyConnection, run_id: str) -> Panel:
     """What `etl show` says of a run, then where its time went, in the words of `etl profile`."""
     behind = Store.behind(db)
     findings = triage_stored(run_id, behind[0]) if behind else gather(db, [run_id], None)
-    # The page has the log itself, and has warned of an older masking already.
+    # Leave out the quoted log lines, which the page has elsewhere, and the masking notice, which `caveats` shows.
     account = document(findings | {"lines": [], "has_older_masking": False})
     time = list(opening.opening(timings.gather(ProfiledRun(db, run_id))))
     return Panel("", text=[*account, *([Title(["Time"]), *time] if time else [])])
 
 
 def failure_findings(crashes: Panel, regressions: Panel, errors: Panel, deaths: Panel) -> Iterator[list[Phrase]]:
-    """The first row of each of these panels, in a sentence."""
+    """The report's opening sentences: the top result of each of these panels."""
     for row in regressions.rows[:1]:
         release, fix = Quoted(f"{row['program']} {row['program_version']}"), Quoted(row["fixed_in"])
         when = f" It was last seen there on {row['last_seen']}." if row["last_seen"] else ""

@@ -66,7 +66,7 @@ def failures_by_provider(db: DuckDBPyConnection, filters: Filters = EVERYTHING, 
 
 
 def each_death(db: DuckDBPyConnection, group: Mapping[str, str | None], filters: Filters, limit: int) -> Panel:
-    """The deaths behind one bar."""
+    """The deaths counted in one bar of `eval_before_eof` or `failures_by_provider`."""
     return Panel.of(
         filters.ask(db, "each_death", **group),
         joined("Deaths", *(_NO_NODE.get(value) or spoken(value) for value in group.values() if value)),

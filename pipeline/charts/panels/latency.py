@@ -100,7 +100,7 @@ def work_by_version(
 def slowest_visits(
     db: DuckDBPyConnection, walk: str, resource_type: str, group: Mapping[str, str | None], filters: Filters, limit: int
 ) -> Panel:
-    """The visits behind one row of the charts above. `group` may narrow them to an action and to a release."""
+    """The resources in one row of `work_by_type` or `work_by_version`. `group` may name an action and a release."""
     return Panel.of(
         filters.ask(db, "slowest_visits", walk=walk, resource_type=resource_type, **group),
         joined(f"Slowest resources of type {resource_type}", f"{phase_of(walk)} phase", *group.values()),
@@ -130,7 +130,7 @@ def _clock(row: Record) -> str | None:
 
 
 def _action(row: Record, rows: list[Record]) -> str | None:
-    """A walk such as `validate` has no actions, so none is missing there."""
+    """Says "action unknown" only if another row has an action. In a phase such as `validate`, none has."""
     return row["action"] or ("action unknown" if any(other["action"] for other in rows) else None)
 
 

@@ -36,7 +36,7 @@ class Search:
 
     text: str | None
     resource: str | None
-    level: str | None  # And those above it.
+    level: str | None  # The least severe level to show.
     process: str | None
 
     @property
@@ -45,7 +45,10 @@ class Search:
 
 
 def log_page(db: DuckDBPyConnection, run_id: str, search: Search, line_no: int, start: int | None) -> Panel:
-    """One page of the lines that a search finds: from the `start`th of them, else from just above `line_no`."""
+    """One page of the lines that a search finds.
+
+    `start` counts the lines found, from 1. Without it, the page begins a few lines above line `line_no` of the file.
+    """
     answer = ask(
         db,
         "log_page",
@@ -75,7 +78,7 @@ def log_page(db: DuckDBPyConnection, run_id: str, search: Search, line_no: int, 
 
 
 def other_pages(page: Panel) -> dict[str, int]:
-    """The `start` of the pages before and after one."""
+    """The links First, Earlier, Later and Last that apply to a page, each with the `start` of its target."""
     if not page.rows:
         return {}
     first, last, found = page.rows[0]["position"], page.rows[-1]["position"], page.rows[0]["found"]
@@ -84,7 +87,11 @@ def other_pages(page: Panel) -> dict[str, int]:
 
 
 def _naming(db: DuckDBPyConnection, run_id: str, resource: str) -> str:
-    """A pattern for the resource's address in any spelling of this log, and not for a longer one that holds it."""
+    """A regex for the lines that name a resource, in any way that this log spells its address.
+
+    For `aws_vpc.a` it matches `vertex "aws_vpc.a"` and an old release's `root.aws_vpc.a`, but not `aws_vpc.ab` or
+    `module.net.aws_vpc.a`. A colour code or an escaped newline may precede the address, and its quotes may be escaped.
+    """
     spellings = {resource, *(row["name"] for row in ask(db, "resource_names", run_id=run_id, resource=resource).rows)}
     names = "|".join(re.escape(name).replace('"', r'\\*"') for name in sorted(spellings))
     return rf"(^|[^\w.-]|\broot\.|\[\d+m|\\n)({names})($|[^\w-])"

@@ -33,7 +33,7 @@ def slow_rpcs(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int 
 
 
 def slowest_rpcs(db: DuckDBPyConnection, group: Mapping[str, str | None], filters: Filters, limit: int) -> Panel:
-    """The calls behind one row of `slow_rpcs`."""
+    """The calls counted in one row of `slow_rpcs`."""
     return Panel.of(
         filters.ask(db, "slowest_rpcs", **group),
         joined("Slowest calls", *group.values()),

@@ -1,4 +1,4 @@
-"""How the times of each group are spread, on a logarithmic axis."""
+"""A chart of the shortest, median, 95th percentile and longest time of each group, on a logarithmic axis."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -11,11 +11,11 @@ from pipeline.store.querying import Record
 _FAILED = "longest that failed"
 _PALETTE = {"": FAINT, "median": BLUE, "95th percentile": ORANGE, _FAILED: RED}
 _FIELDS = {"Shortest": "min_ms", "Median": "p50_ms", "95th percentile": "p95_ms", "Longest": "max_ms"}
-_ENOUGH_FOR_P95 = 20  # Of fewer times, the 95th percentile is just the longest.
+_ENOUGH_FOR_P95 = 20  # With fewer times the 95th percentile is just the longest, so the chart says "max".
 
 
 def point(series: str, row: Record, field: str, size: float = 10) -> Mark:
-    """A time below the clock's step goes at that step, and is marked as less."""
+    """A dot for a time. A log with whole seconds gives 0 for "under a second", which is drawn as ◀ at 1 s."""
     step = row.get("resolution_ms") or 1
     return Mark(series, max(row[field], step), size=size, sign="◀" * (row[field] < step))
 
@@ -31,7 +31,7 @@ def times(rows: Sequence[FigureRow], title: str, palette: Mapping[str, str]) -> 
 def spread(
     groups: list[Record], title: str, label: Callable[[Record], str], link: Callable[[Record], PageLink]
 ) -> Figure:
-    """Each group has the columns of a latency view, and may have `failed_ms`: the longest time before a failure."""
+    """Each group is a row like those of `walk_latency`. Its `failed_ms`, if any, is the longest that a failure took."""
     rows = []
     for group in groups:
         words = {word: spent(group, field) for word, field in _FIELDS.items()}

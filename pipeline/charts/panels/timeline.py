@@ -1,4 +1,8 @@
-"""The timeline of one walk."""
+"""The timeline of one phase.
+
+Terraform's log calls the phase a graph walk, and its work on one resource or provider a visit of a vertex. The tables
+and this code use those words too.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -29,7 +33,7 @@ _PALETTE = {
 }
 _NAMED_ROWS = 40
 _PLOT_PIXELS = 300
-_LEAST_BAR = 1 / 120  # Of the axis.
+_LEAST_BAR = 1 / 120  # A share of the axis. Bars are stretched by it, so that very short ones can be seen.
 
 
 def timeline(db: DuckDBPyConnection, walk_id: str, containing: str | None = None) -> Panel:
@@ -70,7 +74,10 @@ def timeline(db: DuckDBPyConnection, walk_id: str, containing: str | None = None
 
 
 def _spans(visit: Record) -> Iterator[tuple[str, float, float]]:
-    """A visit's bars, each with what it stands for. One with no known end has no length."""
+    """The legend entry, start and end of each of a visit's bars: the wait for a slot, if any, and then the work.
+
+    If the log does not show when the work ended, its bar ends where it starts.
+    """
     start = visit["offset_ms"]
     working = start + (visit["wait_ms"] or 0)
     if working > start:
@@ -116,12 +123,16 @@ def _draw(visits: list[Record], crashes: list[Record], resolution_ms: float) -> 
         return [named]
     upright = Axis("In order of starting", len(visits) + 1, 0, {1: "1", len(visits): f"{len(visits):,}"})
     every = rows(visits, max(1, _PLOT_PIXELS / len(visits) - 0.5))
-    every.sort(key=lambda row: row.marks[-1].size)  # What matters most is drawn last, on top where rows overlap.
+    every.sort(key=lambda row: row.marks[-1].size)  # Failures and the critical path are thicker, and go on top.
     return [Figure(every, [axis], _PALETTE, lines, upright), named]
 
 
 def _bars(visit: Record, axis: Axis, moments: Mapping[str, float], thickness: float) -> list[Mark]:
-    """A visit that a crash cut off reaches past the crash's line, even if its own clock is too coarse to say so."""
+    """The bars of one visit. `moments` has the time of each crash.
+
+    With whole-second timestamps, work that a crash cut off can seem to end before the crash. Its bar is stretched to
+    cross the crash's line.
+    """
     least = (axis.high - axis.low) * _LEAST_BAR
     bars = []
     for series, start, end in _spans(visit):

@@ -30,7 +30,7 @@ def tip(facts: Mapping[str, object]) -> str:
 
 
 def spent(row: Record, field: str) -> str | None:
-    """A row's time in words, no finer than its clock. None if unknown."""
+    """A row's time in words, or None. It is `1.2 s` from a log with milliseconds, and `1 s` from one without."""
     return None if row[field] is None else duration(row[field], row.get("resolution_ms")).removesuffix(" 0 s")
 
 
@@ -42,7 +42,7 @@ def run_length(run: Record) -> str | None:
 
 
 def work(visit: Record) -> str | None:
-    """How long a row of `internal.visits` worked. One that failed would have taken longer."""
+    """The work time of a row of `internal.visits`. A failure cut it short, so that reads `at least 24 min, failed`."""
     failure = FAILURES.get(visit["status"])
     if not failure:
         return spent(visit, "worked_ms")
@@ -63,7 +63,7 @@ def time_column(header: str, field: str, missing: str = "unknown") -> TableColum
 
 
 def count_column(header: str, field: str, missing: str = "unknown") -> TableColumn:
-    """With nothing to say for `missing`, a zero is left blank too."""
+    """If `missing` is empty, zeros are left blank as well as nulls."""
     return TableColumn(
         header,
         lambda row: f"{row[field]:,}" if row[field] or (row[field] == 0 and missing) else None,
@@ -86,5 +86,5 @@ KNOWN = [
 ]
 STACK = TableColumn("Stack", "stack", missing="")
 REPORT = [TableColumn("Title", "title", missing=""), TableColumn("Report", "url", "link", missing="")]
-# Of a row that is joined with `internal.dated_runs`.
+# These need a query that joins `internal.dated_runs`, which has `day` and `file`.
 RUN = [TableColumn("Run", "run_id", "word"), TableColumn("Day", "day", "word", missing=""), TableColumn("File", "file")]
