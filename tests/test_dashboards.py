@@ -48,7 +48,7 @@ def test_every_notebook_runs_on_an_empty_store(empty_store, tmp_path):
     answers, boards = executed(empty_store, tmp_path)
     assert "holds no runs" in boards
     assert "<figure" not in boards
-    assert all("holds no runs" in html or "no work on any resource" in html for html in answers)
+    assert all("holds no runs" in html or "no resource in the apply phase" in html for html in answers)
 
 
 def test_notebooks_are_committed_without_outputs():
