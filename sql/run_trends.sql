@@ -28,7 +28,7 @@ select
     started_at,    -- Its date.
     outcome,       -- `crash`, `interrupted`, `error`, `success` or `unknown`.
     duration_ms,   -- Its length.
-    earlier_runs,  -- The latest 20 at most, less those that failed or never ended.
+    earlier_runs,  -- The latest 20 at most, less excerpts and those that failed or never ended.
     median_ms,     -- The median of their lengths.
     spread_ms,     -- How far from it noise may take a run. Null with fewer than 3.
     duration_ms / nullif(median_ms, 0) - 1 as change,  -- 0.25 is a quarter longer than the median.

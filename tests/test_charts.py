@@ -263,6 +263,7 @@ def test_an_error_is_found_under_the_provider_that_its_record_names(tmp_path):
         'tf_provider_addr=registry.terraform.io/acme/cloud diagnostic_severity=ERROR diagnostic_summary="No region"\n'
     )
     with pipeline.connect(stored(tmp_path, {"error.log": log})) as db:
+        assert db.execute("select failed_program from errors").fetchall() == [("terraform-provider-cloud",)]
         assert [row["reports"] for row in charts.top_errors(db, Filters(provider="cloud")).rows] == [1]
         assert charts.top_errors(db, Filters(provider="aws")).rows == []
         assert charts.coverage(db, Filters(provider="cloud")).rows

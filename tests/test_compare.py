@@ -110,6 +110,17 @@ def test_a_file_is_set_against_the_stored_series(series, tmp_path):
     assert pipeline.compare(tonight, store=series[0], fail_over="25%")["gate"]["is_over"]
 
 
+def test_an_excerpt_is_no_part_of_a_series_and_is_not_called_faster(etl, tmp_path):
+    def excerpt(day):
+        return "".join(night(day).splitlines(keepends=True)[-7:])
+
+    logs = {f"{day}.log": excerpt(day) for day in range(5)}
+    store = stored(tmp_path, logs | {"whole.log": night(5).replace('"plan"}', '"-help"}')})
+    assert ask(store, "select max(earlier_runs), bool_or(is_slower) from run_trends") == [(0, None)]
+    text = said("compare", *files(tmp_path / "two", a=night(0), b=excerpt(1)))
+    assert "The second run took at least " in text and "the two cannot be compared" in text
+
+
 def test_too_little_history_says_so_and_passes(etl, series):
     store, ids = series
     text = etl("compare", ids["2"], "--fail-over", "0%", store=store).stdout

@@ -55,6 +55,7 @@ class Error:
     visit: Visit | None = None
     reporter: EvalFailed | None = None  # The eval node that logged it.
     shown: Diagnostic | None = None  # The console's copy of it.
+    record: RequestFailed | None = None  # The provider's own record of it.
     worded_in: Releases | None = None  # The releases that word it this way, if only some do. See era.py.
 
     @property
@@ -96,21 +97,21 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
 
 def _provider_error(event: RequestFailed) -> Error:
     message = read_record(event.summary or "", event.detail, event.attribute)
-    return Error(event, None, message.summary, message.detail)
+    return Error(event, None, message.summary, message.detail, record=event)
 
 
 def _add_logged_details(run: Run, errors: list[Error]) -> None:
     """Terraform logs only an error's summary. Take its detail from the provider's own record of it, above."""
     records: dict[tuple[str, str | None], deque[Error]] = defaultdict(deque)
     for event in run.of(RequestFailed):
-        if event.summary and event.detail:
+        if event.summary:
             logged = _provider_error(event)
             records[logged.summary, event.resource_type].append(logged)
     for error in errors if records else ():
         waiting = records.get((error.summary, error.resource_type)) or records.get((error.summary, None))
         if waiting and waiting[0].event.seq < error.event.seq:
-            error.detail = error.detail or waiting[0].detail
-            waiting.popleft()
+            logged = waiting.popleft()
+            error.detail, error.record = error.detail or logged.detail, logged.record
 
 
 def _match_the_only_failed_resource(errors: list[Error], walks: Walks) -> None:

@@ -59,8 +59,9 @@ class Owners:
         return owner._replace(version=version and version.removeprefix("v"))
 
     def of_error(self, error: Error) -> Owner:
-        """Terraform for its own kinds of error. Otherwise the provider that the text names, or that serves the
-        resource.
+        """Terraform, for its own kinds of error. Otherwise the first provider that one of these shows:
+
+        the error's text, its resource, the provider's own record of it, or a death that lost its call.
         """
         has_core_category = read_cause(error.summary, error.detail).category in (
             "core_bug",
@@ -71,6 +72,8 @@ class Owners:
             return Owner(self.identity.tool, self.identity.version)
         named = _NAMED_PROVIDER.search(f"{error.summary} {error.detail or ''}")
         name = named[1] if named else error.subject and self.providers.of(error.subject)
+        if not name and (record := error.record):
+            name = self.plugins.writer_of(record.process, record.provider_address)
         return self.of_plugin("provider", name or self._dead_providers.get(error))
 
     @cached_property

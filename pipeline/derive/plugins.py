@@ -12,6 +12,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pipeline.grammar.binaries import Binary, file_name, read_binary
 from pipeline.runs.run import Run, between
@@ -60,6 +61,20 @@ class Plugins:
     @property
     def platform(self) -> str | None:
         return next((p.binary.platform for p in self.processes if p.binary and p.binary.platform), None)
+
+    def writer_of(self, process: str | None, provider_address: str | None) -> str | None:
+        """The provider that logged a record. A JSON log does not name the process, so then the run's only provider.
+
+        The record's `tf_provider_addr` comes last, since a provider declares that itself and may get it wrong.
+        """
+        if binary := read_binary(process or ""):
+            return binary.name
+        started = self._started_providers
+        return started[0] if len(started) == 1 else provider_address and provider_address.rpartition("/")[2]
+
+    @cached_property
+    def _started_providers(self) -> list[str | None]:
+        return list({one.binary.name for one in self.processes if one.binary and one.binary.kind == "provider"})
 
     def version_of(self, kind: str, name: str) -> str | None:
         plugin = self.by_name.get((kind, name))

@@ -5,19 +5,7 @@ select
         select list(tool || ' ' || version order by tool desc, internal.version_key(version) desc)
         from (select distinct tool, version from runs where tool is not null and version is not null)
     ) as releases,
-    (
-        select list(provider order by provider)
-        from (
-            select provider from internal.chosen_providers
-            union
-            -- An excerpt may name a provider only in an error's record: `tf_provider_addr=registry.terraform.io/acme/cloud`.
-            select regexp_extract(text, 'tf_provider_addr\W+(?:[\w.-]+/)*([\w-]+)', 1)
-            from lines
-            semi join errors using (source_id, line_no)
-            where level = 'ERROR'
-        )
-        where provider <> ''
-    ) as providers,
+    (select list(distinct provider order by provider) from internal.chosen_providers where provider <> '') as providers,
     (select list(distinct workspace order by workspace) from runs where workspace is not null) as workspaces,
     (
         select list(label order by label)

@@ -8,5 +8,4 @@ where (
     and (
         filters['provider'] is null
         or run_id in (select run_id from internal.chosen_providers where provider = filters['provider'])
-        or run_id in (select run_id from internal.errors_naming(filters['provider']))
     );

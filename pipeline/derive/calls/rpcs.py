@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from pipeline.derive.crashes.panics import Crash
 from pipeline.derive.plugins import Plugins
 from pipeline.derive.walks.model import Visit, Walks, milliseconds
-from pipeline.grammar.binaries import read_binary
 from pipeline.runs.run import Run, between
 from pipeline.scan.events import Event
 from pipeline.scan.messages.rpc import (
@@ -168,10 +167,9 @@ def _calls_after(step: Step, visit: Visit) -> tuple[str, ...]:
 def _requests(run: Run, plugins: Plugins, crashes: Sequence[Crash]) -> list[Call]:
     """The provider's side of each RPC."""
     requests: dict[str | None, Call] = {}
-    started = list({p.binary.name for p in plugins.processes if p.binary and p.binary.kind == "provider"})
     for event in run.of(RequestReceived, RequestMentioned):
         if event.request_id and event.rpc and event.request_id not in requests:
-            plugin, rpc = _plugin_of(event, started), todays_name(event.rpc)
+            plugin, rpc = plugins.writer_of(event.process, event.provider_address), todays_name(event.rpc)
             request = requests[event.request_id] = Call(
                 event, rpc, plugin, event.resource_type, None, event, is_in_core=False
             )
@@ -205,13 +203,3 @@ def _add_served_lines(run: Run, requests: dict[str | None, Call], crashes: Seque
                 call.status = "ok" if has_ended_well else "no_response"
             if has_ended_well and call.is_traced and call.duration_ms is None:
                 call.duration_ms = milliseconds(call.start.at, served.at)
-
-
-def _plugin_of(request: RequestReceived, started: Sequence[str]) -> str | None:
-    """The process that logged it. A JSON log does not say, so then the run's only provider.
-
-    The address in `tf_provider_addr` comes last, since a provider declares that itself and may get it wrong.
-    """
-    if binary := read_binary(request.process or ""):
-        return binary.name
-    return started[0] if len(started) == 1 else request.provider_address and request.provider_address.rpartition("/")[2]

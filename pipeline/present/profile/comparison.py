@@ -7,7 +7,7 @@ from pipeline.analysis.profile.differences import Differences, Gate
 from pipeline.present.document import Element, Grid, Paragraph, Phrase, Quoted, Title, joined
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.names import run_title, short_name
-from pipeline.present.profile.opening import largest_part
+from pipeline.present.profile.opening import largest_part, run_length
 from pipeline.present.profile.recordings import BAD_ENDINGS, overview
 from pipeline.present.text import counted, duration, lower_bound
 
@@ -52,9 +52,15 @@ def _opening_sentences(differences: Differences) -> Iterator[str]:
     series, run, total = differences["series"], differences["after"], differences["total"]
     who, earlier_runs = _later_run(differences), counted(len(series["run_ids"]) if series else 0, "earlier run")
     if total:
-        old, new, gap, direction = _change_in_words(total)
-        if total["is_real"]:
-            share = f" ({total['after_ms'] / total['before_ms'] - 1:+.0%})" if total["before_ms"] else ""
+        old, _, gap, direction = _change_in_words(total)
+        before, new = differences["before"], run_length(run)
+        old = run_length(before) if before else old
+        shorter = run if direction == "faster" else before
+        if shorter and shorter["is_length_lower_bound"]:
+            result = "the shorter log lacks the start of its run, so the two cannot be compared"
+        elif total["is_real"]:
+            has_base = total["before_ms"] >= total["before_resolution_ms"]  # A percentage of "<1 s" means nothing.
+            share = f" ({total['after_ms'] / total['before_ms'] - 1:+.0%})" if has_base else ""
             result = f"{gap} {direction}{share}"
         else:
             result = "no real difference" + f", as those vary by up to {duration(total['noise_ms'])}" * bool(series)
@@ -62,7 +68,7 @@ def _opening_sentences(differences: Differences) -> Iterator[str]:
     elif run["duration_ms"] is None:
         yield f"{who} has no length, since its log has too few timestamps."
     else:
-        yield f"{who} took {duration(run['duration_ms'], run['resolution_ms'])}."
+        yield f"{who} took {run_length(run)}."
     yield largest_part(differences["budget"], run["resolution_ms"])
 
     if (phases := differences["phases"]) is None:

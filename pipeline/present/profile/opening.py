@@ -45,7 +45,10 @@ def opening(timings: Timings) -> Iterator[Element]:
 
 
 def run_length(run: RunFacts) -> str:
-    return "at least " * bool(run["is_length_lower_bound"]) + duration(run["duration_ms"], run["resolution_ms"])
+    length = duration(run["duration_ms"], run["resolution_ms"])
+    if not run["is_length_lower_bound"]:
+        return length
+    return "an unknown time" if (run["duration_ms"] or 0) < run["resolution_ms"] else f"at least {length}"
 
 
 def phase_length(part: BudgetPart, resolution_ms: float) -> str:

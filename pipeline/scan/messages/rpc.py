@@ -49,6 +49,7 @@ class RequestDiagnosed(RequestEvent):
     detail: str | None
     attribute: str | None
     resource_type: str | None
+    provider_address: str | None
 
 
 class RequestFailed(RequestDiagnosed):
@@ -96,6 +97,7 @@ _DIAGNOSTIC_FIELDS = {
     "detail": "diagnostic_detail",
     "attribute": "diagnostic_attribute",
     "resource_type": RPC_FIELDS["resource_type"],
+    "provider_address": RPC_FIELDS["provider_address"],
 }
 
 PROVIDER_SHAPES = (
@@ -132,13 +134,13 @@ PROVIDER_SHAPES = (
         RequestFailed,
         "Response contains (?:error diagnostic|function error):"
         "|Error (?:from downstream|sending (?:event|state byte chunk)):",
-        {'Response contains error diagnostic: diagnostic_summary="no" tf_req_id=1': ("1", "no", None, None, None)},
+        {'Response contains error diagnostic: diagnostic_summary="no" tf_req_id=1': ("1", "no", *[None] * 4)},
         fields=_DIAGNOSTIC_FIELDS,
     ),
     Shape(
         RequestWarned,
         "Response contains warning diagnostic:",
-        {"Response contains warning diagnostic: diagnostic_summary=Old": (None, "Old", None, None, None)},
+        {"Response contains warning diagnostic: diagnostic_summary=Old": (None, "Old", *[None] * 4)},
         fields=_DIAGNOSTIC_FIELDS,
     ),
 )
