@@ -1,5 +1,6 @@
-"""The one parser of the console. It finds the blocks that Terraform prints, and text inside a block is that block's.
+"""Parses what Terraform prints on the console into blocks of several lines, such as an error or a resource's diff.
 
-The shapes in `messages/console.py` say what a line looks like by itself. That is enough for progress and for a
-provisioner's output. Here `blocks` reads on from each line that opens more, and `stream` reads the -json stream's data.
+The shapes in `messages/console.py` judge one line at a time, which is enough for progress lines and a provisioner's
+output. `blocks` starts at a line that opens a block and finds where the block ends. Text inside a block belongs to it,
+so an `Error: ` that a warning quotes is not an error. `stream` reads the records of `-json` output.
 """

@@ -1,4 +1,4 @@
-"""Goes through a chunk's console from block to block, and puts each block's events in the place of its lines'."""
+"""Finds the blocks in a chunk's console lines, and replaces the events of their single lines by each block's own."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import polars as pl
 
 from pipeline.scan import landmarks
 from pipeline.scan.console import blocks, stream
-from pipeline.scan.console.lines import Block, Found, Line, Lines
+from pipeline.scan.console.lines import Block, BlockEvent, Line, Lines
 from pipeline.scan.events import Event
 from pipeline.scan.messages import console
 
@@ -17,10 +17,10 @@ _OPENERS = [kind.__name__ for kind in blocks.READERS if kind is not console.Trac
 _HOLDS_VALUES = (console.DiffOpened, console.FlatDiffOpened, console.OutputsPlanned, console.HeredocOpened)
 
 
-class _Placed(NamedTuple):
+class _LocatedBlock(NamedTuple):
     first: Line
     block: Block
-    read_to: int
+    read_to: int  # The furthest line of the source that was looked at to find its end.
 
     @property
     def last_line(self) -> int:
@@ -35,7 +35,7 @@ class ConsoleParser:
         event, found = pl.col("event"), Lines(lines)
         is_opener = event.is_in(_OPENERS) | pl.col("json").is_not_null()
         is_opener |= (event == console.TraceLine.__name__) & pl.col("message").str.starts_with("panic: ")
-        self._blocks: list[_Placed] = []
+        self._blocks: list[_LocatedBlock] = []
         done = 0
         for at in lines.select(is_opener.arg_true()).to_series():
             if at >= done:
@@ -44,7 +44,7 @@ class ConsoleParser:
                 if not (block and block.own) and first.kind in blocks.READERS:
                     block = blocks.READERS[first.kind](found, at)
                 if block:
-                    self._blocks.append(_Placed(first, block, found.read_to))
+                    self._blocks.append(_LocatedBlock(first, block, found.read_to))
                     done = at + 1 + len(block.below)
 
     def last_gap(self, line_no: int) -> int:
@@ -57,8 +57,11 @@ class ConsoleParser:
         return line_no
 
     def applied(self, events: pl.DataFrame, fields: Fields) -> tuple[pl.DataFrame, Fields]:
-        """`events` has the `row` of each record that has a shape, its `event`, `is_proof`, and its row of `fields`."""
-        rows, by_kind = [], defaultdict[type[Event], list[Found]](list)
+        """Returns `events` and `fields` with the blocks' events added, and those of the lines inside blocks removed.
+
+        `events` has a row for each record that matched a shape: its `row`, `event`, `is_proof` and row in `fields`.
+        """
+        rows, by_kind = [], defaultdict[type[Event], list[BlockEvent]](list)
         for first, block, _ in self._blocks:
             for found in block.events:
                 fields_row = len(fields.get(found.kind, ())) + len(by_kind[found.kind])
@@ -68,15 +71,15 @@ class ConsoleParser:
         if not (rows or own):
             return events, fields
         added = pl.DataFrame(rows, events.schema, orient="row").sort("row", maintain_order=True)
-        more = {kind: _fields(kind, found, fields.get(kind)) for kind, found in by_kind.items() if kind.schema}
+        more = {kind: _fields_frame(kind, found, fields.get(kind)) for kind, found in by_kind.items() if kind.schema}
         return events.filter(~pl.col("row").is_in(own)).merge_sorted(added, "row"), fields | more
 
     def values(self) -> list[int]:
-        """The records that only show a resource's or an output's value. No trace is looked for in them."""
+        """The rows that only show a resource's or an output's value. They are not searched for stack traces."""
         return [line.row for first, block, _ in self._blocks if first.kind in _HOLDS_VALUES for line in block.below]
 
 
-def _fields(kind: type[Event], found: Sequence[Found], earlier: pl.DataFrame | None) -> pl.DataFrame:
+def _fields_frame(kind: type[Event], found: Sequence[BlockEvent], earlier: pl.DataFrame | None) -> pl.DataFrame:
     columns = {name: [one.fields.get(name) for one in found] for name in kind.schema}
     frame = pl.DataFrame(columns, kind.schema, strict=False).with_columns(pl.col(pl.Boolean).fill_null(False))
     return frame if earlier is None else pl.concat([earlier, frame], rechunk=True)
@@ -87,7 +90,7 @@ def _console_lines(records: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFram
     names = ("source", "unit", "line_no", "prefix", "stamp", "is_boxed", "is_first", "json", "message_row")
     lines = records.select(names).with_row_index("row").filter(is_console)
     lines = lines.hstack(messages.select("message", "event", "is_proof")[lines["message_row"]])
-    # A log viewer's copy puts each time on a line of its own, which is no blank line.
+    # Text copied from a log viewer may have each time on a line of its own. Such a line must not count as a blank one.
     is_only_time = (pl.col("message") == "") & pl.col("stamp").is_not_null() & pl.col("stamp").shift(-1).is_null()
     if lines["unit"].null_count() < lines.height:
         lines = lines.sort("source", "unit", maintain_order=True)

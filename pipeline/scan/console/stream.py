@@ -1,6 +1,8 @@
-"""Reads a record of the -json stream into the events that the console's text gives.
+"""Reads a record of the -json stream into the same events that the console's text would give.
 
-A record that is cut short, or of a type that only carries a sentence, is left to the shapes, which read its `@message`.
+    {"@message":"...","type":"apply_start","hook":{"resource":{"addr":"acme_vm.a"},"action":"create"}}
+
+If a record is cut short, or its type is not read here, its `@message` is matched against the shapes like any line.
 """
 
 import json
@@ -9,13 +11,14 @@ from itertools import takewhile
 from typing import Any
 
 from pipeline.grammar import diagnostics, plans
-from pipeline.scan.console.blocks import found, shown
-from pipeline.scan.console.lines import Block, Found, Lines
+from pipeline.scan.console.blocks import change_event, diagnostic_event
+from pipeline.scan.console.lines import Block, BlockEvent, Lines
 from pipeline.scan.messages import console
 
 _STEPS = {"start": console.ProgressStarted, "progress": console.ProgressContinued}
 _STEPS_ENDING = ("complete", "errored")
-_FREE_TEXT = ("provision_", "outputs", "planned_", "resource_drift")
+# These may quote anything, such as a provisioner's output. So their messages are never matched against the shapes.
+_TYPES_WITH_USER_TEXT = ("provision_", "outputs", "planned_", "resource_drift")
 
 
 def record(lines: Lines, at: int) -> Block:
@@ -23,7 +26,7 @@ def record(lines: Lines, at: int) -> Block:
     try:
         data = json.loads(first.json or "")
         events = list(_events(data))
-        is_read = events or data["type"].startswith(_FREE_TEXT)
+        is_read = events or data["type"].startswith(_TYPES_WITH_USER_TEXT)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         is_read = False
     if not is_read:
@@ -32,26 +35,26 @@ def record(lines: Lines, at: int) -> Block:
     return Block(below, [first, *(line for line in below if line.kind is not console.TraceLine)], events)
 
 
-def _events(data: dict[str, Any]) -> Iterator[Found]:
+def _events(data: dict[str, Any]) -> Iterator[BlockEvent]:
     subject, _, step = data["type"].rpartition("_")
     if data["type"] == "version":
         tool, version = data["@message"].split()
-        yield Found(console.StreamOpened, {"tool": tool, "version": version})
+        yield BlockEvent(console.StreamOpened, {"tool": tool, "version": version})
     elif data["type"] == "diagnostic":
         kind = console.ErrorShown if data["diagnostic"]["severity"] == "error" else console.WarningShown
         message = diagnostics.read_data(data["diagnostic"])
         for one in diagnostics.each_error(message, data["diagnostic"]["summary"].splitlines()):
-            yield found(kind, one, is_own=True, headline=message.summary)
+            yield diagnostic_event(kind, one, is_own=True, headline=message.summary)
     elif data["type"] == "change_summary":
         operation, counts = data["changes"]["operation"], [data["changes"][key] for key in ("add", "change", "remove")]
         if operation == "plan":
-            yield Found(console.Planned, dict(zip(("to_add", "to_change", "to_destroy"), counts, strict=True)))
+            yield BlockEvent(console.Planned, dict(zip(("to_add", "to_change", "to_destroy"), counts, strict=True)))
         else:
             done = dict(zip(("added", "changed", "destroyed"), counts, strict=True))
-            yield Found(console.Finished, {"command": operation.title(), **done})
+            yield BlockEvent(console.Finished, {"command": operation.title(), **done})
     elif data["type"] in ("planned_change", "resource_drift"):
         if change := plans.read_change_data(data["change"], is_drift=data["type"] == "resource_drift"):
-            yield shown(change)
+            yield change_event(change)
     elif subject in ("apply", "refresh", "ephemeral_op", "action") and step in (*_STEPS, *_STEPS_ENDING):
         hook = data["hook"]
         address = hook["action" if subject == "action" else "resource"]["addr"]
@@ -64,4 +67,4 @@ def _events(data: dict[str, Any]) -> Iterator[Found]:
             "took": seconds,
             "has_failed": step == "errored",
         }
-        yield Found(_STEPS.get(step, console.ProgressEnded), fields)
+        yield BlockEvent(_STEPS.get(step, console.ProgressEnded), fields)
