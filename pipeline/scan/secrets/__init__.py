@@ -1,7 +1,8 @@
 """Masks credentials in lines of text, and leaves names, quotes and the structure of each line as they are.
 
-Polars picks the few lines that have a rule's cue (`masking`). Each is read without its colours and with the lines that
-its writer put below it (`reader`), and again behind each layer of escapes (`escapes`). So the rules see plain text:
+Each rule has a cue: a cheap pattern with which polars picks the few lines worth running the rule on (`masking`). Such a
+line is read without its colour codes, and with the further lines of its message (`reader`). It is read again after each
+layer of escapes is undone (`escapes`). So the rules see only plain text. They are in:
 
     tokens      a secret that its issuer marks, such as GitHub's `ghp_`
     patterns    a password in a URL or a header, a data URL, a private key
@@ -10,7 +11,7 @@ its writer put below it (`reader`), and again behind each layer of escapes (`esc
     stores      the body of a call to a secret store
     generated   any value that looks generated (`looks`), unless it stands where an id does
 
-A rule only points at spans of the original lines, so no rule depends on another's work, or on where a chunk was cut.
+A rule only returns spans of the original lines, so it depends neither on other rules nor on where a chunk was cut.
 """
 
 from pipeline.scan.secrets.masking import mask_line, masked_lines, may_hold_a_secret

@@ -1,4 +1,7 @@
-"""Undoes one layer of escapes, and remembers where each character came from."""
+r"""Undoes one layer of escapes, so that the rules read `{\"password\":\"hunter2\"}` as `{"password":"hunter2"}`.
+
+The decoded text remembers where each character came from, since the mask is written into the original line.
+"""
 
 import html
 import re
@@ -9,7 +12,7 @@ from urllib.parse import unquote
 
 from pipeline.scan.secrets.text import BLOCK_LINES, Span, Text
 
-# In JSON's and Go's strings, in XML, and in a form.
+# The three kinds of escape: `\"` in JSON's and Go's strings, `&quot;` in XML, and `%22` in a form.
 BACKSLASH = re.compile(r"""\\(?:["'\\/nrt]|u[0-9a-fA-F]{4}|x[0-9a-f]{2})""")
 _ENTITY = re.compile(r"&(?:lt|gt|quot|apos|amp|#[0-9]{1,3}|#x[0-9a-fA-F]{1,2});")
 _PERCENT = re.compile(r"%[0-7][0-9a-fA-F]")
@@ -18,16 +21,16 @@ _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _BETWEEN_QUOTES = re.compile(r'(?:[^"\\]++|\\.?)++')
 _FORM_VALUE = re.compile(r'[^\s&="]+')
 _ENCODED_SIGN = re.compile(r"%(?:22|3[ADad])")  # A quote, a colon or an equals sign.
-_ANY = re.compile("|".join(escape.pattern for escape in (BACKSLASH, _ENTITY, _ENCODED_SIGN)))
+_ANY_ESCAPE = re.compile("|".join(escape.pattern for escape in (BACKSLASH, _ENTITY, _ENCODED_SIGN)))
 _LINE = re.compile(r"(?m)^[^\r\n]*")
 
 
 def unescaped(text: Text) -> Iterator[Text]:
-    """The lines that the outermost escapes in the text hide."""
+    """Each escaped part of the text, with its outermost layer of escapes undone, and split into lines."""
     is_xml_text = "&quot;" in text.value and '"' not in text.value
     if BACKSLASH.search(text.value) and not is_xml_text:
         for string in _BETWEEN_QUOTES.finditer(text.value):
-            if _ANY.search(string[0]):
+            if _ANY_ESCAPE.search(string[0]):
                 yield from lines_of_string(text, *string.span())
     elif _ENTITY.search(text.value):
         yield _without_entities(text)
@@ -38,7 +41,10 @@ def unescaped(text: Text) -> Iterator[Text]:
 
 
 def outermost(text: Text) -> str:
-    """The text's value with blanks for strings that have quotes or lines in them, which are read once unescaped."""
+    """The text's value, with spaces in place of each string that has escaped quotes or line breaks in it.
+
+    A value's end cannot be told in such a string. It is searched later, once `unescaped` has decoded it.
+    """
 
     def blanked(string: re.Match[str]) -> str:
         is_escaped = '"' in string[0] or "&quot;" in string[0] or (string.start() and "\\n" in string[0])
@@ -63,12 +69,12 @@ def _without_entities(text: Text) -> Text:
 
 def _lines(text: Text) -> Iterator[Text]:
     lines = [_part(text, *line.span()) for line in _LINE.finditer(text.value)]
-    return _linked(lines, 0, len(lines))
+    return _with_next_lines(lines, 0, len(lines))
 
 
-def _linked(lines: list[Text], first: int, count: int) -> Iterator[Text]:
+def _with_next_lines(lines: list[Text], first: int, count: int) -> Iterator[Text]:
     for index in range(first, min(first + count, len(lines))):
-        below = partial(_linked, lines, index + 1, BLOCK_LINES)
+        below = partial(_with_next_lines, lines, index + 1, BLOCK_LINES)
         yield lines[index]._replace(below=below, after=below)
 
 
@@ -77,13 +83,13 @@ def _part(text: Text, start: int, end: int) -> Text:
 
 
 def substituted(text: Text, escape: re.Pattern[str], decode: Callable[[str], str]) -> Text:
-    """The text with each escape decoded. A span of it covers whole escapes."""
+    """The text with each escape decoded. Its spans map back to whole escapes, never to a part of one."""
     if not escape.search(text.value):
         return text
 
-    @cache  # Most texts hold no secret, and are never asked.
+    @cache  # Worked out only when a span is asked for, as most texts hold no secret.
     def shifts() -> tuple[list[int], list[int], list[int]]:
-        """Where each escape starts and ends once decoded, and how many characters have gone by then."""
+        """Where each escape starts and ends once decoded, and how many characters decoding has removed so far."""
         starts, ends, gone = [], [], [0]
         for found in escape.finditer(text.value):
             starts.append(found.start() - gone[-1])

@@ -1,4 +1,4 @@
-"""Gives the rules a chunk's lines: where the message of each is written, and which lines below carry it on."""
+"""Turns a chunk's rows into `Text`s for the rules: finds where each message starts, and which lines continue it."""
 
 import re
 from collections.abc import Iterator
@@ -17,9 +17,10 @@ _COLOUR, _BAR, _PROGRESS = re.compile(wrappers.COLOUR), re.compile(folding.BAR),
 _PLUGIN_ENVELOPE, _PROVISIONER = re.compile(envelopes.PLUGIN_ENVELOPE), re.compile(landmarks.PROVISIONER)
 _IN_STRING = re.compile(r'(?:[^"\\]++|\\.)*+')
 _BANNER = re.compile("(?:Terraform|OpenTofu) version: ")
-_MARKUP_CHARS = 8  # How much that is no part of the reading, such as `**` or `TF_LOG: `, may stand before one.
-# Whatever was left open above these lines, they are Terraform's or Go's own, and answers depend on them.
-_OWN_WORDS = re.compile(
+_MARKUP_CHARS = 8  # The most characters of markup, such as `**` or `TF_LOG: `, before each part of a line.
+# Lines of Terraform's or Go's own, such as `Error: ` and `panic: `. A value that was never closed ends above them,
+# since masking them would change which runs, errors and crashes are found.
+_ENDS_ANY_VALUE = re.compile(
     r"[╷╵]|(?:Error|Warning): |Error (?:applying|refreshing|running)|\d+ errors?(?:\(s\))? occurred|panic: "
     r"|fatal error: |goroutine \d+ |Stack trace from|!!!!!|Plan: |(?:Apply|Destroy) complete!"
     r"|(?:Terraform|OpenTofu) v\d|(?:\$ |\+ )?(?:terraform|tofu|terragrunt) (?:init|plan|apply|destroy)"
@@ -29,11 +30,11 @@ _OWN_WORDS = re.compile(
 class _Line(NamedTuple):
     row: int
     whole: Text
-    message: Text  # If that is in a string, as in a JSON record, its first line. Else the whole line.
+    message: Text  # The whole line; or, if the message is in a string as in a JSON record, that string's first line.
     source: int
     unit: str | None
     writer: str | None  # A process, or a provisioner.
-    is_new: bool  # It starts a message, where a line of a plugin's dump carries one on.
+    starts_message: bool  # False for a line that continues the message above, as in a plugin's HTTP dump.
     is_in_bars: bool  # hclog sets off a value with line breaks as `  | line`.
 
 
@@ -43,17 +44,19 @@ class Reader:
         self._read: dict[int, _Line] = {}
 
     def texts(self, row: int) -> list[Text]:
-        """A line to search. If its message is in a string, that too, since the next lines may carry it on."""
+        """The texts to search for a row: its line, and also its message if that is in a string, as in a JSON record."""
         line = self._line(row)
-        return [self._linked(line)] if line.message is line.whole else [line.whole, self._linked(line)]
+        return (
+            [self._with_next_lines(line)] if line.message is line.whole else [line.whole, self._with_next_lines(line)]
+        )
 
-    def _linked(self, line: _Line) -> Text:
+    def _with_next_lines(self, line: _Line) -> Text:
         return line.message._replace(below=partial(self._below, line.row), after=partial(self._after, line.row))
 
     def _following(self, row: int) -> Iterator[_Line]:
         source = self._line(row).source
         for line in map(self._line, range(row + 1, min(row + 1 + BLOCK_LINES, self._lines.height))):
-            # A big file may be cut at a banner, and its pieces read apart.
+            # A big file may be cut at a version banner and its pieces read separately, so no value runs past one.
             if line.source != source or _BANNER.match(line.message.value, line.message.start):
                 return
             yield line
@@ -62,33 +65,36 @@ class Reader:
         return (line.message for line in self._following(row))
 
     def _below(self, row: int) -> Iterator[Text]:
-        """Core's, other plugins' and the console's lines may fall in between, and are passed over."""
+        """The lines that continue this row's message. Other writers' lines may lie between them, and are skipped."""
         first = self._line(row)
         writer = first.writer
         for line in self._following(row):
             text = line.message
-            if not line.is_in_bars and (first.is_in_bars or _OWN_WORDS.match(text.value, text.start)):
+            if not line.is_in_bars and (first.is_in_bars or _ENDS_ANY_VALUE.match(text.value, text.start)):
                 return
-            if text.value.lstrip().startswith("```"):  # A snippet in a report ends, whatever it left out.
+            if text.value.lstrip().startswith("```"):  # The end of a code fence ends any value in it.
                 return
             if line.unit != first.unit or _PROGRESS.match(text.value, text.start):
                 continue
             writer = writer if line.writer is None else line.writer
             if writer == first.writer or first.writer is line.writer is None:
-                if line.is_new:
+                if line.starts_message:
                     return
-                yield self._linked(line)
+                yield self._with_next_lines(line)
 
     def _line(self, row: int) -> _Line:
         if row not in self._read:
-            self._read[row] = _located(row, *self._lines.row(row))
+            self._read[row] = _locate_message(row, *self._lines.row(row))
         return self._read[row]
 
 
-def _located(
+def _locate_message(
     row: int, source: int, written: str, unit: str | None, writer: str | None, opening: str | None, *parts: str | None
 ) -> _Line:
-    """`parts` stand before the message, in this order. Some are only implied, as a JSON record's head is."""
+    """Finds where the row's message starts, and who wrote it.
+
+    `parts` are the prefix, head and relay before it. One may be missing from the text, as a JSON record's head is.
+    """
     message = whole = substituted(Text(written, partial(Span, row)), _COLOUR, wrappers.without_colours)
     at = 0
     if opening and (found := whole.value.find(opening)) >= 0:
@@ -103,6 +109,6 @@ def _located(
     if writer is None and (provisioner := _PROVISIONER.match(message.value, at)):
         writer, at = provisioner[0], provisioner.end()
     start = end_of(_PLUGIN_ENVELOPE, message.value, at)
-    is_new = writer is not None and (start > at or writer == envelopes.CORE or "tf_req_id" in whole.value)
+    starts_message = writer is not None and (start > at or writer == envelopes.CORE or "tf_req_id" in whole.value)
     said = message._replace(start=start)
-    return _Line(row, said if message is whole else whole, said, source, unit, writer, is_new, bar is not None)
+    return _Line(row, said if message is whole else whole, said, source, unit, writer, starts_message, bar is not None)

@@ -1,7 +1,9 @@
-"""What goes to and comes from a secret store is secret under any key.
+"""Finds the values in requests to a secret store and in its responses. They are secret whatever their keys are called.
 
-A body is known by the call that its line or its dump names. A response often names none, and a record may name it only
-below the body, so each store's bodies are also known by their own look.
+    HTTP Response Received: rpc.method=GetSecretValue http.response.body={"Name":"db","Anything":"hunter2"}
+
+A body is recognised by the call that its line or its HTTP dump names (_CALLS). But a response often names no call, or
+names it only below the body. So a body is also recognised by its content, such as `"kind": "Secret"` (_KNOWN_BODIES).
 """
 
 import re
@@ -14,10 +16,11 @@ from pipeline.scan.secrets.escapes import lines_of_string, outermost
 from pipeline.scan.secrets.names import describes
 from pipeline.scan.secrets.structures import Keeps, keeps_nothing
 from pipeline.scan.secrets.text import BLOCK_LINES, FIELDS, Rule, Span, Text, end_of
-from pipeline.scan.secrets.values import Found
+from pipeline.scan.secrets.values import ValueSecrets
 
-# Calls and signs serve as their own cues. So they have no look-around, and allow for backslashes before a quote.
-_END = r'(?:[\\"\s\x1b]|$)'
+# The patterns of calls and bodies are also their rules' cues, which polars matches against raw lines. So they use no
+# look-around, and allow for backslashes before a quote.
+_END = r'(?:[\\"\s\x1b]|$)'  # The end of an operation's name or of a path.
 _AWS_OPERATIONS = (
     r"(?:Get|Put|BatchGet)SecretValue|(?:Create|Update)Secret|GetRandomPassword|PutParameter"
     r"|GetParameter(?:s|sByPath|History)?|GenerateDataKey[A-Za-z]*|GenerateRandom|ImportKeyMaterial|(?:De|En|ReEn)crypt"
@@ -39,12 +42,12 @@ _CALLS = (
 
 
 @dataclass(frozen=True)
-class Look:
-    """Where a sign is, all under one of `keys` is secret: in its line, and below it in the same object."""
+class KnownBody:
+    """If a line matches one of `signs`, the values under `keys` are secret, there and below it in the same object."""
 
     signs: tuple[str, ...]
     keys: str
-    reach: int = BLOCK_LINES
+    reach: int = BLOCK_LINES  # How many lines below the sign are searched.
 
 
 def _field(name: str, value: str = "") -> str:
@@ -53,22 +56,22 @@ def _field(name: str, value: str = "") -> str:
 
 _OBJECT = r"(?:map\[string\]interface \{\}|map)?[{\[]"
 _SECRETS_DATA = "data|Data|stringData|StringData|binaryData|binary_data|data_json"
-_LOOKS = (
+_KNOWN_BODIES = (
     # SSM
-    Look(("SecureString", ":parameter/", _field("Parameters?", _OBJECT), _field("Overwrite")), "Value|value"),
+    KnownBody(("SecureString", ":parameter/", _field("Parameters?", _OBJECT), _field("Overwrite")), "Value|value"),
     # Key Vault, Azure's lists of keys, Azure Automation, and API Gateway's keys
-    Look((r"\.vault\.[a-z.]+/secrets/", _field("(?:keyName|isEncrypted|recoveryLevel|stageKeys)")), "value"),
-    # A variable that says so itself, as in HCP Terraform, GitLab and Azure DevOps
-    Look((r'(?:sensitive|masked|secured|isSecret)\\*": ?true',), "value"),
+    KnownBody((r"\.vault\.[a-z.]+/secrets/", _field("(?:keyName|isEncrypted|recoveryLevel|stageKeys)")), "value"),
+    # A variable with `"sensitive": true` or the like, as in HCP Terraform, GitLab and Azure DevOps
+    KnownBody((r'(?:sensitive|masked|secured|isSecret)\\*": ?true',), "value"),
     # Secret Manager
-    Look((_field("payload", _OBJECT),), "data"),
+    KnownBody((_field("payload", _OBJECT),), "data"),
     # Vault
-    Look(
+    KnownBody(
         ("Vault API Response", _field("(?:lease_duration|LeaseDuration)"), _field("data", rf'{_OBJECT}\\*"data')),
         "data|Data",
     ),
-    # A Kubernetes Secret; and the resources of both in a plan
-    Look(
+    # A Kubernetes Secret, and in a plan a `kubernetes_secret` or a `vault_generic_secret`
+    KnownBody(
         (
             _field("[kK]ind", r'(?:[a-z]+\.String[A-Za-z]*(?:[<(]|\\+u003c)\\*")?Secret'),
             _field("type", r"(?:Opaque|kubernetes\.io/)"),
@@ -77,65 +80,67 @@ _LOOKS = (
         ),
         _SECRETS_DATA,
     ),
-    # One whose keys are sorted, so that its kind comes too late; and a patch of one
-    Look((_field("apiVersion", r'v1[\\",]*(?:[\r\x1b]|\\[rn]|"@|$)'),), _SECRETS_DATA, reach=1),
-    Look((_field("path", "/(?:data|stringData)"),), "value"),
+    # With sorted keys, a Secret's `kind` comes below its `data`. So `data` right below `apiVersion: v1` is masked too.
+    KnownBody((_field("apiVersion", r'v1[\\",]*(?:[\r\x1b]|\\[rn]|"@|$)'),), _SECRETS_DATA, reach=1),
+    # A JSON patch of a Secret: `{"op":"add","path":"/data/a","value":"hunter2"}`
+    KnownBody((_field("path", "/(?:data|stringData)"),), "value"),
 )
 
 _CALL, _VAULT = re.compile("|".join(_CALLS)), re.compile(_VAULT_REQUEST)
 _BODY_FIELD = re.compile(r'body"?[=:] ?')
 _BODY = re.compile(r"""[ \t]*(?:[\[{](?=[\s"{]|$)|(?="[^" ]+"$))""")
 _STRING = re.compile(values.STRING)
-# What stands between a call's name and its body: the rest of a dump's head, a chunk's size, or more fields.
-_HEAD = re.compile(r"[ \t]*(?:$|[\w-]+(?: Status| ID)?:|-{3}|HTTP/|[A-Z]{3,6} \S|[0-9a-f]{1,6}$|[\w.@-]+=)")
+# Lines between a call's name and its body: `HTTP/1.1 200 OK`, a header, a chunk's size such as `1f4`, or more fields.
+_BEFORE_BODY = re.compile(r"[ \t]*(?:$|[\w-]+(?: Status| ID)?:|-{3}|HTTP/|[A-Z]{3,6} \S|[0-9a-f]{1,6}$|[\w.@-]+=)")
 
 
-def _calls(text: Text) -> Iterator[Span]:
+def _in_bodies_of_calls(text: Text) -> Iterator[Span]:
     if not _CALL.search(text.value):
         return
-    keeps = keeps_nothing if _VAULT.search(text.value) else describes  # A write to Vault has only the user's own keys.
+    # Keys such as `name` are usually kept. In a write to Vault the user chooses every key, so any may hold a secret.
+    keeps = keeps_nothing if _VAULT.search(text.value) else describes
     for line in chain([text], text.below()):
         done = 0
         for field in _BODY_FIELD.finditer(line.value):
             if field.start() >= done:
                 spans, done = _body(line, field.end(), keeps)
                 yield from spans
-        if line is not text and not _HEAD.match(line.value, line.start):
+        if line is not text and not _BEFORE_BODY.match(line.value, line.start):
             yield from _body(line, line.start, keeps).spans
             return
 
 
-def _body(text: Text, at: int, keeps: Keeps) -> Found:
+def _body(text: Text, at: int, keeps: Keeps) -> ValueSecrets:
     """The values of a body in JSON, which may stand in quotes."""
     if text.value.startswith('"{"', at):  # Older hclog does not escape what it quotes.
         return structures.collection(text, at + 2, keeps)
     if text.value.startswith(('"{', '"['), at):
         end = end_of(_STRING, text.value, at)
         lines = lines_of_string(text, at + 1, end)
-        return Found(_body(next(lines), 0, keeps).spans, end)
+        return ValueSecrets(_body(next(lines), 0, keeps).spans, end)
     if not (opening := _BODY.match(text.value, at)):
-        return Found((), at)
+        return ValueSecrets((), at)
     if opening[0].endswith(("[", "{")):
         return structures.collection(text, opening.end(), keeps)
-    return structures.delimited(text, opening.end(), keeps) or Found((), at)
+    return structures.delimited(text, opening.end(), keeps) or ValueSecrets((), at)
 
 
-_COMPILED_LOOKS = [
-    (re.compile("|".join(look.signs)), re.compile(rf"""(?<![\w.-])(?:{look.keys})["']?[ \t]*[:=][ \t]*"""), look.reach)
-    for look in _LOOKS
+_COMPILED_BODIES = [
+    (re.compile("|".join(body.signs)), re.compile(rf"""(?<![\w.-])(?:{body.keys})["']?[ \t]*[:=][ \t]*"""), body.reach)
+    for body in _KNOWN_BODIES
 ]
 
 
-def _looks(text: Text) -> Iterator[Span]:
-    for sign, keys, reach in _COMPILED_LOOKS:
+def _in_known_bodies(text: Text) -> Iterator[Span]:
+    for sign, keys, reach in _COMPILED_BODIES:
         if sign.search(text.value):
-            yield from _payloads(text, keys)
+            yield from _values_under_keys(text, keys)
             if not text.value.rstrip().endswith("}"):
                 for line in takewhile(lambda line: line.indent >= text.indent, islice(text.below(), reach)):
-                    yield from _payloads(line, keys)
+                    yield from _values_under_keys(line, keys)
 
 
-def _payloads(line: Text, keys: re.Pattern[str]) -> Iterator[Span]:
+def _values_under_keys(line: Text, keys: re.Pattern[str]) -> Iterator[Span]:
     done = 0
     for key in keys.finditer(outermost(line), line.start):
         if (at := key.end()) == len(line.value):
@@ -150,9 +155,10 @@ _PROTOBUF_END = re.compile(rf'"?{FIELDS}|" [\w-]{{1,60}}=')
 
 
 def _protobuf(text: Text) -> Iterator[Span]:
-    """A Kubernetes Secret as bytes, which may hold line breaks. All goes but its kind."""
+    r"""A Kubernetes Secret in protobuf: `\x06Secret\x12...`. All after its kind is masked, across line breaks."""
     kind = _PROTOBUF_KIND.search(text.value)
-    if not kind or '"k8s' in text.value[max(kind.start() - 60, 0) : kind.start()]:  # In quotes, it is read again.
+    # If the bytes are in a quoted string, this rule runs on them again once that is unescaped.
+    if not kind or '"k8s' in text.value[max(kind.start() - 60, 0) : kind.start()]:
         return
     for line in chain([text], text.below()):
         if line.said.startswith("-" * 20):
@@ -166,7 +172,7 @@ def _protobuf(text: Text) -> Iterator[Span]:
 
 
 RULES = (
-    Rule(_CALL.pattern, _calls),
-    Rule("|".join(sign for look in _LOOKS for sign in look.signs), _looks),
+    Rule(_CALL.pattern, _in_bodies_of_calls),
+    Rule("|".join(sign for body in _KNOWN_BODIES for sign in body.signs), _in_known_bodies),
     Rule(r"Secret(?:List)?(?:\\+(?:x|u00)12|\x12)", _protobuf),
 )

@@ -1,11 +1,14 @@
-"""The secrets in a value that shows its own end: a string, or a collection, element or block that may go on below."""
+"""Finds the secrets in a value with a marked end: a string, a list or map, an XML element, a heredoc or a YAML block.
+
+All but a string may go on over the lines below.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from pipeline.scan.secrets.text import FIELDS, MASK, Span, Text, end_of
-from pipeline.scan.secrets.values import NUMBER, STRING, Found, bare, secret
+from pipeline.scan.secrets.values import NUMBER, STRING, ValueSecrets, bare, secret
 
 _MASK, _FIELDS, _STRING = re.escape(MASK), re.compile(FIELDS), re.compile(STRING)
 _ARROW = re.compile(r"[ \t]*[=-]>[ \t]*")  # In a diff, between the old value and the new.
@@ -16,7 +19,8 @@ _OPENING = re.compile(
     r"|(?:json|yaml|base64)encode|sensitive|to(?:map|list|set)))?"
     r"""(?:[\[{(](?=[\s"'\[{(]|$|0x|&?[\w.]{1,60}[:=(\[{ ])|<(?="))"""
 )
-_SPEW = re.compile(r"\(\*?string\)(?:\(0x\w+\)\(| )\(len=\d+\) ")  # How go-spew leads up to a string.
+# What go-spew prints before a string: `(string) (len=7) "hunter2"`.
+_SPEW = re.compile(r"\(\*?string\)(?:\(0x\w+\)\(| )\(len=\d+\) ")
 # As Go prints a list or a map with no quotes: `[a b]`, `map[a:b]`.
 _GO_LIST = re.compile(rf"""(?:map)?\[(?!masked\]|\\u0026quot;)(?P<secret>(?:{_MASK}|[^\[\]"{{}}]++)++)\](?![\w*\[])""")
 # What a collection is made of, in JSON, HCL and Go.
@@ -34,50 +38,53 @@ _TOKEN = re.compile(
         )
     )
 )
-_GO_VALUE = re.compile(r"""(?<=: )[^"'\[\]{}(),]++(?=,)""")  # As in a Secret's `String()`.
-_GOES_ON = ("[", "{", "(", ",")  # A line that ends otherwise was cut, and its collection with it.
+# An unquoted value in a struct that Go printed, as a Kubernetes Secret's `String()` does: `{user: hunter2,}`.
+_GO_VALUE = re.compile(r"""(?<=: )[^"'\[\]{}(),]++(?=,)""")
+# A collection goes on below only if its first line ends in one of these. Otherwise that line was cut short.
+_CONTINUING_ENDS = ("[", "{", "(", ",")
 _HEREDOC = re.compile(r"""<<-? ?["']?(?P<word>[A-Za-z_]\w*)["']?[ \t]*(?:# forces replacement)?$""")
-_YAML_BLOCK = re.compile(r"[|>][+-]?\d?[ \t]*$")
+_YAML_BLOCK = re.compile(r"[|>][+-]?\d?[ \t]*$")  # The `|-` of `password: |-`
 _YAML_KEY = re.compile(r"[\w./-]++:(?: +|$)")
-_EXCERPT = re.compile(r" *\d+: ")  # How a diagnostic quotes the configuration.
+_EXCERPT = re.compile(r" *\d+: ")  # A diagnostic quotes the configuration as `  12:   password = <<EOT`.
 _ELEMENT_TEXT = re.compile(r"<!\[CDATA\[(?P<data>.*?)(?:\]\]>|$)|<(?P<closing>/)?[^<>]*+>|(?P<text>[^<\s][^<]*+)")
 
-Keeps = Callable[[str], bool]  # Whether the value under this key of a collection stays.
+Keeps = Callable[[str], bool]  # Given a key in a collection, whether its value is left unmasked.
 
 
 def keeps_nothing(_: str) -> bool:
     return False
 
 
-def delimited(text: Text, at: int, keeps: Keeps) -> Found | None:
-    """None for a bare value."""
+def delimited(text: Text, at: int, keeps: Keeps) -> ValueSecrets | None:
+    """The secrets in the value that starts at `at`. None if no quote, bracket, heredoc or YAML block opens there."""
     value = text.value
     at = end_of(_SPEW, value, at)
     if string := _STRING.match(value, at):
         spans = [*secret(text, *string.span("secret"))]
         if (arrow := _ARROW.match(value, string.end())) and (new := _STRING.match(value, arrow.end())):
             spans += secret(text, *new.span("secret"))
-        return Found(spans, string.end() if string["quote"] == '"' else at)  # An apostrophe may open nothing.
+        # A `'` may be only an apostrophe, so the search for more names goes on inside what it seemed to quote.
+        return ValueSecrets(spans, string.end() if string["quote"] == '"' else at)
     if listed := _GO_LIST.match(value, at):
-        return Found(secret(text, *listed.span("secret")), listed.end())
+        return ValueSecrets(secret(text, *listed.span("secret")), listed.end())
     if opening := _OPENING.match(value, at):
         return collection(text, opening.end(), keeps)
     if heredoc := _HEREDOC.match(value, at):
-        return Found(_heredoc(text, heredoc["word"]), len(value))
+        return ValueSecrets(_heredoc(text, heredoc["word"]), len(value))
     if _YAML_BLOCK.match(value, at):
-        return Found(whole_lines(text.nested()), len(value))
+        return ValueSecrets(whole_lines(text.nested()), len(value))
     return None
 
 
-def collection(text: Text, at: int, keeps: Keeps) -> Found:
+def collection(text: Text, at: int, keeps: Keeps) -> ValueSecrets:
     """Every value up to the bracket that closes the one before `at`."""
     spans: list[Span] = []
     depth, key, end = 1, "", len(text.value)
-    for line in chain([text], _source_below(text) if text.value.rstrip().endswith(_GOES_ON) else ()):
+    for line in chain([text], _lines_below(text) if text.value.rstrip().endswith(_CONTINUING_ENDS) else ()):
         for token in _TOKEN.finditer(line.value, at if line is text else line.start):
             depth += bool(token["opening"]) - bool(token["closing"])
             if token["fields"] or not depth:
-                return Found(spans, token.end() if line is text else end)
+                return ValueSecrets(spans, token.end() if line is text else end)
             if token["is_key"] or token["word_key"]:
                 key = token["word_key"] or token["secret"]
                 if keeps is keeps_nothing:
@@ -86,11 +93,11 @@ def collection(text: Text, at: int, keeps: Keeps) -> Found:
                 spans += whole_lines(line.nested())
             elif not keeps(key) and (token["secret"] or token["bytes"]):
                 spans += secret(line, *token.span("secret" if token["secret"] else "bytes"))
-    return Found(spans, end)
+    return ValueSecrets(spans, end)
 
 
-def _source_below(text: Text) -> Iterator[Text]:
-    """A diagnostic quotes only a few numbered lines of the configuration, so what they open may never close."""
+def _lines_below(text: Text) -> Iterator[Text]:
+    """The lines that a value may go on in. A diagnostic's excerpt may stop mid-value, and the value ends with it."""
     is_excerpt = _EXCERPT.match(text.value, text.start)
     for line in text.below():
         if is_excerpt and not _EXCERPT.match(line.value, line.start):
@@ -99,9 +106,9 @@ def _source_below(text: Text) -> Iterator[Text]:
 
 
 def _heredoc(text: Text, word: str) -> Iterator[Span]:
-    for line in _source_below(text):
+    for line in _lines_below(text):
         start = end_of(_EXCERPT, line.value, line.start) if _EXCERPT.match(text.value, text.start) else line.start
-        # As the line's last word too, since a paste may be too short for its prefix to be learned.
+        # The closing word also counts at the end of a line, as a short paste may still have a CI prefix in front of it.
         if re.search(rf"^[\s+~-]*{word}\b|\s{word},?$", line.value[start:]):
             return
         yield from _line_from(line, start + line.indent if start == line.start else start)
@@ -126,7 +133,7 @@ def yaml_mapping(text: Text, keeps: Keeps) -> Iterator[Span]:
             yield from _line_from(line, key.end() if key else start)
 
 
-def element(text: Text, at: int, keeps: Keeps) -> Found:
+def element(text: Text, at: int, keeps: Keeps) -> ValueSecrets:
     """All text up to the end of the XML element that opens before `at`."""
     spans: list[Span] = []
     depth, tag, end = 1, "", len(text.value)
@@ -140,5 +147,5 @@ def element(text: Text, at: int, keeps: Keeps) -> Found:
             elif not token[0].endswith(("/>", "]]>")):
                 depth, tag = (depth - 1, "") if token["closing"] else (depth + 1, token[0][:100])
                 if not depth:
-                    return Found(spans, token.end() if line is text else end)
-    return Found(spans, end)
+                    return ValueSecrets(spans, token.end() if line is text else end)
+    return ValueSecrets(spans, end)

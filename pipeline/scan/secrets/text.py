@@ -1,4 +1,4 @@
-"""What a rule is given, and what it gives back."""
+"""The types that all masking rules share: a `Rule` is given a `Text`, and returns the `Span`s to mask."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ MASK = "[masked]"
 # A value is followed for at most this many lines, so a chunk needs this much of the one before.
 BLOCK_LINES = 200
 
-# Where a record's own fields start. They hold its ids and times, so no value runs on into them.
+# Where a log record's own fields start: ` tf_req_id=`, ` @module=`, `: timestamp=`. They hold its ids and times, which
+# must not be masked, so every value ends there.
 FIELDS = (
     r"(?:: timestamp| (?:timestamp|(?:tf_|@[a-z]|net\.peer|rpc\.[ms]|aws\.(?:operation|service|region|sdk)"
     r"|http\.(?:re[qs]|status|method|url|duration|user_agent|flavor))[\w.]{0,80}))="
@@ -19,20 +20,20 @@ FIELDS = (
 
 
 class Span(NamedTuple):
-    """Characters of a line as it is written."""
+    """A range of characters in an original line, with its escapes and colour codes still in it."""
 
     row: int
     start: int
     end: int
-    is_plain: bool = False  # They are only words or a small number, which not every rule masks.
+    is_plain: bool = False  # The value is only words or a small number, such as `required`. Some rules keep those.
 
 
 class Text(NamedTuple):
-    """A line, or a piece of one, as it reads."""
+    """A line, or a piece of one, with its colour codes dropped and perhaps some of its escapes undone."""
 
     value: str
-    span: Callable[[int, int], Span]  # Where these characters of `value` are written.
-    start: int = 0  # Of what the line says, past any prefix and envelope.
+    span: Callable[[int, int], Span]  # Maps a range of `value` back to the original line.
+    start: int = 0  # Where the message starts in `value`, past any prefix, time and level.
     below: Callable[[], Iterable[Text]] = tuple  # The further lines of the same message.
     after: Callable[[], Iterable[Text]] = tuple  # The lines that follow, whoever wrote them.
 
@@ -57,8 +58,9 @@ class Text(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    # Found by polars in every line where the rule finds something, however it is escaped. With none, the rule is tried
-    # on the lines that have a made-up word. Count no repeats in it: joined with the others, that is many times slower.
+    # A cheap pattern that must match every line in which `find` would find something, however the line is escaped. With
+    # None, the rule runs on the lines that have a word which looks generated or like a password. Avoid counted repeats
+    # such as `{16}`: the cues are joined into one pattern, which those make many times slower.
     cue: str | None
     find: Callable[[Text], Iterable[Span]]
 

@@ -1,4 +1,7 @@
-"""A user's name is no credential. The store keeps it, and text that is meant to be shared does not."""
+"""Replaces the user's name in a home folder: `/home/alice/infra` becomes `/home/user/infra`.
+
+A name is not a credential, so the store keeps it. It is replaced only in text that is meant to be shared.
+"""
 
 import re
 
