@@ -1,4 +1,4 @@
-"""Every message that becomes an event, by who prints it."""
+"""Lists every shape of message that becomes an event, by who prints it: core, a plugin or the console."""
 
 import polars as pl
 

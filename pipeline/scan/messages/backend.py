@@ -1,4 +1,4 @@
-"""What core does around its walks: it installs, locks, reads and writes the state, and asks for approval."""
+"""Messages about core's work outside its walks: installing, locking, reading and writing state, and prompting."""
 
 from pipeline.scan.events import Event
 from pipeline.scan.shapes import Shape
@@ -13,35 +13,35 @@ class InWorkspace(BackendEvent):
 
 
 class StateRequested(InWorkspace):
-    """From 0.12, before the lock and again after it. Most remote backends read the state both times."""
+    """From 0.12, logged before the lock is taken and again after. Most remote backends read the state both times."""
 
 
 class LockRequested(InWorkspace):
-    """From 0.12, whatever the backend."""
+    """From 0.12, core logs this for every backend."""
 
 
 class Prompted(InWorkspace):
-    """For approval, or for the value of a variable."""
+    """Core asks for approval, or for the value of a variable."""
 
 
 class RemoteRunLinked(InWorkspace):
-    """HCP Terraform or Terraform Enterprise does the work."""
+    """The link to a run that HCP Terraform or Terraform Enterprise carries out."""
 
 
 class LockTried(BackendEvent):
-    """Each attempt, by the backends that log them."""
+    """One attempt to take the lock. Only some backends log it."""
 
 
 class LockAwaited(BackendEvent):
-    """The console says so once locking has taken 400 ms."""
+    """`Acquiring state lock`, which the console prints once locking has taken 400 ms."""
 
 
 class LockTaken(BackendEvent):
-    """By the backends that log it."""
+    """The lock is held. Only some backends log it."""
 
 
 class LockReleased(BackendEvent):
-    """Or about to be."""
+    """The lock has been released, or is about to be."""
 
 
 class StateFetched(BackendEvent):
@@ -49,7 +49,7 @@ class StateFetched(BackendEvent):
 
 
 class StateSaved(BackendEvent):
-    is_start: bool  # From 1.4 the write of a remote state has one first line.
+    is_start: bool  # This is the line with which, from 1.4, each write of a remote state begins.
 
 
 class Installing(BackendEvent):
@@ -57,7 +57,7 @@ class Installing(BackendEvent):
 
 
 class MovedOn(BackendEvent):
-    """Core is at some other step, so the last one is over."""
+    """Core has begun some other step. This only serves to show that the step before is over."""
 
 
 _BACKEND = "(?:backend/local|backend/remote|cloud): "

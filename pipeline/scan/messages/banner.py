@@ -1,4 +1,4 @@
-"""How core's log opens and closes."""
+"""Messages with which core's log opens and closes: the version banner, the arguments, an interrupt, the shutdown."""
 
 from pipeline.scan.events import Event, TornLine
 from pipeline.scan.shapes import Shape
@@ -27,12 +27,12 @@ class GoVersion(Event):
 
 
 class CliArgs(Event):
-    is_merged: bool  # With TF_CLI_ARGS, and without the executable.
+    is_merged: bool  # `CLI command args`, which includes TF_CLI_ARGS and leaves out the executable.
     args: str  # As Go prints a list.
 
     @property
     def is_built_in_plugins(self) -> bool:
-        """From 0.7 to 0.14 core runs its own executable again for each."""
+        """Whether they start a built-in plugin. From 0.7 to 0.14, core runs its own executable again for each one."""
         return '"internal-plugin"' in self.args
 
 
@@ -49,11 +49,11 @@ class Interrupted(Event):
 
 
 class Cancelled(Event):
-    """The second, which waits for nothing."""
+    """The second Ctrl-C, after which core exits without waiting for work under way."""
 
 
 class OtherProgram(Event):
-    """A program that logs as Terraform does names itself."""
+    """A line that names another program whose log or crash looks like Terraform's, such as Packer."""
 
     program: str
 
@@ -64,7 +64,7 @@ class CommandEchoed(Event):
 
 
 class CommandRun(CommandEchoed):
-    """By Terragrunt."""
+    """Terragrunt logs the command that it runs."""
 
 
 SHAPES = (

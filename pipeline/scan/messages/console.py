@@ -1,4 +1,4 @@
-"""Lines with no envelope: Terraform's console, and the marks of a Go traceback."""
+"""Lines with no log time or level: Terraform's console output, and the lines that mark a Go traceback."""
 
 import re
 
@@ -12,8 +12,9 @@ from pipeline.scan.messages.plugins import ProviderFound
 from pipeline.scan.messages.report import FailureTold, Killed
 from pipeline.scan.shapes import Shape
 
-# What Ctrl-C makes each hook, walk and prompt report.
+# Errors that only repeat that the user pressed Ctrl-C. Each hook, walk and prompt that was under way reports one.
 INTERRUPT_ECHOES = ("execution halted", "operation canceled", "error asking for approval: interrupted")
+# What follows `Error: ` when a CI system or a wrapper reports a failed command: `Process completed with exit code 1.`
 _BY_WRAPPER = (
     r"(?:The p|P)rocess .*exit code|(?:Terraform|OpenTofu|Bash|PowerShell|Cmd\.exe) exited with code|Command failed\b"
     r"|(?:non-zero )?exit (?:status|code):? \d+$|The operation was canceled\.$|.*\bmsg=\""
@@ -28,8 +29,8 @@ class Progress(Event):
 
 class ProgressStarted(Progress):
     is_deposed: bool
-    is_by_command: bool  # An import, and not by an import block.
-    has_old_id: bool  # `(ID: x)`, and not `[id=x]`.
+    is_by_command: bool  # `Importing from ID "x"`, which `terraform import` prints and an import block does not.
+    has_old_id: bool  # It shows the id as `(ID: x)`, as releases up to 0.11 do, and not as `[id=x]`.
 
 
 class ProgressContinued(Progress):
@@ -70,7 +71,7 @@ class WarningShown(Diagnostic):
 
 
 class ErrorListed(Diagnostic):
-    """Up to 0.11: an entry of a list of errors that has no headline. It may as well go on from a log line."""
+    """Up to 0.11: an entry such as `* acme_vm.a: unexpected EOF` with no headline. It may also continue a log line."""
 
 
 class DetailQuoted(Diagnostic):
@@ -106,11 +107,11 @@ class ListEntry(Event):
 
 
 class TellingDetail(Event):
-    """Words that only one error's detail has."""
+    """Words that identify an error without its headline: `The plugin encountered an error, and failed to respond`."""
 
 
 class ErrorPlace(Event):
-    """A line of a diagnostic that only Terraform would print."""
+    """A line of a diagnostic that only Terraform would print, such as `on main.tf line 2` or `with acme_vm.a,`."""
 
 
 class DiffOpened(Event):
@@ -146,7 +147,7 @@ class ApprovalAsked(ToolNamed):
 
 
 class InitFinished(ToolNamed):
-    """Init's last word."""
+    """The closing message of `init`."""
 
 
 class CrashAnnounced(ToolNamed):
@@ -158,7 +159,7 @@ class RemoteRunStarted(Event):
 
 
 class InitStarted(Event):
-    """A heading of init's work."""
+    """A heading that `init` prints, such as `Initializing the backend...`."""
 
 
 class Planned(Event):
@@ -169,11 +170,11 @@ class Planned(Event):
 
 
 class OutputsPlanned(Event):
-    """A plan may change nothing else."""
+    """`Changes to Outputs:`. If only outputs change, the plan has no `Plan:` line."""
 
 
 class PlanFinished(Event):
-    """What only `plan` prints below a plan."""
+    """The note on `-out` below a plan, which `plan` prints and `apply` does not."""
 
 
 class Finished(Event):
@@ -207,6 +208,7 @@ class Validated(Event):
     """`validate` found nothing wrong."""
 
 
+# The messages with which a command closes.
 LAST_WORDS = (Finished, InitFinished, PlanFinished, Validated, Tested)
 
 _TOOL = "(?P<tool>Terraform|OpenTofu)"
@@ -214,7 +216,8 @@ _PROGRESS = rf"\s*(?P<address>{RESOURCE})(?: \((?:deposed|tainted)[^)]*\))?: "
 _DURATION = "(?:[0-9.]{1,6}[hms]+){1,3}"
 _ACTION = r"(?:module\.\S+\.)?action\.[^ :]+"
 _V = "acme_widget.a"
-_TYPED = r"(?:module\.[\w-]+\.)*(?:data\.)?[a-z][a-z0-9]+_[a-z0-9_]+\.[\w-]+(?:\.\d+|\[\d+\])?"
+# An address whose type has an underscore, as in `module.net.acme_vm.a[0]`. A file or host name seldom looks like that.
+_TYPED_ADDRESS = r"(?:module\.[\w-]+\.)*(?:data\.)?[a-z][a-z0-9]+_[a-z0-9_]+\.[\w-]+(?:\.\d+|\[\d+\])?"
 # Errors that no other program words this way.
 _OWN_ERRORS = (
     rf"{OWN_SUMMARIES}|Cycle: \S+\.\S"
@@ -227,7 +230,7 @@ _OWN_ERRORS = (
     r"|remote)-exec provisioner)"
     r"|.*(?:ailed to instantiate provider|terraform-provider-\S+: [a-z]|\w\.tf(?:vars|state)?[:,]"
     r"|registry\.(?:terraform\.io|opentofu\.org)/[\w-]+/|\.terraform[/\\]|needs to be imported into the State)"
-    rf"|{_TYPED}(?: \([a-z #\d]+\))?: |Error (?:applying|running) plan:"
+    rf"|{_TYPED_ADDRESS}(?: \([a-z #\d]+\))?: |Error (?:applying|running) plan:"
 )
 
 SHAPES = (
@@ -273,7 +276,10 @@ SHAPES = (
         {f"Action complete: action.{_V} (triggered by {_V})": ("Action", False, f"action.{_V}")},
     ),
     Shape(
-        ProvisionerOutput, rf"\s*{_TYPED} \((?:local|remote)-exec\): ", {f"{_V} (local-exec): ok": ()}, is_frequent=True
+        ProvisionerOutput,
+        rf"\s*{_TYPED_ADDRESS} \((?:local|remote)-exec\): ",
+        {f"{_V} (local-exec): ok": ()},
+        is_frequent=True,
     ),
     Shape(ProvisionerOutput, rf"\s*{PROVISIONER}", {f"{_V} (file): Killed": ()}, is_proof=False),
     Shape(
@@ -346,7 +352,7 @@ SHAPES = (
     ),
     Shape(
         ListEntry,
-        rf"\s*\* (?:{_TYPED}|provider\.[\w.-]+)(?: \([a-z #\d]+\))?: (?:{_TYPED}: )?"
+        rf"\s*\* (?:{_TYPED_ADDRESS}|provider\.[\w.-]+)(?: \([a-z #\d]+\))?: (?:{_TYPED_ADDRESS}: )?"
         r"(?:[Ee]rror [^:]+: |\d+ error|unexpected EOF|connection is shut|diffs didn't match|fork/exec "
         r"|.*(?:StatusCode=|googleapi: |Exception: )"
         r"|Unrecognized remote|plugin exited before|timeout while waiting)",

@@ -1,4 +1,4 @@
-"""Graphs are built and walked."""
+"""Core's messages about building a graph and walking it. `derive/walks/visits.py` shows which release logs which."""
 
 from pipeline.scan.events import Event
 from pipeline.scan.shapes import Shape
@@ -46,7 +46,7 @@ class EarlyVisitStarted(VertexEvent):
 
 
 class VisitExpanded(VertexEvent):
-    """It stands for several instances, which are visited within it."""
+    """The vertex stands for several instances, which are visited before its own visit ends."""
 
 
 class PathVisitExpanded(VertexEvent):
@@ -63,7 +63,7 @@ class TreeEntered(VertexEvent):
 
 class TreeExited(VertexEvent):
     operation: str | None
-    module_path: str | None  # From the eval line just above, which the assembler looks up.
+    module_path: str | None  # Not in this line: `runs/assembly.py` copies it from the eval line just above.
 
 
 class VertexSkipped(VertexEvent):
@@ -211,7 +211,7 @@ SHAPES = (
     ),
     Shape(
         ProviderLinked,
-        # Only where the type's prefix could mislead: google-beta serves google_* resources.
+        # Matches only a provider with a hyphen, which the type's prefix would not give: google-beta serves google_*.
         rf'ProviderTransformer: "(?P<vertex>{_QUOTED})" \(\S+ needs '
         r"\S*provider(?:\.|\[\S+/)(?P<provider>\w+-[a-z0-9-]+)(?:$|[^/a-z0-9-])",
         {f'ProviderTransformer: "{_V}" (*t.Node) needs provider["example.com/x/acme-beta"]': (_V, "acme-beta")},

@@ -1,4 +1,4 @@
-"""Programs other than Terraform that run its providers: Go's tests, Pulumi's bridge and Crossplane's upjet."""
+"""Messages of "hosts", the other programs that run Terraform's providers: `go test`, Pulumi and Crossplane."""
 
 from pipeline.scan.events import Event
 from pipeline.scan.shapes import Shape
@@ -22,9 +22,10 @@ class HostNamed(Event):
 
 
 class ErrorPassedOn(Event):
-    """A provider's error in the words of its host. It opens a block, since it may go on below."""
+    """A provider's error as Pulumi or Crossplane prints it. It opens a block, since it may go on below."""
 
 
+# What each host puts before the provider's error: `create failed: apply failed: `, `error: 1 error occurred:`.
 CROSSPLANE_LEAD = (
     r"(?:(?:observe|create|update|delete) failed|cannot (?:run \w+|apply|destroy)): (?:refresh|plan|apply|destroy"
     r"|import) failed: "

@@ -1,4 +1,7 @@
-"""Core finds, starts and loses plugins. Other HashiCorp programs share the wording, so most of it proves nothing."""
+"""Messages about finding, starting and stopping plugins.
+
+Other HashiCorp programs use the same plugin library, so most of these do not prove that a log is Terraform's.
+"""
 
 from pipeline.scan.envelopes import PLUGIN_ENVELOPE
 from pipeline.scan.events import Event
@@ -13,7 +16,7 @@ class PluginFound(Event):
 class ProviderFound(Event):
     address: str
     version: str
-    path: str | None  # Of a copy that only lies in a mirror or a cache. None for one that the run has installed.
+    path: str | None  # Set for a copy found in a mirror or a cache. None for one that the run has installed.
 
 
 class ProcessEvent(Event):
@@ -34,19 +37,19 @@ class PluginExited(ProcessEvent):
 
 
 class PluginLingered(Event):
-    """Core is about to kill it."""
+    """A plugin did not exit when asked to, and core is about to kill it."""
 
 
 class PluginAwaited(Event):
-    """Core waits for its handshake."""
+    """Core waits for a plugin's handshake."""
 
 
 class PluginConnected(Event):
-    """From 0.12. It names no plugin."""
+    """From 0.12: the handshake is done. The line does not say with which plugin."""
 
 
 class PluginReady(Event):
-    """It announces its address."""
+    """A plugin announces the address that it listens on."""
 
 
 _HOST = r"(?:plugin: |provider: |provisioner: )?"
@@ -118,7 +121,7 @@ SHAPES = (
     ),
 )
 
-# A plugin's own words. Older ones put their log envelope first.
+# Lines that a plugin writes and core relays. Older plugins put their own time first: `2015/01/02 03:04:05 `.
 _OWN_ENVELOPE = f"(?:{PLUGIN_ENVELOPE})?(?:plugin: ?|plugin )?"
 
 RELAYED_SHAPES = (

@@ -5,7 +5,7 @@ from pipeline.scan.shapes import Shape
 
 
 class RecorderNote(Event):
-    """It is no part of what Terraform logged, so its time and level say nothing of the log's."""
+    """Terraform did not write this line, so its time and level say nothing about the log's clock or level."""
 
 
 class RecordingBegan(RecorderNote):
@@ -27,7 +27,7 @@ class InvocationStarted(RecorderNote):
 
 
 class StillRunning(RecorderNote):
-    """In a kept log, while the tool is silent."""
+    """Written to a kept log while the tool is silent. If the log is cut off, it shows how long the run went on."""
 
 
 class InvocationExited(RecorderNote):

@@ -1,4 +1,4 @@
-"""What stands around Terraform's output: a reporter's words, a shell's, and those of CI systems and Terragrunt."""
+"""Lines around Terraform's output: the text of an issue, and what shells, CI systems and Terragrunt print."""
 
 from pipeline.scan.events import Event
 from pipeline.scan.messages.banner import CommandEchoed, CommandRun, OtherProgram
@@ -28,13 +28,13 @@ class CommandShown(CommandEchoed):
 
 
 class CommandTyped(CommandShown):
-    """At a prompt, or in a CI script."""
+    """A command line after a shell's prompt, or as a CI system prints it before running it."""
 
-    was_killed: bool  # Atlantis tells how a command ended above its output.
+    was_killed: bool  # Atlantis prints how the command ended on this same line, above the output.
 
 
 class CommandNamed(CommandShown):
-    """With no prompt. It may as well be one of the steps that a reporter lists."""
+    """A command line with no prompt. It may not have been run: an issue's steps to reproduce look the same."""
 
 
 class StderrQuoted(CommandEchoed):
@@ -44,7 +44,7 @@ class StderrQuoted(CommandEchoed):
 
 
 class QuoteEnded(Event):
-    """By the exit status."""
+    """`exit status 1`, which ends the stderr that Terragrunt repeats."""
 
 
 class FailureTold(Event):
@@ -52,7 +52,7 @@ class FailureTold(Event):
 
 
 class Killed(Event):
-    """The system killed a process, as the shell or a wrapper tells it."""
+    """A shell, a wrapper or the kernel reports that a process was killed."""
 
     tool: str | None
     names_plugin: bool
@@ -64,6 +64,7 @@ _COMMAND = (
     r"(?P<args>(?:-chdir=\S+ )?(?:init|validate|plan|apply|destroy|refresh|import|test|query|console|output|show)"
 )
 _PROMPT = r"(?:.{0,120}[$%#>❯➜»λ✗›] ?|➜ +\S+ (?:git:\S+ )?|\+ |Run |\[command\])"
+# How a shell reports a kill, up to the command: `./ci.sh: line 4:  220 Killed    `, `zsh: killed     `.
 _BY_SHELL = r"(?:\S+: line \d+: +\d+ Killed(?:: 9)?|(?:zsh:|\[\d+\]\+?(?: +\d+)?) +[Kk]illed) +(?:[A-Z_]+=\S+ )*"
 _TOOL = r"\S*(?P<tool>terraform|tofu)(?: |$)"
 

@@ -14,7 +14,7 @@ class RpcFailed(Event):
 
 
 class ReadDeferred(Event):
-    """A data source is part of the apply. Below TRACE its visit has no line."""
+    """A data source will be read during the apply. Below TRACE, no other log line shows that."""
 
     plugin: str
 
@@ -67,7 +67,8 @@ class RequestServed(RequestEvent):
 CORE_SHAPES = (
     Shape(
         RpcCalled,
-        # A colon after the name tells of a call's progress. "GRPCProvide.v6" and "GRPCProvider6" are slips.
+        # With a colon after the name, the line is about a call already made. Core misspells its own prefix in places,
+        # as "GRPCProvide.v6" and "GRPCProvider6".
         r"GRPCProvider?(?:\.v6|6)?: (?P<rpc>(?:[A-Z]|get)[A-Za-z]+)(?:$|=)",
         {"GRPCProvider.v6: ReadResource": ("ReadResource",), "GRPCProvider: CallFunction=f": ("CallFunction",)},
     ),
@@ -124,7 +125,7 @@ PROVIDER_SHAPES = (
     ),
     Shape(RequestServed, "Served request:", {"Served request: tf_req_id=1": ("1",)}, fields=_REQUEST, is_frequent=True),
     Shape(
-        # Libraries before 0.10 answer with this line. The SDK's inner span has the same words and another module.
+        # terraform-plugin-go before 0.10 logs this for a response. The SDK logs the same words under another @module.
         RequestAnswered,
         r"Called downstream:.* @module=sdk\.proto",
         {"Called downstream: tf_req_id=1 @module=sdk.proto": ("1",)},

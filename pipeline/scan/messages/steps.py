@@ -1,4 +1,4 @@
-"""What happens inside a visit: eval nodes, and the lines that name a resource once it holds a parallelism slot."""
+"""Messages from inside a visit: eval nodes, and the lines that name a resource once it holds a parallelism slot."""
 
 from pipeline.scan.events import Event
 from pipeline.scan.shapes import Shape
@@ -16,7 +16,7 @@ class EvalFailed(Event):
 
 
 class EarlyValidating(Event):
-    """Before 0.4, the sign of a validate walk."""
+    """Before 0.4, this line is what shows that a walk is the validate walk."""
 
 
 class Step(Event):
@@ -28,7 +28,7 @@ class StateRead(Step):
 
 
 class Validating(Step):
-    is_again: bool  # Just before planning, and not in the validate walk.
+    is_again: bool  # `Re-validating`, which happens just before planning, and not in the validate walk.
 
 
 class Refreshing(Step):
@@ -36,7 +36,7 @@ class Refreshing(Step):
 
 
 class NotRefreshed(Step):
-    """It has no state yet."""
+    """The resource is not refreshed, since it has no state yet."""
 
 
 class ReadingData(Step):
@@ -57,7 +57,7 @@ class ChangePlanned(Step):
 
 
 class ChangeFound(Event):
-    """In the plan that the apply graph is built from."""
+    """Core finds a change in the plan while it builds the apply graph."""
 
     change: str
     address: str
@@ -65,7 +65,7 @@ class ChangeFound(Event):
 
 
 class Moved(Event):
-    """An instance, a resource with all its instances, or a module."""
+    """A new address for an instance, for a resource with all its instances, or for a module."""
 
     old: str
     new: str
@@ -80,19 +80,19 @@ class Applying(Step):
 
 
 class ImportTargeted(Step):
-    """An import block names it."""
+    """An import block names the resource."""
 
 
 class ImportSkipped(Step):
-    """It was imported before."""
+    """An import block is skipped, since its resource is already in the state."""
 
 
 class LeftAlone(Step):
-    """Its diff is empty."""
+    """Nothing is applied to the resource, since its diff is empty."""
 
 
 class Tainted(Step):
-    """Its creation failed. From 0.14 to 1.0 no other line says so."""
+    """Creating the resource failed. From 0.14 to 1.0 no other line says so."""
 
 
 class ApplyFailed(Step):
