@@ -1,1 +1,1 @@
-"""The HTTP traffic that providers and backends log: its formats, and the few lines and fields of it that matter."""
+"""Reads the HTTP requests and responses that providers and backends log. `formats/` has each client's wordings."""

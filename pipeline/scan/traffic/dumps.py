@@ -12,18 +12,22 @@ from pipeline.scan.columns import only
 from pipeline.scan.traffic.formats.transports import HTTP_DUMPS
 from pipeline.scan.traffic.model import Kind
 
-_WITH_A_DUMP = [kind.value for kind in (Kind.REQUEST, Kind.RESPONSE, Kind.EXCHANGE, Kind.ERROR_CODE)]
-_FURTHEST = 10  # Lines from a record's envelope to its dump. Text further down is the console's.
+_KINDS_WITH_A_DUMP = [kind.value for kind in (Kind.REQUEST, Kind.RESPONSE, Kind.EXCHANGE, Kind.ERROR_CODE)]
+_MAX_LINES_TO_DUMP = 10  # Further below a log line than this, a dump is taken for console text.
 
 
 def with_other_dumps(lines: pl.DataFrame) -> pl.DataFrame:
-    """Gives those lines a `kind`. Leaves out the rows that only say who wrote them, where `introduces` is set."""
+    """Gives the first line of each such dump a `kind`, so that it opens a record.
+
+    Rows where `introduces` is not null are there only to say who wrote the dump below them, and are dropped.
+    """
     index, kind, process, introduces = pl.col("index"), pl.col("kind"), pl.col("process"), pl.col("introduces")
     if "http_version" not in lines.columns:
         return lines.filter(introduces.is_null())
     is_bare = process.is_null()
     is_head = introduces.is_not_null() | (kind != Kind.MENTION.value)
-    # A bare line continues the last envelope above it. A relayed line may continue its process's last record.
+    # Find the record that each line may belong to. For a line with no time and level ("bare"), that is the last log
+    # line above. For a line that core relayed from a plugin, it is that plugin's last record.
     above = (
         pl.when(is_bare)
         .then(only(is_head, index).forward_fill().over("run"))
@@ -33,9 +37,12 @@ def with_other_dumps(lines: pl.DataFrame) -> pl.DataFrame:
     heads = lines.select("kind", "format", "process", "at", "is_precise", "seq", "introduces")[starts["above"]]
     starts = starts.hstack(heads.select(pl.all().name.prefix("head_")))
 
+    # A dump opens a record of its own, unless it is part of a record that a known wording opened.
     is_first = pl.col("above").is_first_distinct()
-    follows_wording = pl.col("head_kind").is_in(_WITH_A_DUMP).fill_null(False)
-    is_introduced = pl.col("head_introduces").fill_null(True) & (pl.col("seq") - pl.col("head_seq") <= _FURTHEST)
+    follows_wording = pl.col("head_kind").is_in(_KINDS_WITH_A_DUMP).fill_null(False)
+    is_introduced = pl.col("head_introduces").fill_null(True) & (
+        pl.col("seq") - pl.col("head_seq") <= _MAX_LINES_TO_DUMP
+    )
     is_in_record = (pl.col("head_format") != HTTP_DUMPS.name) & (is_first | pl.col("at").eq_missing(pl.col("head_at")))
     is_new = pl.when(is_bare).then(is_first & is_introduced & ~follows_wording)
     found = starts.filter(is_new.otherwise(~(follows_wording & is_in_record))).select(

@@ -1,4 +1,4 @@
-"""Each way of logging HTTP traffic. The lines of a dump, such as its headers, are read alike in all."""
+"""Lists the formats in which HTTP traffic is logged. A dump's own lines, such as headers, are read alike in all."""
 
 from pipeline.scan.traffic.formats.aws import AWS_DUMPS, AWS_FIELDS
 from pipeline.scan.traffic.formats.azure import AZAPI, AZUREAD, AZURERM

@@ -1,4 +1,4 @@
-"""AWS's SDKs, in the provider and in the S3 backend."""
+"""How AWS's SDKs log HTTP traffic, in the provider and in the S3 backend: as hclog fields, or in v1 as dumps."""
 
 from pipeline.scan.traffic.formats.common import ERRORS_IN_BODIES
 from pipeline.scan.traffic.model import Format, Kind, Wording

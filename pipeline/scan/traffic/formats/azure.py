@@ -1,4 +1,4 @@
-"""Azure's three providers, and its backend."""
+"""How the azurerm, azuread and azapi providers and the Azure backend log HTTP traffic."""
 
 from pipeline.scan.traffic.formats.common import METHOD, SPAN
 from pipeline.scan.traffic.model import Format, Kind, Wording
@@ -58,7 +58,7 @@ AZUREAD = Format(
     },
 )
 
-_AZCORE = r"(?:[A-Z][a-z]{2} [ \d]\d [\d:.]+ )?"
+_AZCORE = r"(?:[A-Z][a-z]{2} [ \d]\d [\d:.]+ )?"  # The Azure SDK's own time: `Mar  4 10:00:00.200000 `
 _AZCORE_ANSWER = rf"{_AZCORE}Response: ==> REQUEST/RESPONSE \(Try=(?P<attempt>\d+)/(?P<took>{SPAN})"
 AZAPI = Format(
     "azapi",

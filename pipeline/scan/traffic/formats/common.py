@@ -1,7 +1,8 @@
 """Patterns that several formats share."""
 
 METHOD = "(?P<method>GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|LIST|LOCK|UNLOCK|MERGE)"
-_QUOTE = r'\\*"'  # A body's quotation marks are escaped once more in a field.
+_QUOTE = r'\\*"'  # In an hclog field, a body's quotation marks have backslashes before them.
+# `<Code>Throttling</Code>`, `"__type":"com.acme#Throttling"`, `"status": "NOT_FOUND"`, `Rate exceeded`
 ERRORS_IN_BODIES = (
     r"<Code>(?P<error_code>[\w.*-]+)<",
     rf'"(?:__type|[Cc]ode|errorCode|error_code|reason){_QUOTE}: ?{_QUOTE}'
@@ -13,4 +14,4 @@ NAMES_IN_BODIES = (
     rf'"name{_QUOTE}: ?{_QUOTE}(?P<name>[^"\\]+)',
     rf'"id{_QUOTE}: ?(?:{_QUOTE})?(?P<object_id>[^"\\, }}]+)',
 )
-SPAN = r"\d[\d.hmsµun]*"
+SPAN = r"\d[\d.hmsµun]*"  # A duration as Go prints it: `1m2.5s`, `250ms`.

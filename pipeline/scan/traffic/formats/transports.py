@@ -1,9 +1,9 @@
-"""The libraries that any provider may send its requests through."""
+"""How the libraries that any provider may use log HTTP traffic: the plugin SDK, retryablehttp, and plain Go dumps."""
 
 from pipeline.scan.traffic.formats.common import ERRORS_IN_BODIES, METHOD, NAMES_IN_BODIES, SPAN
 from pipeline.scan.traffic.model import Format, Kind, Wording
 
-_KLOG = r"I\d+ [^\]]*\] "
+_KLOG = r"I\d+ [^\]]*\] "  # Kubernetes' logger: `I0304 10:00:00.000000 7 request.go:665] `
 SDK_DUMPS = Format(
     "sdk_dumps",
     (),
@@ -13,7 +13,7 @@ SDK_DUMPS = Format(
         Wording(Kind.RESPONSE, r"(?P<client>[\w./-]+)[\w ./-]* API Response Details:"),
         Wording(Kind.END, "-{53}$"),
         Wording(Kind.SLEEP, f"Retry Transport: Waiting (?P<sleep>{SPAN}) before"),
-        # GitHub's provider retries below its logging, so that one pair of dumps covers all attempts.
+        # GitHub's provider dumps only the first request and the last response. Only this line shows a retry between.
         Wording(
             Kind.RETRY,
             rf"(?P<names_rate_limit>Abuse detection mechanism triggered|Rate limit \d+ reached), "
@@ -21,7 +21,7 @@ SDK_DUMPS = Format(
         ),
         Wording(Kind.WAIT, f"Waiting (?P<sleep>{SPAN}) before next try"),
         Wording(Kind.STEP, r"Starting TestStep:|Starting \w+ provider instance|Test: Executing step "),
-        # Kubernetes' client, before and from 0.33.
+        # Kubernetes' client-go has the first wording before 0.33, and the second from then on.
         Wording(
             Kind.HELD,
             rf"{_KLOG}(?:Waited for|Throttling request took) (?P<sleep>{SPAN})",
@@ -98,7 +98,7 @@ HTTP_DUMPS = Format(
 )
 
 _EXCHANGE = {"exchange_id": "tf_http_trans_id"}
-_IN_PIECES = (
+_IN_LAST_PIECE = (
     rf'"tf_http_req_method":"{METHOD}","tf_http_req_uri":"(?P<url>[^"]+)',
     r'"tf_http_res_status_code":(?P<status>\d+)',
     '"tf_http_trans_id":"(?P<exchange_id>[^"]+)',
@@ -122,9 +122,10 @@ SDK_FIELDS = Format(
             {**_EXCHANGE, "status": "tf_http_res_status_code", "retry_after": "Retry-After"},
             ERRORS_IN_BODIES,
         ),
-        # Core relays a record of over 64 KiB as raw JSON, in pieces. Its keys are sorted, so the last has these.
-        Wording(Kind.REQUEST, '.*"tf_http_req_method":', searches=_IN_PIECES),
-        Wording(Kind.RESPONSE, '.*"tf_http_res_status_code":', searches=_IN_PIECES),
+        # Core relays a record of over 64 KiB as raw JSON, in pieces. Its keys are sorted, so these are in the last
+        # piece.
+        Wording(Kind.REQUEST, '.*"tf_http_req_method":', searches=_IN_LAST_PIECE),
+        Wording(Kind.RESPONSE, '.*"tf_http_res_status_code":', searches=_IN_LAST_PIECE),
     ],
     {
         """
