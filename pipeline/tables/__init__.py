@@ -1,4 +1,4 @@
-"""Every table, and how a group of whole runs fills them."""
+"""Lists every table, and fills the parsed ones from the stories of a group of whole runs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
@@ -58,7 +58,8 @@ TABLES = {table.name: table for table in (*LEDGER_TABLES, *PARSED.values())}
 
 
 def extract(stories: Sequence[Story], eval_events: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    of_runs = [story for story in stories if story.run.segment.first_line is not None]  # The rest is text between.
+    # A story with no first line is the text between runs. It can have problems, but no other rows.
+    of_runs = [story for story in stories if story.run.segment.first_line is not None]
     frames = {table.name: _rows(table, extractor, of_runs) for table, extractor in _EXTRACTORS}
     frames[panics.FRAMES.name] = panics.frames(of_runs) if frames[panics.GOROUTINES.name] is not None else None
     frames[problems.PROBLEMS.name] = _rows(problems.PROBLEMS, problems.problems, stories)
@@ -67,7 +68,7 @@ def extract(stories: Sequence[Story], eval_events: pl.DataFrame) -> dict[str, pl
 
 
 def _rows(table: Table, extractor: Extractor, stories: Sequence[Story]) -> pl.DataFrame | None:
-    """An extractor leaves out `source_id` and `run_id`, which are its story's."""
+    """One table's rows for all the stories. `source_id` and `run_id` are added here, so extractors leave them out."""
     columns = [column for column in table.columns if column.name not in ("source_id", "run_id")]
     values_of = itemgetter(*(column.name for column in columns))
     cells: list[object] = []  # Row after row: one flat list takes far less time and memory than a list of rows.

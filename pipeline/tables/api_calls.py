@@ -1,3 +1,5 @@
+"""The `api_calls` table: the HTTP requests that providers and backends logged, with their responses."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story
@@ -17,7 +19,7 @@ API_CALLS = Table(
         Column("operation", TEXT, "AWS's own name, and elsewhere the method and the path with `*` for names."),
         Column("method", TEXT, "Such as `GET`."),
         Column("path", TEXT, "As logged, without its query."),
-        Column("status_code", INTEGER, "Null without a response, or if the log does not show which was this one's."),
+        Column("status_code", INTEGER, "Null without a response, or if it is unclear which response is its own."),
         Column("error_code", TEXT, "A failure's name, such as `AccessDenied`."),
         Column("attempt", INTEGER, "From 1. Inferred from the failure before it, unless the client logs it."),
         Column("is_throttled", BOOLEAN, "Whether the service refused it for coming too fast."),
@@ -27,12 +29,12 @@ API_CALLS = Table(
         Column("backoff_ms", DOUBLE, "The sleep before this attempt. Null if there was none, or it is unknown."),
         Column("request_id", TEXT, "`tf_req_id`."),
         Column("rpc_id", TEXT, "The RPC that made it."),
-        Column("resource_type", TEXT, "Of the resource that it was made for."),
+        Column("resource_type", TEXT, "The type of the resource that it was made for."),
         Column("vertex_id", TEXT, "That resource's visit."),
         Column(
             "paired_by",
             TEXT,
-            "What gave it its response. `order` is a guess among calls of one operation, and `response` means that "
+            "How its response was found. `order` is a guess among calls of one operation, and `response` means that "
             "the request has no record of its own.",
             ("id", "url", "operation", "alone", "duration", "name", "retry", "elimination", "order", "response"),
         ),
@@ -45,8 +47,8 @@ API_CALLS = Table(
         Column("response_line_no", INTEGER, "The response, or the line that reports the failure."),
         Column("is_retried", BOOLEAN, "Whether another attempt follows. If not, this is the call's result."),
         Column("follows_throttle", BOOLEAN, "Whether `backoff_ms` is owed to a throttle, or to the client's limiter."),
-        Column("poll_no", INTEGER, "From 1 within one wait. A retry has its poll's."),
-        Column("poll_ms", DOUBLE, "The sleep since the poll before."),
+        Column("poll_no", INTEGER, "From 1 within one wait. A retried poll keeps its number."),
+        Column("poll_ms", DOUBLE, "The sleep since the previous poll."),
         Column(
             "linked_by",
             TEXT,

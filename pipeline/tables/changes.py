@@ -1,3 +1,5 @@
+"""The `changes` and `drifts` tables: what a run plans or does to each resource, and what changed outside it."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story
@@ -29,7 +31,7 @@ CHANGES = Table(
         ),
         Column("reason", TEXT, "In the words of the `-json` stream, such as `cannot_update` or `tainted`."),
         _ATTRIBUTES,
-        Column("forced_by", TEXT_LIST, "Those of them that force a replacement."),
+        Column("forced_by", TEXT_LIST, "The changed attributes that force a replacement."),
         Column("moved_from", TEXT, "Its address before a `moved` block."),
         Column("is_import", BOOLEAN, "Whether it is imported, whatever else happens to it."),
         Column("is_deposed", BOOLEAN, "Whether it is an old object, left over from a replacement."),

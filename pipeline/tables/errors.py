@@ -1,3 +1,5 @@
+"""The `errors` table: each error of a run once, with its signature and the program at fault."""
+
 from collections import Counter
 from collections.abc import Iterator
 
@@ -8,7 +10,7 @@ from pipeline.tables.schema import BOOLEAN, INTEGER, RUN_ID, SOURCE_ID, TEXT, Co
 
 ERRORS = Table(
     "errors",
-    "root error, without its echoes",
+    "root error, however often it is repeated",
     ("run_id", "position"),
     (
         RUN_ID,
@@ -24,13 +26,11 @@ ERRORS = Table(
             "signature",
             TEXT,
             "The masked summary, the resource type or provider, and the attribute, the API's code or the reason. "
-            "Null if it only echoes a crash that has a trace.",
+            "Null if it only repeats a crash that has a trace.",
         ),
         # Not named as in `vertices` and `panics`, so that queries which join those stay unambiguous.
         Column("failed_type", TEXT, "The type of the resource that it names."),
-        Column(
-            "failed_program", TEXT, "Core for its own kinds of error, else the provider that it or its resource names."
-        ),
+        Column("failed_program", TEXT, "Core for core's own kinds of error, else the error's or resource's provider."),
         Column("failed_version", TEXT, "That program's version."),
         Column("is_provider_bug", BOOLEAN, "Whether the error itself says that the provider is at fault."),
         Column("config_file", TEXT, "The configuration's file that the diagnostic points at."),
@@ -39,7 +39,7 @@ ERRORS = Table(
         Column("config_block", TEXT, "The resource block that it points at, without module or key."),
         Column("category", TEXT, "Null unless its text shows it.", CATEGORIES),
         Column("api_code", TEXT, "The API's own name for the failure, else its status."),
-        Column("names_no_cause", BOOLEAN, "Whether its signature is generic, so that it is never known."),
+        Column("names_no_cause", BOOLEAN, "Whether its signature is too general to match it to a known issue."),
         Column("test_name", TEXT, "The acceptance test that it failed."),
         Column("test_step", TEXT, "That test's step, such as `2/4`."),
         Column("passed_on_by", TEXT, "What ran the provider, if not Terraform alone.", HOSTS),

@@ -1,3 +1,5 @@
+"""The `eval_steps` table. Its rows are made in polars, by `derive/eval_steps.py`."""
+
 from pipeline.tables.schema import INTEGER, RUN_ID, SOURCE_ID, TEXT, TIMESTAMP, WALK_ID, Column, Table
 
 EVAL_STEPS = Table(

@@ -1,4 +1,4 @@
-"""The stored results behind the views `provider_failures` and `failed_resources`, which describe their columns."""
+"""The internal tables behind the views `provider_failures` and `failed_resources`, which describe their columns."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ DEATHS = Table(
     (
         *_text("failure_id", "plugin", "kind", "cause", "panic_id", "process_id", "exit_error", "operation", "rpc"),
         *_text("eval_node", "eval_node_missing", "reported_by", "evidence", "program"),
-        Column("line_no", INTEGER, "Its first sign."),
+        Column("line_no", INTEGER, "The first line that shows the death."),
         Column("failed_at", TIMESTAMP, "The time of that line."),
         RUN_ID,
         SOURCE_ID,

@@ -1,3 +1,5 @@
+"""The `panics`, `goroutines` and `frames` tables: Go crashes and their stack traces."""
+
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -38,7 +40,7 @@ PANICS = Table(
         Column("signature", TEXT, "The same for one bug across releases. Its text may change with the rules."),
         Column("message_class", TEXT, "The message as the signature has it."),
         Column("own_depth", INTEGER, "Depth of the crashing program's own frame, if the signature ends in one."),
-        Column("fingerprint", TEXT_LIST, "The top frames as near matches compare them; `*` marks the program's own."),
+        Column("fingerprint", TEXT_LIST, "The top frames, used to find near matches. `*` marks the program's own."),
         Column("vertex", TEXT, "For a core panic, the vertex being visited."),
         Column("vertex_id", TEXT, "Its visit."),
         Column("linked_by", TEXT, "How the vertex is known.", ("log", "last_visit_to_end", "only_open_visit")),
@@ -76,7 +78,7 @@ FRAMES = Table(
     ("panic_id", "position", "depth"),
     (
         _PANIC_ID,
-        Column("position", INTEGER, "The goroutine's."),
+        Column("position", INTEGER, "The goroutine's `position` in the dump."),
         Column("depth", INTEGER, "From 0, the innermost call."),
         Column("function", TEXT, "Full name, without arguments or a `vendor/` prefix."),
         Column("package", TEXT, "Its import path."),

@@ -1,3 +1,5 @@
+"""The `plugins` and `plugin_processes` tables: a run's providers and provisioners, and each start of one."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story
@@ -36,7 +38,7 @@ PLUGIN_PROCESSES = Table(
         Column("pid", INTEGER, "From 0.12."),
         Column("started_at", TIMESTAMP, "When core started it."),
         Column("startup_ms", DOUBLE, "From then until it announced its address."),
-        Column("resolution_ms", DOUBLE, "The step of the clock that these times are by."),
+        Column("resolution_ms", DOUBLE, "The step of the clock that gave these times."),
         Column("exited_at", TIMESTAMP, "When core saw it exit."),
         Column("exit_error", TEXT, "Such as `exit status 2` or `signal: killed`. Releases before 0.12 log none."),
         SOURCE_ID,

@@ -1,3 +1,5 @@
+"""The `problems` table: the places where a log is damaged, or could not be understood."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.problems import find_problems

@@ -1,3 +1,5 @@
+"""The `rpcs` table: core's calls to providers."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story
@@ -11,7 +13,7 @@ RPCS = Table(
         Column("rpc_id", TEXT, "The source's id, `-c`, and `line_no`."),
         RUN_ID,
         Column("line_no", INTEGER, "The provider's first line, else core's."),
-        Column("vertex_id", TEXT, "Set only where it can have been no other resource's."),
+        Column("vertex_id", TEXT, "The visit that made the call. Null unless only one can have made it."),
         Column("rpc", TEXT, "Under the name that core uses today, such as `ConfigureProvider`."),
         Column("plugin", TEXT, "The provider. Where only core logs the call, the resource type's prefix."),
         Column("resource_type", TEXT, "Null for calls about the provider itself."),
@@ -22,7 +24,7 @@ RPCS = Table(
         Column(
             "status",
             TEXT,
-            "`no_response` marks the call that panicked, `unfinished` a bystander.",
+            "`no_response` marks the call that panicked, and `unfinished` another that was under way.",
             ("ok", "error", "no_response", "unfinished", "unknown"),
         ),
         SOURCE_ID,

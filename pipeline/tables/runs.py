@@ -1,3 +1,5 @@
+"""The `runs` table: each invocation, with its version, command, times and outcome."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.length import is_lower_bound
@@ -45,7 +47,7 @@ RUNS = Table(
             ("crash", "interrupted", "error", "success", "unknown"),
         ),
         Column("workspace", TEXT, "Where it is named: at TRACE from 0.12, in a prompt, or in a remote run's link."),
-        Column("killed_line", INTEGER, "The line that tells of the system killing core itself."),
+        Column("killed_line", INTEGER, "The line which reports that the system killed core itself."),
         Column(
             "clock",
             TEXT,

@@ -1,4 +1,4 @@
-"""What came in, where from, and what users said about it. Ingestion fills these itself."""
+"""The tables of what was ingested, where it came from, and what users said about it. Ingestion fills them itself."""
 
 from pipeline.tables.schema import BOOLEAN, INTEGER, SOURCE_ID, TEXT, TEXT_LIST, TIMESTAMP, Column, Table
 
@@ -156,11 +156,12 @@ INPUTS = Table(
     (
         SOURCE_ID,
         Column("path", TEXT, "The file, which may be an archive."),
-        Column("stamp", TEXT, "Its size and times. While they stay, it is not read again."),
+        Column("stamp", TEXT, "Its size and times. While they are unchanged, it is not read again."),
     ),
     is_internal=True,
 )
 
-# What cannot be derived from `lines`. A new table or column here needs a new FORMAT, or an older release would drop it.
-# The last two need none: a release that drops one drops both, and the next ingest of the tracker then fills them again.
+# The tables that cannot be derived from `lines`. A new table or column here needs a new FORMAT in `settings.py`, or an
+# older release would drop it. LINKED_LOGS and TRACKERS are exceptions: a release that drops one drops both, and the
+# next ingest of the tracker then fills them again.
 LEDGER_TABLES = (SOURCES, LOCATIONS, MARKS, LABELS, ISSUES, POSTS, INPUTS, LINKED_LOGS, TRACKERS)

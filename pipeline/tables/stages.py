@@ -1,3 +1,5 @@
+"""The internal `stages` table: a run's time, cut into consecutive phases."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story

@@ -1,3 +1,5 @@
+"""The `vertices` and `edges` tables: each visit in a graph walk, and the dependencies between visits."""
+
 from collections.abc import Iterator
 from typing import get_args
 
@@ -57,12 +59,12 @@ VERTICES = Table(
         RUN_ID,
         WALK_ID,
         Column("line_no", INTEGER, "Its first line."),
-        Column("end_line", INTEGER, "The line that it is timed by."),
+        Column("end_line", INTEGER, "The line that gives its end. `timed_by` says what kind of line that is."),
         Column("name", TEXT, "As logged, with any suffix such as `(destroy)`."),
         Column("kind", TEXT, "What it stands for.", KINDS),
         Column("address", TEXT, "In today's spelling: `module.net.aws_subnet.a[2]`."),
         Column("module", TEXT, "The address of its module instance. Null in the root module."),
-        Column("mode", TEXT, "Of a resource.", ("managed", "data", "ephemeral", "list")),
+        Column("mode", TEXT, "The mode, if it is a resource.", ("managed", "data", "ephemeral", "list")),
         Column("resource_type", TEXT, "Such as `aws_subnet`."),
         Column("action", TEXT, "What was planned or done, where the log says.", _ACTIONS),
         Column("is_container", BOOLEAN, "Whether it stands for a whole block, and not for one instance."),

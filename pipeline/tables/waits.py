@@ -1,3 +1,5 @@
+"""The internal `waits` table: what each vertex was still waiting for when the log ended."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story

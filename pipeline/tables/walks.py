@@ -1,3 +1,5 @@
+"""The `walks` and `graph_transforms` tables: each graph walk, and the steps that built its graph."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story

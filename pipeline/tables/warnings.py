@@ -1,3 +1,5 @@
+"""The `warnings` table: a run's warnings, from the console or else from its providers' log records."""
+
 from collections.abc import Iterator
 
 from pipeline.derive.story import Story
@@ -5,7 +7,7 @@ from pipeline.tables.schema import INTEGER, RUN_ID, SOURCE_ID, TEXT, Column, Row
 
 WARNINGS = Table(
     "warnings",
-    "warning as shown, without its echoes",
+    "warning as shown, however often it is repeated",
     ("run_id", "line_no", "summary"),
     (
         RUN_ID,
@@ -16,7 +18,7 @@ WARNINGS = Table(
         Column("resource_type", TEXT, "The type of the resource that it names."),
         Column("config_file", TEXT, "The configuration's file that it points at."),
         Column("config_line", INTEGER, "In that file."),
-        Column("occurrences", INTEGER, "With those of the same summary that the console folds into it."),
+        Column("occurrences", INTEGER, "How many it stands for, counting the console's `and 3 more similar warnings`."),
         Column("signature", TEXT, "The masked summary, the resource type, and the argument that it points at."),
         SOURCE_ID,
     ),
