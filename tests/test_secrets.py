@@ -244,6 +244,18 @@ def test_a_routine_line_is_searched_if_it_has_a_key_or_another_line_torn_into_it
     assert redacted(tmp_path, planted) == [CORE + line.replace("@@", "[masked]") for line in lines]
 
 
+def test_a_password_goes_if_it_starts_like_a_port_or_stands_in_lower_case_sql(tmp_path):
+    lines = {
+        "curl -u alice:@@ https://acme.example": "1234-fakepw",
+        "mysql -h db -p@@ orders": "1-fakepw",
+        "create user alice identified by '@@';": "hunter2",
+        "alter role alice login password '@@';": "hunter2",
+        "sshpass -e ssh -p 2222 acme.example": "",
+    }
+    planted = [line.replace("@@", secret) for line, secret in lines.items()]
+    assert redacted(tmp_path, planted) == [line.replace("@@", "[masked]") for line in lines]
+
+
 def test_a_number_in_a_json_record_becomes_a_string(tmp_path):
     (line,) = redacted(tmp_path, [json_record("a password='cut", password=4815162342, tf_req_id="1")])
     assert line == json_record("a password='[masked]", password="[masked]", tf_req_id="1")

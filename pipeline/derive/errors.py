@@ -23,7 +23,7 @@ from pipeline.grammar.diagnostics import Message, leaves, named_in_prose, read_r
 from pipeline.runs.run import Run
 from pipeline.scan.events import Event
 from pipeline.scan.messages import console
-from pipeline.scan.messages.console import INTERRUPT_ECHOES, DetailQuoted, Diagnostic, ErrorListed, ErrorShown
+from pipeline.scan.messages.console import ERRORS_OF_AN_INTERRUPT, DetailQuoted, Diagnostic, ErrorListed, ErrorShown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed
 from pipeline.scan.messages.hosts import TestStepFailed
 from pipeline.scan.messages.rpc import RequestFailed
@@ -81,7 +81,7 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
     if command == "test" or run.has(console.TestShown):
         # The log also has the failures that a test lists in `expect_failures`. The console shows only the others.
         errors = [error for error in errors if error.shown or not _FAILED_CONDITION.search(error.summary)]
-    errors = [error for error in errors if error.summary not in INTERRUPT_ECHOES]
+    errors = [error for error in errors if error.summary not in ERRORS_OF_AN_INTERRUPT]
     if not errors:  # With TF_LOG_PROVIDER alone, only the provider's own records show an error.
         errors = [_provider_error(event) for event in run.of(RequestFailed) if event.summary]
     errors += _failed_steps(run, errors)

@@ -90,6 +90,6 @@ def _was_interrupted(run: Run, plugins: Plugins) -> bool:
     return (
         run.has(Interrupted, Cancelled)
         or any(process.exit and process.exit.error == "signal: interrupt" for process in plugins.processes)
-        or any(error.summary in console.INTERRUPT_ECHOES for error in run.of(console.ErrorShown))
-        or any(failure.error in console.INTERRUPT_ECHOES for failure in run.of(VertexFailed))
+        or any(error.summary in console.ERRORS_OF_AN_INTERRUPT for error in run.of(console.ErrorShown))
+        or any(failure.error in console.ERRORS_OF_AN_INTERRUPT for failure in run.of(VertexFailed))
     )

@@ -25,10 +25,10 @@ doubts as (
 )
 select
     trends.* replace (
-        if(has_hidden_median, null, median_ms) as median_ms,
-        if(has_hidden_median, null, spread_ms) as spread_ms,
-        if(has_hidden_median, null, change) as change,
-        if(has_hidden_median, null, is_slower) as is_slower
+        case when not has_hidden_median then median_ms end as median_ms,
+        case when not has_hidden_median then spread_ms end as spread_ms,
+        case when not has_hidden_median then change end as change,
+        case when not has_hidden_median then is_slower end as is_slower
     ),
     has_hidden_median,
     resolution_ms,

@@ -13,7 +13,7 @@ from pipeline.scan.messages.report import FailureTold, Killed
 from pipeline.scan.shapes import Shape
 
 # Errors that only repeat that the user pressed Ctrl-C. Each hook, walk and prompt that was under way reports one.
-INTERRUPT_ECHOES = ("execution halted", "operation canceled", "error asking for approval: interrupted")
+ERRORS_OF_AN_INTERRUPT = ("execution halted", "operation canceled", "error asking for approval: interrupted")
 # What follows `Error: ` when a CI system or a wrapper reports a failed command: `Process completed with exit code 1.`
 _BY_WRAPPER = (
     r"(?:The p|P)rocess .*exit code|(?:Terraform|OpenTofu|Bash|PowerShell|Cmd\.exe) exited with code|Command failed\b"

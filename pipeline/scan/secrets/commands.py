@@ -13,7 +13,8 @@ from pipeline.scan.secrets.text import Rule, Span, Text
 def _argument(cue: str, command: str, lead: str) -> Rule:
     """A rule for the argument after `lead` in a command, such as `hunter2` after `-p` in `mysql -p hunter2`."""
     within = rf"(?:{command})(?:[^|&;]|(?<! )[|&;]){{0,300}}?(?:{lead})"
-    return rule(cue, within + values.STRING, rf"{within}(?![-$\\]|\d{{1,5}}\b){BARE}")
+    # An option, a variable or a port is no secret: `mysql -p --host db`, `-p $PASSWORD`, `login -p 8080:80`.
+    return rule(cue, within + values.STRING, rf"""{within}(?![-$\\]|\d{{1,5}}(?:[\s"'\\:/,;)]|\.?$)){BARE}""")
 
 
 _WORD = r"[^\s\"']++"
@@ -51,8 +52,9 @@ _PIPES = rule(
 )
 # `CREATE USER alice IDENTIFIED BY 'hunter2'`, `ALTER ROLE alice PASSWORD 'hunter2'`
 _SQL = rule(
-    r"IDENTIFIED |(?:PASSWORD|password) (?:\\*'|\\+u0027)",
+    r"IDENTIFIED |identified |(?:PASSWORD|password) (?:\\*'|\\+u0027)",
     r"(?:IDENTIFIED (?:WITH \w{1,40} )?(?:BY|AS)|PASSWORD|with password) " + values.STRING,
+    r"(?i:(?:create|alter) (?:user|role) [^;]{1,100}? (?:identified (?:with \w{1,40} )?by|password)) " + values.STRING,
 )
 # How a script tells GitHub Actions or Azure DevOps of a secret: `::add-mask::hunter2`, `##vso[task.setsecret]hunter2`.
 _CI_MASK_COMMANDS = rule(
