@@ -19,7 +19,7 @@ ALLOCATOR = {
 
 def collect_rarely() -> None:
     """For `etl` and its workers, but not for a program that imports this package: the setting is the process's."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Keeps the long patterns compiled from one chunk to the next, which saves a twentieth of an ingest's time.
+"""Keeps the long patterns compiled from one chunk to the next, which saves 3 to 4% of an ingest's time.
 
 Polars remembers the last 32 patterns that each thread has used. A chunk goes through over 200, so every chunk would
 compile them all again. Most of that time goes to some 25 long ones, so those are run on a thread that sees no others.

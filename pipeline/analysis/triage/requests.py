@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
 from pipeline.analysis.triage.findings import Findings, gather, lines_around
@@ -17,7 +19,7 @@ _LOG = logging.getLogger("pipeline")
 
 
 def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.warning) -> Findings:
-    stored = in_background(store.connect) if store.exists else None
+    stored = in_background(lambda: _ready_to_compare(store)) if store.exists else None
     rules = Rules(store.rules()) if stored else released_rules()
     # Imported late: both load polars, and the first also the HTTP library. `etl show` needs neither.
     if is_url(path):
@@ -32,6 +34,14 @@ def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.wa
     if is_url(path):
         _add_facts_from_linking_issue(db, run_ids, path)
     return gather(db, run_ids, stored.result() if stored else None, rules)
+
+
+def _ready_to_compare(store: Store) -> DuckDBPyConnection:
+    """Opens the store and works out its reports. Doing that while the file is read saves a tenth of a triage."""
+    db = store.connect()
+    with suppress(duckdb.Error):  # A damaged table matters only if the file leads to a question about it.
+        db.execute(sql_text("triage/keep_reports"))
+    return db
 
 
 def triage_stored(name: str, store: Store) -> Findings:
