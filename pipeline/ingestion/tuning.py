@@ -10,7 +10,7 @@ from contextlib import contextmanager
 # Each chunk needs about as much memory as the last. These make the allocators keep it: returning it to the system and
 # taking it again would cost a fifth of the time.
 ALLOCATOR = {
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,muzzy_decay_ms:0,narenas:1",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "MALLOC_MMAP_THRESHOLD_": "1000000000",
     "MALLOC_TRIM_THRESHOLD_": "200000000",

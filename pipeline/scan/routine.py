@@ -23,7 +23,8 @@ SIGNS_OF_A_VALUE = ('["', '[\\"', " = ")
 
 _UNREAD = (
     r"(?:Found [a-z ]+ type|Call(?:ing|ed) provider defined [A-Za-z .]+|[Cc]alling downstream(?: server)?"
-    r"|Sending request downstream|Checking [A-Za-z]+ lock|(?:No a|A)nnounced client capabilities)"
+    r"|Sending request downstream|Checking [A-Za-z]+ lock|(?:No a|A)nnounced client capabilities"
+    r"|(?:Type|Value|Resource) implements [A-Za-z]+)"
 )
 _ANY = rf"(?:{_UNREAD}|(?:Received|Served) request|Received downstream response|Called downstream)"
 _RELAY = r"^provider\.[^ ]+ "

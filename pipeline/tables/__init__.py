@@ -84,4 +84,4 @@ def _rows(table: Table, extractor: Extractor, stories: Sequence[Story]) -> pl.Da
     ids = pl.DataFrame(keys, {"source_id": TEXT, "run_id": TEXT, "count": INTEGER}, orient="row")
     story_of_row = ids.select(pl.int_range(pl.len()).repeat_by("count").explode()).to_series()
     own = [pl.Series(column.name, cells[at :: len(columns)], column.type) for at, column in enumerate(columns)]
-    return ids[story_of_row].hstack(own).select(*table.schema)
+    return ids[story_of_row].hstack(own)[list(table.schema)]
