@@ -8,7 +8,16 @@ import pytest
 from support import CORPUS, SAMPLES
 
 import pipeline
+from pipeline.ingestion.pools import cores
 from pipeline.ingestion.tuning import ALLOCATOR, collect_rarely
+from pipeline.settings import DUCKDB_CONFIG
+
+WORKER_SETTINGS = {"POLARS_MAX_THREADS": "1", **ALLOCATOR}
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a server, a browser or a signal."""
+    return cores() + 1
 
 
 def pytest_configure(config):
@@ -19,11 +28,12 @@ def pytest_configure(config):
     # pytest's workers do the work of `etl`'s own, so they get the same settings. The programs that they start do not.
     collect_rarely()
     if hasattr(config, "workerinput"):
-        pl.DataFrame({"n": [1]})  # Polars has read its settings by now.
-        for name in ALLOCATOR:
+        pl.thread_pool_size()  # Polars has read its settings by now.
+        DUCKDB_CONFIG["threads"] = 1
+        for name in WORKER_SETTINGS:
             os.environ.pop(name, None)
     elif config.getoption("numprocesses"):
-        os.environ.update(ALLOCATOR)
+        os.environ.update(WORKER_SETTINGS)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -33,6 +33,12 @@ def await_in_log(text):
         time.sleep(0.01)
 
 
+def await_width(columns):
+    deadline = time.monotonic() + 30
+    while os.get_terminal_size(1).columns != int(columns) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
 def facts():
     private = Path(os.environ.get("TF_LOG_PATH", "."))
     return {
@@ -50,6 +56,7 @@ VERBS = {
     "err": lambda text: os.write(2, os.fsencode(text)),
     "flood": lambda _: sys.stdout.write("line\n" * 100_000),
     "logged": await_in_log,
+    "width": await_width,
     "ask": lambda _: print("answer:", input("Enter a value: "), flush=True),
     "read": lambda path: print(Path(path).read_text(), flush=True),
     "facts": lambda _: print(json.dumps(facts()), flush=True),

@@ -58,6 +58,9 @@ if "fail" in steps:
     log(f'vertex "{address}" error: quota exceeded', "ERROR")
     log(f'vertex "{address}": visit complete, with errors')
     where = f'  with {address},\n  on main.tf line 5, in resource "acme_app" "{Path.cwd().name}":'
-    sys.exit(f'\nError: quota exceeded\n\n{where}\n   5: resource "acme_app" "x" {{\n\nAsk for more.')
+    error = f'\nError: quota exceeded\n\n{where}\n   5: resource "acme_app" "x" {{\n\nAsk for more.\n'
+    time.sleep(0.1)  # Stdout and stderr are two pipes, which keep no order between writes of the same moment.
+    os.write(2, error.encode())  # In one piece, as Terraform writes it.
+    sys.exit(1)
 log(f'vertex "{address}": visit complete')
 say(f"{address}: Creation complete after 0s [id=1]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.")

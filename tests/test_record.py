@@ -159,12 +159,11 @@ def test_through_pipes_a_prompt_shows_before_its_answer_and_nothing_is_a_termina
 
 
 def test_on_a_terminal_the_command_sees_one_and_follows_its_size(run_only):
-    process, terminal = run_only.on_terminal("facts", "out=\x1b[1mbold\n", "ask", "facts")
+    process, terminal = run_only.on_terminal("facts", "out=\x1b[1mbold\n", "ask", "width=77", "facts")
     facts, shown = read_until(terminal, rb"value: $").split(b"\r\n", 1)
     assert (json.loads(facts)["terminals"], json.loads(facts)["columns"]) == ([True] * 3, 123)
     assert shown == b"\x1b[1mbold\r\nEnter a value: "
     termios.tcsetwinsize(terminal, (30, 77))
-    time.sleep(0.5)
     os.write(terminal, b"yes\n")
     shown = read_until(terminal, rb'"columns": \d+,')
     assert shown.startswith(b"yes\r\nanswer: yes\r\n{") and shown.endswith(b" 77,")

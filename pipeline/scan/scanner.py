@@ -98,13 +98,13 @@ class Scanner:
 def scanned(chunks: Iterable[Chunk], first_line: int = 1) -> Iterator[tuple[Scan | None, bool]]:
     """Each chunk's scan, and whether it is the last. With a core to spare, the next is scanned while one is in use."""
     scanner, remaining = Scanner(first_line), iter(chunks)
-    waiting = deque(islice(remaining, 1))
+    waiting = deque(islice(remaining, 2))
 
     def scan_next() -> tuple[Scan | None, bool]:
-        waiting.extend(islice(remaining, 1))
+        waiting.extend(islice(remaining, 2 - len(waiting)))  # Only the one after it shows whether a chunk is the last.
         return scanner.scan(waiting.popleft(), is_last=not waiting), not waiting
 
-    if pl.thread_pool_size() == 1:
+    if pl.thread_pool_size() == 1 or len(waiting) == 1:
         while waiting:
             yield scan_next()
         return
