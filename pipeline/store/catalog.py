@@ -179,7 +179,9 @@ def _paths(folder: str, table: Table, parts: Iterable[str]) -> str:
     It avoids `list_transform`: this storage version saves a lambda in a syntax that DuckDB 2.0 warns of.
     """
     prefix = f"regexp_replace({folder}, '[\\[*?]', '[\\0]', 'g') || '/{table.name}/'"
-    return f"string_split({prefix} || replace({literal(' '.join(parts))}, ' ', chr(0) || {prefix}), chr(0))"
+    # Each name follows a space, which becomes a separator and the folder. The empty first item is then dropped.
+    names = literal("".join(f" {part}" for part in parts))
+    return f"string_split(replace({names}, ' ', chr(0) || {prefix}), chr(0))[2:]"
 
 
 def columns_of(table: Table) -> dict[str, str]:
