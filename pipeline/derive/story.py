@@ -42,7 +42,7 @@ class Story:
     identity: Identity
     outcome: str
     exit_code: int | None
-    era: Era
+    era: Era  # Which releases it may be of, and so what its log can show.
     plugins: Plugins
     walks: Walks
     graphs: list[Graph]
@@ -59,7 +59,7 @@ class Story:
     warnings: list[RunWarning]
     changes: Changes
     providers: Providers
-    owners: Owners
+    owners: Owners  # Says which program each crash or error belongs to.
     crashes: Crashes
     signatures: dict[Crash, Signature]
     core_vertices: dict[Crash, CoreVertex]
@@ -73,7 +73,7 @@ class Story:
 
     @property
     def is_terraform(self) -> bool:
-        """Whether the text is Terraform's. An `Error: ` alone could be any program's, unless the report names ours."""
+        """Whether the text is Terraform's. A lone `Error: ` counts only beside a Terraform version or command."""
         has_report = bool((self.errors or self.kill) and (self.run.segment.report.version or self.run.segment.command))
         return self.run.span.is_proven or bool(self.crashes.crashes or self.blames) or has_report
 

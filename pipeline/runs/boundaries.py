@@ -7,8 +7,9 @@
   $ terraform apply             segment 2: `Segment.ends_above` says that this is another invocation
   acme_disk.a: Creating...
 
-Every line is in one segment, and a segment holds at most one run. Each unit is cut on its own, since the lines of units
-interleave.
+Every line is in one segment, and a segment holds at most one run. A segment begins at its `start_line`. Its run begins
+at its `first_line`, which is None if it has no run. Each unit, such as a Terragrunt folder, is cut on its own, since
+the lines of units interleave. A segment's `report` has the versions that the text around it states, as an issue does.
 """
 
 from collections import defaultdict, deque
@@ -156,7 +157,8 @@ class Splitter:
                 unit.invocation, unit.is_overlap_next = RecordedInvocation(note, unit.is_overlap_next), False
                 self._open_segment(unit, note.line_no)
             case recorder.StillRunning() | recorder.InvocationExited() if unit.invocation:
-                # The note is about the log's last run. But a script's exit says nothing of one run among several.
+                # The note is about the log's last run. But if `etl record` ran a script that made several runs, the
+                # script's exit code is not any one run's.
                 within = takewhile(lambda segment: segment.invocation is unit.invocation, reversed(unit.segments))
                 runs = [segment for segment in within if segment.first_line is not None]
                 if runs and not runs[0].recorded.exit and (len(runs) == 1 or unit.invocation.started.is_tool):
@@ -179,6 +181,7 @@ class Splitter:
         if isinstance(sign, (Banner, Preamble)):
             unit.unconfirmed = [s for s in unit.unconfirmed if sign.line_no - s.start_line <= _BANNER_LINES]
             unit.unconfirmed.append(segment)
+        # An `Error: ` below a finished run may be the next program's. Below a mere `init` it is Terraform's.
         segment.doubts_errors = isinstance(sign, console.ErrorShown) and not above.has_only_prepared
         return segment
 
@@ -276,7 +279,7 @@ def _check_banner(unit: _Unit, sign: Event) -> None:
     if not unit.unconfirmed:
         return
     opened = unit.unconfirmed[-1]
-    if isinstance(sign, banner.CliArgs) and not sign.is_merged:
+    if isinstance(sign, banner.CliArgs) and not sign.is_merged:  # The arguments as typed, without `TF_CLI_ARGS`.
         # From 0.12 to 0.14 a built-in plugin writes its own banner into TF_LOG_PATH. Only its arguments show that.
         is_false = sign.is_built_in_plugins
     elif opened.seen == {Preamble} and not isinstance(sign, (Banner, Preamble)):

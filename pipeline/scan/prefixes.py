@@ -28,7 +28,7 @@ _LONGEST = 400  # Characters in a prefix.
 _MOST_PER_SOURCE = 32
 _CLOSE_LINES = 8
 
-# The parts of a prefix that may differ from line to line: a level, a month or a day, a number, and the following.
+# The parts of a prefix that may differ from line to line: a level, a month or a day, a number, and an id.
 _VARYING = (
     rf"(?i:{wrappers.LEVEL_WORD}|[DIWEO])",
     "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|AM|PM)",
@@ -40,6 +40,7 @@ _TOKEN = re.compile(r"[A-Za-z]*[0-9][0-9A-Za-z]*(?:[.,:][0-9][0-9A-Za-z]*)*|[A-Z
 _CLASS = re.compile("|".join(f"({pattern})" for pattern in _VARYING))
 # A landmark that does not begin its line: `runner#12: panic: boom`.
 _INNER = rf"(?:[^ \t][ \t]+|[{landmarks.MARKS}])(?:{landmarks.ANY}|{landmarks.HINT})"
+# The group that matches is the kind of landmark. A `hint` is just `Error: `, which any program may print.
 _LANDMARK = re.compile(
     rf"(?:^|(?<=[ \t{landmarks.MARKS}]))(?:│[ \t]*)*"
     rf"(?:(?P<log>{landmarks.LOG})|(?P<traceback>{landmarks.TRACEBACK})|(?P<console>{landmarks.CONSOLE})"
@@ -114,8 +115,8 @@ class Prefixes:
         prefix.kinds.add(kind)
         prefix.proven_at = prefix.proven_at if kind == "hint" else line_no
         prefix.gap = min(prefix.gap, len(text) - len(text.rstrip(" \t")))
-        # A log line with another torn into it looks like a prefix and a landmark. That may happen twice by chance,
-        # so a prefix that starts with a time and level needs three lines, close together.
+        # Two log lines that ran together look like a prefix and a landmark. That may happen twice by chance, so a
+        # prefix that starts with a time and level needs three lines, close together.
         envelope = _ENVELOPE.match(text)
         count, span = (3, _CLOSE_LINES) if envelope else (2, REACH)
         if (
@@ -129,7 +130,7 @@ class Prefixes:
                 template + gap, line_no - REACH, bool(name) and prefix.kinds == {"traceback"}
             )
 
-    def apply_to(self, lines: pl.DataFrame) -> pl.Series:
+    def has_prefix(self, lines: pl.DataFrame) -> pl.Series:
         """Whether each line is of a source that has a prefix."""
         return lines["source"].is_in([source for source, templates in self._learned.items() if templates])
 
@@ -155,7 +156,7 @@ class Prefixes:
                 .drop(prefixes.columns)
             )
 
-        return patched(lines, self.apply_to(lines), stripped)
+        return patched(lines, self.has_prefix(lines), stripped)
 
     def _prefixes_in(self, lines: pl.DataFrame) -> pl.DataFrame:
         """For each line, the longest `learned` prefix of its source that it starts with, and if that `is_relay`."""
@@ -179,8 +180,12 @@ class Prefixes:
 def may_be_wrapped(messages: Messages) -> pl.Series:
     """Whether each message has a landmark that does not begin its line."""
     texts, has_head = messages.texts, messages.has_head
-    is_cores = messages.is_routine | matching(texts, f"^{landmarks.CORE_WORDS}", has_head & ~messages.is_routine)
-    return matching(texts, landmarks.ANY, among=has_head & ~is_cores) | matching(texts, _INNER, among=~has_head)
+    starts_as_core_does = messages.is_routine | matching(
+        texts, f"^{landmarks.CORE_WORDS}", has_head & ~messages.is_routine
+    )
+    return matching(texts, landmarks.ANY, among=has_head & ~starts_as_core_does) | matching(
+        texts, _INNER, among=~has_head
+    )
 
 
 @remembered

@@ -82,12 +82,12 @@ class LineReader:
 
     def _read(self, lines: pl.DataFrame, messages: Messages) -> Reading:
         records = lines.with_columns(**_OF_A_PLAIN_LINE)
-        is_odd = lines["is_odd"] | self.prefixes.apply_to(lines)
+        is_odd = lines["is_odd"] | self.prefixes.has_prefix(lines)
         if is_odd.any():
             odd = _peeled(records, is_odd, messages)
             self.prefixes.learn(odd.filter("is_odd"))
             if self.prefixes.has_learned:  # Then even lines that looked plain have a prefix.
-                is_odd |= self.prefixes.apply_to(records)
+                is_odd |= self.prefixes.has_prefix(records)
                 odd = self.prefixes.strip(odd if odd.height == is_odd.sum() else _peeled(records, is_odd, messages))
             odd = unfolding.unfold(wrappers.with_stamps(self._units.assign(odd)))
             messages.drop(records["message_row"].filter(lines["is_odd"]))

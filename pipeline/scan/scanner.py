@@ -27,9 +27,13 @@ _TESTS = {"may_be_secret": secrets.may_hold_a_secret}
 class Scan:
     """What the first pass makes of one chunk."""
 
-    records: pl.DataFrame  # A row for each line, or for each of the lines inside one. `message_row` is its message.
-    messages: pl.DataFrame  # A row for each distinct message.
-    events: pl.DataFrame  # The `row` of a record, its `event`, `is_proof`, and its `fields_row` in that event's fields.
+    # A row for each line. A line that holds several, as a JSON string may, has a row for each, and one `is_first`.
+    # `is_value` marks the lines of a planned value, and `flaw` a line that is torn or undecodable.
+    records: pl.DataFrame
+    messages: pl.DataFrame  # A row for each distinct message. A record's `message_row` points here.
+    # A row for each event: its record's `row`, its class as `event`, its `fields_row` in that class's fields, and
+    # `is_proof`, which says that only Terraform prints such a line.
+    events: pl.DataFrame
     fields: Fields  # For each class of event, a frame of the values that its messages gave.
     traffic: pl.DataFrame  # What some of the messages say about HTTP calls.
     has_learned: bool  # Whether the lines so far have taught the scanner a prefix.
@@ -136,7 +140,7 @@ def _numbered(blocks: Sequence[bytes], context: pl.Series, first_line: int) -> p
 
 
 def _matched(said: pl.DataFrame) -> tuple[pl.DataFrame, Fields]:
-    """Gives each message its event, if one of its writer's shapes fits. Also returns those events' fields."""
+    """Gives each message its event, by the shapes of core, of plugins or of the console. Also returns the fields."""
     messages, process = said["message"], said["process"]
     is_core, is_console = process.eq_missing(CORE), process.is_null() | process.eq_missing(UI)
     is_relayed = ~is_core & ~is_console

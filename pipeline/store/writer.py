@@ -2,7 +2,7 @@
 
 The snapshot is built in `staging/`, from hard links to the unchanged parts, the new parts, a catalog and a manifest.
 All is synced to disk, and the folder is renamed to `snapshots/N`. That rename is the commit. The next writer clears
-`staging/`, and never takes anything else for a leftover.
+`staging/`, and deletes nothing else as the remains of an interrupted commit.
 """
 
 import fcntl
@@ -256,7 +256,7 @@ class Writer:
         if len(small) <= MOST_SMALL_PARTS:
             return list(sizes) or [self._write_part(TABLES[table].frame().lazy())]
         # Merging copies a part, while old snapshots keep the original. To save that space, a part is left alone until
-        # the smaller ones add up to its size.
+        # the smaller ones add up to its size. Two places are kept for the merged part and the next commit's.
         for _ in range(MOST_SMALL_PARTS - 2):
             largest = max(small, key=sizes.__getitem__)
             if 2 * sizes[largest] > sum(sizes[part] for part in small):

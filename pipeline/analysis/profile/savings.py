@@ -50,9 +50,8 @@ class RaiseParallelism(_Estimate):
     raise_to: int
     doubling_saves_ms: float
     is_near_rate_limit: bool
-    provider_share: (
-        float | None
-    )  # Of the work. Core's own part holds a lock on the state, so more slots do not help it.
+    # The provider's share of the work. Core's own part holds a lock on the state, so more slots do not help it.
+    provider_share: float | None
 
 
 class SpeedUpResource(_Estimate):
@@ -98,7 +97,7 @@ def best_savings(
     phases: Sequence[PhaseTime],
     throttling: Throttling | None,
 ) -> list[Saving]:
-    """At most two, the largest first."""
+    """At most two. Throttling, whose saving cannot be estimated, comes first, and then the largest."""
     timed_ms = sum(phase["duration_ms"] or 0 for phase in phases if phase["phase"] != "plugin_starts")
     least_ms = max(_LEAST_SHARE_OF_RUN * max(facts["duration_ms"] or 0, timed_ms), _LEAST_MS)
     found: list[EstimatedSaving] = [*_smaller_graph(phases), *_fewer_starts(phases), *_shorter_phases(budget)]
@@ -151,6 +150,7 @@ def _more_slots(run: ProfiledRun, walk: Bottleneck, schedule: Schedule, slots: i
 def _faster_resource(run: ProfiledRun, walk: Bottleneck, schedule: Schedule, slots: int) -> Iterator[SpeedUpResource]:
     """The slowest resource is not always the best choice: another chain may be nearly as long as its own."""
     now_ms = schedule.length_ms(slots)
+    # What the walk would save if each resource took no time at all.
     savings = [
         (min(now_ms - schedule.length_ms(slots, [resource["vertex_id"]]), resource["work_ms"] or 0), resource)
         for resource in run.ask("profile/slowest_on_path", PathResource, walk=walk["walk_id"])

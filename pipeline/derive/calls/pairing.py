@@ -1,4 +1,4 @@
-"""Gives each answer to its request, within a group that shares a key.
+"""Gives each answer to its request, among the lines that share a key, such as an RPC's id or a logger's name.
 
   Request:  GET /v1/topics/a
   Request:  GET /v1/topics/b
@@ -70,9 +70,10 @@ class _Lookahead:
         self._wake_ups = sorted(wake_ups)
 
     def fails_after(self, attempt: Attempt, seq: int) -> bool:
-        """Whether the request is sent again just as the sleep ends that follows a failure below record `seq`.
+        """Whether the request's real answer is a later failure, and not the answer at record `seq`.
 
-        That later failure is then this request's answer, and the answer at `seq` is not.
+        After a failure the client logs how long it will sleep. If this request is sent again just as such a sleep ends,
+        that failure was its answer.
         """
         if (again := self.resent.get(attempt)) is None or again.started_at is None:
             return False
@@ -121,7 +122,7 @@ class _Pairing:
                 attempt.operation = attempt.method = attempt.path = None
 
     def _add_request(self, attempt: Attempt) -> None:
-        # Having no answer does not show that these got none: go-retryablehttp logs no successes, and a retry that is
+        # These may have got an answer that is not logged: go-retryablehttp logs no successes. And a retry that is
         # only announced may never have been sent.
         if attempt.request.format == RETRYABLEHTTP.name or attempt.previous:
             attempt.outcome = "unknown"

@@ -59,7 +59,7 @@ class Blame:
     is_ambiguous: bool  # Calls of several kinds were in flight, and no stack shows which one crashed.
     evidence: str
     resources: list[FailedResource]
-    cut_short: list[Visit]  # Visits that the death failed, though they logged a normal end.
+    cut_short: list[Visit]  # Visits that failed because of the death, though they logged a normal end.
 
     def why_no_eval_node(self, era: Era) -> str | None:
         if self.activity.eval_node:
@@ -213,8 +213,8 @@ def _failed_resources(death: Death, providers: Providers, open_visits: Sequence[
                 error.address, error.visit, error, activity, began_in_time(error.visit) and not is_late
             )
             found.setdefault(error.address.address, resource)
-    # Some failed resources have no error: the log may end too soon, or the errors may name no resource. From 0.12 a
-    # visit with no step yet has called nothing.
+    # Some failed resources have no error: the log may end too soon, or the errors may name no resource. From 0.12,
+    # where visits have a `node_type`, one that has logged no `work` yet has not called the provider.
     for visit in open_visits:
         is_served = death.kind == "provider" and providers.of(visit.address) == death.plugin
         if is_served and began_in_time(visit) and (visit.work or visit.node_type is None):
@@ -283,6 +283,7 @@ def _assign_roles(
     if served_type := shared(call.resource_type for call in unanswered):
         reason = f"the request served without a response was for {served_type}"
         keep(lambda one: one.address.resource_type == served_type, reason, reason)
+    # 2 if the stack names the resource's type, and 1 if it only resembles it.
     scores = {one: subjects.score(one.address.resource_type or "") for one in candidates}
     if best := max(scores.values(), default=0):
         named = sorted({one.address.resource_type or "" for one in candidates if scores[one] == best})

@@ -1,6 +1,8 @@
 """Finds where each block of the console ends, in every release, and which events it gives.
 
 `READERS` has a function for each kind of line that opens a block. It is given the lines, and the index of that one.
+Its `Block` also names the lines to be `silenced`: they are only the block's text, so any event that they matched is
+dropped. That is how an `Error: ` inside a warning is no error.
 """
 
 import re
@@ -50,7 +52,7 @@ def _starts_something_else(line: Line) -> bool:
 
 def _open_ended_block(first: Line, below: Sequence[Line], events: Sequence[BlockEvent] = ()) -> Block:
     """A block whose end is a guess. Its lines of _FREE_TEXT_KINDS keep their events, as they may lie past that end."""
-    return Block(below, [first, *(line for line in below if line.kind not in _FREE_TEXT_KINDS)], events)
+    return Block(below, silenced=[first, *(line for line in below if line.kind not in _FREE_TEXT_KINDS)], events=events)
 
 
 def _free_text(lines: Lines, at: int, may_quote: bool) -> list[Line]:
@@ -91,7 +93,7 @@ def _box(lines: Lines, at: int) -> tuple[list[Line], bool]:
     A paste may lack either corner. The box then ends at its bottom corner or its last `│`, or at the next headline.
     """
     seen: list[Line] = []
-    count, is_opened = 0, lines[at].is_below_corner
+    count, is_opened = 0, lines[at].is_below_corner  # The first `count` of the lines seen are known to be in the box.
     for line in lines.below(at):
         if line.text.startswith(landmarks.BOTTOM_CORNERS):
             if is_opened:
@@ -135,7 +137,9 @@ def _diagnostic(lines: Lines, at: int) -> Block:
     events = [diagnostic_event(kind, message, is_own, headline, is_spaced) for message in messages]
     # The box of a function that panicked holds a stack trace, whose lines must keep their events.
     if is_whole:
-        return Block(below, [first, *(line for line in below if line.kind is not console.TraceLine)], events)
+        return Block(
+            below, silenced=[first, *(one for one in below if one.kind is not console.TraceLine)], events=events
+        )
     return _open_ended_block(first, below, events)
 
 
@@ -164,7 +168,7 @@ def _error_from_host(lines: Lines, at: int) -> Block:
     )
     host = BlockEvent(hosts.HostNamed, {"is_pulumi": first.text.startswith("error:")}, is_proof=False)
     errors = [diagnostic_event(console.ErrorShown, message, is_own) for message in messages]
-    return Block(below, [first, *below], [host, *errors] if is_own else errors)
+    return Block(below, silenced=[first, *below], events=[host, *errors] if is_own else errors)
 
 
 def _unboxed_length(texts: Sequence[str], most: int) -> int:
@@ -213,14 +217,14 @@ def _headless_box(lines: Lines, at: int) -> Block:
     below = _box(lines, at)[0] if first.is_boxed and diagnostics.is_place(first.text) else []
     message = diagnostics.read_without_headline([line.text for line in (first, *below)])
     if not (message and read_cause(message.summary, message.detail).category):
-        return Block([], [])
+        return Block([], silenced=[])
     return _open_ended_block(first, below, [diagnostic_event(console.DetailQuoted, message, is_own=True)])
 
 
 def _command_quoted_by_powershell(lines: Lines, at: int) -> Block:
     """Above a command's stderr, PowerShell prints `+ terraform plan` and `+ ~~~~~`. That must not start another run."""
     below = islice(lines.below(at), 2) if lines[at].text.startswith("+ ") else ()
-    return Block([], [lines[at]] if any(line.text.startswith("+ ~~~") for line in below) else [])
+    return Block([], silenced=[lines[at]] if any(line.text.startswith("+ ~~~") for line in below) else [])
 
 
 def _heredoc(lines: Lines, at: int) -> Block:
@@ -235,12 +239,12 @@ def _heredoc(lines: Lines, at: int) -> Block:
         if line.is_fence or (line.text and line.indent < first.indent):
             break
         if re.match(rf"{word}(?:$|[,)]| ->| #)", line.text) and line.indent <= first.indent + 4:
-            return Block([*below, line], [first, *below, line])
+            return Block([*below, line], silenced=[first, *below, line])
         if line.indent == first.indent and line.kind is console.HeredocOpened:
             break
         below.append(line)
     below = list(takewhile(lambda line: line.indent > first.indent or not line.text, below))  # It is cut short.
-    return Block(below, [first, *below])
+    return Block(below, silenced=[first, *below])
 
 
 def _diff(lines: Lines, at: int) -> Block:
@@ -267,7 +271,7 @@ def _diff(lines: Lines, at: int) -> Block:
         if nesting < 0 and depth <= 0 and first.kind is console.DiffOpened:
             break
     change = plans.read_change(first.text, code) if first.kind is console.DiffOpened else None
-    return Block(below, [first, *below], [change_event(change)]) if change else Block(below, below)
+    return Block(below, silenced=[first, *below] if change else below, events=[change_event(change)] if change else [])
 
 
 def _flat_diff(lines: Lines, at: int) -> Block:
@@ -281,7 +285,9 @@ def _flat_diff(lines: Lines, at: int) -> Block:
             break
         below.append(line)
     change = plans.read_flat_change(lines[at].text, [line.text for line in below])
-    return Block(below, [lines[at], *below], [change_event(change, is_own=bool(below))] if change else [])
+    return Block(
+        below, silenced=[lines[at], *below], events=[change_event(change, is_own=bool(below))] if change else []
+    )
 
 
 def change_event(change: plans.Change, is_own: bool = True) -> BlockEvent:
@@ -292,11 +298,11 @@ def _listed_warnings(lines: Lines, at: int) -> Block:
     """`Warnings:`, a blank line, and entries such as `- Deprecated attribute` down to the next blank line."""
     below = list(islice(lines.below(at), 1))
     if not below or below[0].text:
-        return Block([], [])
+        return Block([], silenced=[])
     below += takewhile(lambda line: line.text and not line.is_fence, islice(lines.below(at), 1, _MAX_DIAGNOSTIC_LINES))
     messages = diagnostics.read_listed_warnings([line.text for line in below])
     events = [diagnostic_event(console.WarningShown, one, bool(one.config_file), is_spaced=True) for one in messages]
-    return Block(below, [lines[at], *below], events) if events else Block([], [])
+    return Block(below, silenced=[lines[at], *below], events=events) if events else Block([], silenced=[])
 
 
 def _outputs(lines: Lines, at: int) -> Block:
@@ -310,11 +316,11 @@ def _panic(lines: Lines, at: int) -> Block:
     value: list[Line] = []
     for line in islice(lines.below(at), _MAX_PANIC_LINES):
         if line.text.startswith("goroutine "):
-            return Block(value, [line for line in value if line.kind not in _FREE_TEXT_KINDS])
+            return Block(value, silenced=[line for line in value if line.kind not in _FREE_TEXT_KINDS])
         if line.is_fence or line.is_proof or line.kind in (console.TraceLine, report.Heading, report.CommentStarted):
             break
         value.append(line)
-    return Block([], [])
+    return Block([], silenced=[])
 
 
 READERS: dict[type[Event], Callable[[Lines, int], Block]] = {

@@ -46,7 +46,7 @@ class BlockEvent(NamedTuple):
 
 class Block(NamedTuple):
     below: Sequence[Line]  # The block's lines after the first.
-    own: Sequence[Line]  # The lines that are only this block's text. Any event that they matched is dropped.
+    silenced: Sequence[Line]  # The lines that are only this block's text. Any event that they matched is dropped.
     events: Sequence[BlockEvent] = ()  # The events that the block gives. They are placed at its first line.
 
 

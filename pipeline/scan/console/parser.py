@@ -41,7 +41,7 @@ class ConsoleParser:
             if at >= done:
                 first, found.read_to = found[at], 0
                 block = stream.record(found, at) if first.json else None
-                if not (block and block.own) and first.kind in blocks.READERS:
+                if not (block and block.silenced) and first.kind in blocks.READERS:
                     block = blocks.READERS[first.kind](found, at)
                 if block:
                     self._blocks.append(_LocatedBlock(first, block, found.read_to))
@@ -67,7 +67,7 @@ class ConsoleParser:
                 fields_row = len(fields.get(found.kind, ())) + len(by_kind[found.kind])
                 rows.append((first.row, found.kind.__name__, found.is_proof, fields_row))
                 by_kind[found.kind].append(found)
-        own = [line.row for placed in self._blocks for line in placed.block.own if line.event]
+        own = [line.row for placed in self._blocks for line in placed.block.silenced if line.event]
         if not (rows or own):
             return events, fields
         added = pl.DataFrame(rows, events.schema, orient="row").sort("row", maintain_order=True)

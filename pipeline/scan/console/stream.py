@@ -30,9 +30,11 @@ def record(lines: Lines, at: int) -> Block:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         is_read = False
     if not is_read:
-        return Block([], [])
+        return Block([], silenced=[])
     below = list(takewhile(lambda line: line.line_no == first.line_no, lines.below(at)))
-    return Block(below, [first, *(line for line in below if line.kind is not console.TraceLine)], events)
+    return Block(
+        below, silenced=[first, *(line for line in below if line.kind is not console.TraceLine)], events=events
+    )
 
 
 def _events(data: dict[str, Any]) -> Iterator[BlockEvent]:

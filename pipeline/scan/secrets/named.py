@@ -79,6 +79,7 @@ def _named_values(text: Text) -> Iterator[Span]:
 
 def _under_name(text: Text, name: str, start: int, end: int) -> ValueSecrets | None:
     """The secrets in the value of the name at `start:end`. What follows the name tells which syntax this is."""
+    # A name such as `key` is not certain: it holds a secret only if its value looks generated.
     value, is_certain = text.value, what_it_holds(name) is not Holds.RANDOM_SECRET
     before = value[max(start - _CONTEXT_CHARS, min(text.start, start)) : start]
     if _TAG_START.search(before[-20:]) and (tag := _TAG_END.match(value, end)):
@@ -103,8 +104,9 @@ def _under_name(text: Text, name: str, start: int, end: int) -> ValueSecrets | N
     if sign == ">":
         return None if value.startswith(" ", at) else structures.element(text, at, describes)
     if sign == ":":
-        # A name before the message is the writer's, as in `provider.terraform-provider-secret: `, and has no value.
+        # A name before the message is the logger's, as in `provider.terraform-provider-secret: `, and has no value.
         return None if start < text.start <= at else _after_colon(text, name, before, at)
+    # In a URL-encoded form, `password=a&user=b`, a value ends at `&`. In `PASSWORD=a&b` it does not.
     return _after_equals(text, at, may_be_a_form=not name.isupper() or before.endswith(("&", "?", ";")))
 
 
