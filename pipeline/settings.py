@@ -37,4 +37,4 @@ def number_from_environment(name: str, default: float) -> float:
 
 def chunk_bytes() -> int:
     """How much text a worker holds at a time."""
-    return max(int(number_from_environment("ETL_CHUNK_MB", 26) * 1_000_000), 1)
+    return max(int(number_from_environment("ETL_CHUNK_MB", 25) * 1_000_000), 1)
