@@ -252,7 +252,7 @@ def bytes_of_base64(count: int) -> str:
     return BANNER + relayed(1, f'{{"content":"{data}","password":"tr0ub4dor"}}')
 
 
-@countable(20_000)
+@countable(10_000)
 def planned_changes(count: int) -> str:
     def replacement(index: int) -> str:
         body = f'-/+ resource "acme_widget" "w" {{\n      ~ size = {index} -> 0 # forces replacement\n    }}\n\n'

@@ -1,6 +1,7 @@
 """Small operations on columns, and patterns, that the steps of the first pass share."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -53,6 +54,13 @@ def spliced(frame: pl.DataFrame, is_replaced: pl.Series, rows: pl.DataFrame, pla
     # One column at a time, as two more copies of a whole chunk's records would be the peak of a worker's memory.
     columns = {name: pl.concat([frame[name], rows[name]], rechunk=True)[order] for name in names}
     return pl.DataFrame([columns.get(column.name, column) for column in frame])
+
+
+def column_of(name: str, values: Sequence[object], dtype: pl.DataType) -> pl.Series:
+    """The same as `pl.Series`. That makes a series of each value that is a list, which takes ten times as long."""
+    if isinstance(dtype, pl.List):
+        return pl.Series(name, [json.dumps(values)]).str.json_decode(pl.List(dtype)).explode()
+    return pl.Series(name, values, dtype)
 
 
 def as_enum(names: pl.Series) -> pl.Series:

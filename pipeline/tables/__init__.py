@@ -8,6 +8,7 @@ import polars as pl
 from pipeline.derive.eval_steps import linked
 from pipeline.derive.story import Story
 from pipeline.runs.clocks import dated
+from pipeline.scan.columns import column_of
 from pipeline.tables import (
     api_calls,
     changes,
@@ -83,5 +84,5 @@ def _rows(table: Table, extractor: Extractor, stories: Sequence[Story]) -> pl.Da
         return None
     ids = pl.DataFrame(keys, {"source_id": TEXT, "run_id": TEXT, "count": INTEGER}, orient="row")
     story_of_row = ids.select(pl.int_range(pl.len()).repeat_by("count").explode()).to_series()
-    own = [pl.Series(column.name, cells[at :: len(columns)], column.type) for at, column in enumerate(columns)]
+    own = [column_of(column.name, cells[at :: len(columns)], column.type) for at, column in enumerate(columns)]
     return ids[story_of_row].hstack(own)[list(table.schema)]

@@ -37,7 +37,7 @@ def triage_file(path: str, store: Store, notify: Callable[[str], None] = _LOG.wa
 
 
 def _ready_to_compare(store: Store) -> DuckDBPyConnection:
-    """Opens the store and works out its reports. Doing that while the file is read saves a tenth of a triage."""
+    """Opens the store and works out its crash reports. Doing that while the file is read saves 5% of a triage."""
     db = store.connect()
     with suppress(duckdb.Error):  # A damaged table matters only if the file leads to a question about it.
         db.execute(sql_text("triage/keep_reports"))

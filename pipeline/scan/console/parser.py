@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline.scan import landmarks
+from pipeline.scan.columns import column_of
 from pipeline.scan.console import blocks, stream
 from pipeline.scan.console.lines import Block, BlockEvent, Line, Lines
 from pipeline.scan.events import Event
@@ -80,8 +81,8 @@ class ConsoleParser:
 
 
 def _fields_frame(kind: type[Event], found: Sequence[BlockEvent], earlier: pl.DataFrame | None) -> pl.DataFrame:
-    columns = {name: [one.fields.get(name) for one in found] for name in kind.schema}
-    frame = pl.DataFrame(columns, kind.schema, strict=False).with_columns(pl.col(pl.Boolean).fill_null(False))
+    columns = [column_of(name, [one.fields.get(name) for one in found], dtype) for name, dtype in kind.schema.items()]
+    frame = pl.DataFrame(columns).with_columns(pl.col(pl.Boolean).fill_null(False))
     return frame if earlier is None else pl.concat([earlier, frame], rechunk=True)
 
 

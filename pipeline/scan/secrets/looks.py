@@ -16,6 +16,8 @@ CUE = f"{_JOINT}|[a-z0-9]{{24}}|[A-Z0-9]{{24}}|{_SIGN_BY_A_DIGIT}"
 _WORD = "[A-Za-z0-9+/_!#$%&*?@^~.-]{8,}"
 
 _SHORT, _LONG = 12, 16  # Under 12 characters nothing counts as generated, and under 16 it takes more evidence.
+_LONGEST_PASSWORD = 64
+_JUDGED_CHARS = 1000  # A token may be a whole file in base64. Its start tells enough.
 _HAS_JOINT, _HAS_SIGN = re.compile(_JOINT), re.compile(_SIGN_BY_A_DIGIT)
 _LONG_RUN = re.compile(r"(?<![A-Za-z0-9])(?:[a-z0-9]{24,}|[A-Z0-9]{24,})(?![A-Za-z0-9])")
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -24,7 +26,7 @@ _SPEAKABLE = re.compile(
     r"(?i)(?!.*(?:q[^u]|j[^aeiou]|[qxjz].*[qxjz]))[^aeiou]{0,3}(?:[aeiouy]{1,2}[^aeiou]{1,4})*[aeiouy]{0,2}"
 )
 # Both cases and no slash, but not a variable (`$Name`, `${x}`), an e-mail address or a `[placeholder]`.
-_PASSWORD = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?!\$\w+$|.*@[\w-]+\.[a-z]|.*\$[{(]|\W*\[[\w-]+\])[^\s/]{8,64}")
+_PASSWORD = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?!\$\w+$|.*@[\w-]+\.[a-z]|.*\$[{(]|\W*\[[\w-]+\])[^\s/]{8,}")
 # `required`, `DEFAULT`, `maxAge`, `24h`, `v2`, `sha256`
 _PLAIN_PIECE = re.compile(
     r"[a-z]{1,15}|[A-Z]{1,15}|[a-z]{0,12}(?:[A-Z]{2,5}(?![a-z])|[A-Z][a-z]{2,14}|Id|In|On|Of|To)++|\d{1,6}[A-Za-z]{0,2}"
@@ -44,7 +46,7 @@ def _noise(piece: str) -> float:
 @remembered
 def is_generated(token: str) -> bool:
     """`Pds6RTXFW1lNmh08` and 32 hex digits are. `AmazonEC2ContainerRegistry` and `sg-0a1b2c3d4e5f67890` are not."""
-    if len(token) < _SHORT:
+    if len(token := token[:_JUDGED_CHARS]) < _SHORT:
         return False
     if any(len(re.findall("[A-Za-z][0-9]", run)) >= 2 for run in _LONG_RUN.findall(token)):
         return True
@@ -57,6 +59,8 @@ def is_generated(token: str) -> bool:
 
 def is_password(value: str) -> bool:
     """Both cases and a sign, by a digit or among random letters: `Summer2024!`, `t-Bw#4NV*t3M`."""
+    if len(value) > _LONGEST_PASSWORD:
+        return False
     is_scrambled = re.search(r"\w[!#$*^]", value) and is_generated(re.sub(r"[\W_]", "0", value))
     return bool((is_scrambled or _HAS_SIGN.search(value)) and _PASSWORD.fullmatch(value))
 
