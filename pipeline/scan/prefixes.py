@@ -146,15 +146,14 @@ class Prefixes:
             # The line is a quoted value: `level=info msg="Error: boom"`.
             is_field = learned.str.contains('[=:,] ?"?$') & rest.str.starts_with('"')
             value = only(is_item | is_field, _unquoted(pl.when(is_item).then('"' + rest).otherwise(rest)))
-            return wrappers.peel(
-                rows.hstack(prefixes)
-                .with_columns(
-                    body=pl.when("is_relay").then(relayed).otherwise(pl.coalesce(value, rest, body)),
-                    opening=pl.coalesce("opening", only(is_item, learned), only(is_field, learned + '"')),
-                    prefix=pl.concat_str("prefix", only(~pl.col("is_relay"), learned), ignore_nulls=True),
-                )
-                .drop(prefixes.columns)
+            rows = rows.hstack(prefixes).with_columns(
+                body=pl.when("is_relay").then(relayed).otherwise(pl.coalesce(value, rest, body)),
+                opening=pl.coalesce("opening", only(is_item, learned), only(is_field, learned + '"')),
+                prefix=pl.concat_str("prefix", only(~pl.col("is_relay"), learned), ignore_nulls=True),
             )
+            # A known wrapper may stand behind the learned one. A line without it has been peeled already, and a second
+            # peeling would make its reading depend on whether the source's prefix is known yet.
+            return patched(rows.drop(prefixes.columns), prefixes["learned"].is_not_null(), wrappers.peel)
 
         return patched(lines, self.has_prefix(lines), stripped)
 
