@@ -70,6 +70,14 @@ def test_compare_ranks_what_got_slower(tmp_path):
     assert " ".join(slowest.split()) == "apply time_sleep.db 1.0 s -> 4.0 s 3.0 s slower"
 
 
+def test_a_long_resource_that_only_one_run_has_heads_the_table(tmp_path):
+    later = night(1, slow={7: 9000}).replace("acme_disk.d7", "acme_disk.new")
+    first_row = (
+        said("compare", *files(tmp_path, a=night(0), b=later)).partition("By resource (work)\n")[2].split("\n")[0]
+    )
+    assert first_row.split()[:4] == ["plan", "acme_disk.new", "none", "->"] and first_row.endswith("only after")
+
+
 def test_compare_lists_versions_and_calls_nothing_real_within_a_second(tmp_path):
     text = said("compare", *recordings(tmp_path, "0.12.31-before", "1.9.8-before"))
     assert "terraform 0.12.31  ->  terraform 1.9.8" in text

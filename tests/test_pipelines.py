@@ -131,7 +131,7 @@ def test_a_terraform_that_goes_past_path_is_stored_and_a_calls_data_never_is(job
     assert ask(job.store, "select address, summary, detail from errors") == [
         ("acme_app.web", "quota exceeded", "Ask for more.")
     ]
-    assert "etl: Of what sh printed after it first called Terraform, only the runs are stored." in stderr
+    assert "etl: Terraform's runs are stored. The rest of sh's output is not, as it may hold secrets." in stderr
 
 
 @pytest.mark.parametrize(

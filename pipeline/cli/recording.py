@@ -75,7 +75,7 @@ def record(
 
     if recording.console.has_left_out and not quiet:
         record_storing.note(
-            f"Of what {program_of(command)} printed after it first called Terraform, only the runs are stored."
+            f"Terraform's runs are stored. The rest of {program_of(command)}'s output is not, as it may hold secrets."
         )
     _store(recording, storer, job)
     die_of_signal(-code)

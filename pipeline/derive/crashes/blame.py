@@ -171,7 +171,11 @@ def _fatal_call(
     if death.start_failure:
         return "start", None, "it never connected"
     operation, rpc = shared(one.operation for one in lost), shared(one.rpc for one in lost)
-    return operation, rpc, "the calls in flight agree" if operation else "the log does not single out a call"
+    return (
+        operation,
+        rpc,
+        "all the calls in flight were of one kind" if operation else "the log does not single out a call",
+    )
 
 
 def _signs(death: Death) -> str:

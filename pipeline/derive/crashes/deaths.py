@@ -68,7 +68,7 @@ def read_deaths(
     for crash in crashes:
         if crash.is_plugin_death:
             _add_crash(deaths, crash)
-    _add_start_failures(run, deaths, errors)
+    _add_start_failures(run, plugins, deaths, errors)
     _add_crash_notices(deaths, errors)
     if errors or run.has(RpcFailed):
         _add_lost_calls(run, era, providers, deaths, errors, open_visits)
@@ -103,7 +103,7 @@ def _is_bad_exit(run: Run, process: Process, end: PluginExited) -> bool:
     return True
 
 
-def _add_start_failures(run: Run, deaths: Deaths, errors: Sequence[Error]) -> None:
+def _add_start_failures(run: Run, plugins: Plugins, deaths: Deaths, errors: Sequence[Error]) -> None:
     """Adds the errors that say that a plugin did not start, and gives each plugin that never connected a cause.
 
     Such a plugin fails each time that it is tried. All its errors go to one death, unless the log shows more exits.
@@ -117,6 +117,8 @@ def _add_start_failures(run: Run, deaths: Deaths, errors: Sequence[Error]) -> No
             continue
         for failure in read_start_failures(f"{error.summary}\n{error.detail or ''}"):
             name = failure.binary.name if failure.binary else error.address and error.address.plugin
+            if failure.cause == UNEXPLAINED and name not in first_of and _is_start_interrupted(run, plugins, error):
+                continue
             death = first_of.get(name) or (next(iter(first_of.values()), None) if name is None else None)
             if death is None:
                 death = first_of[name] = Death(failure.binary.kind if failure.binary else "provider", name, error.event)
@@ -128,6 +130,13 @@ def _add_start_failures(run: Run, deaths: Deaths, errors: Sequence[Error]) -> No
         if failure.cause == UNEXPLAINED and death.process:
             failure = failure._replace(cause=_cause_in_log(run, death.process) or UNEXPLAINED)
         death.start_failure = failure
+
+
+def _is_start_interrupted(run: Run, plugins: Plugins, error: Error) -> bool:
+    """Ctrl-C reaches plugins too. If one is still starting, it ends in silence, and Terraform calls it invalid."""
+    if (interrupt := run.first(Interrupted, Cancelled)) and interrupt.seq < error.event.seq:
+        return True
+    return any(one.exit and one.exit.error in _CTRL_C_EXITS and not one.ready for one in plugins.processes)
 
 
 def _cause_in_log(run: Run, process: Process) -> str | None:

@@ -12,6 +12,7 @@ from pipeline.present.profile.recordings import BAD_ENDINGS, overview
 from pipeline.present.text import counted, duration, lower_bound
 
 _ROWS = 8
+_LEAST_UNMATCHED_MS = 1000
 
 
 def document(differences: Differences) -> Iterator[Element]:
@@ -164,15 +165,12 @@ def _time_changes(
         lacking = (second if has_old else first).capitalize()
         yield Paragraph([f"{lacking} has no such timings." if has_old or has_new else "The logs have no such timings."])
         return
-    rows = []
-    for change in real[:_ROWS]:
-        before, *rest = _change_in_words(change)
-        rows.append((named(change["name"]), before, "->", *rest))
+    rows = _largest_first(level, named)[:_ROWS]
     if rows:
         yield Grid((heading, "before", "", "after", "by", ""), rows, right=(1, 3, 4), needs_header=False)
     notes: list[list[Phrase]] = []
-    if len(real) > _ROWS:
-        notes.append([f"{counted(len(real) - _ROWS, 'smaller change')} not shown"])
+    if hidden := len(real) - sum(row[-1] in ("slower", "faster") for row in rows):
+        notes.append([f"{counted(hidden, 'smaller change')} not shown"])
     if same:
         notes.append([f"{counted(same, 'other') if real else f'{same:,} compared,'} with no real difference"])
     for side, unmatched in ((first, level["only_before"]), (second, level["only_after"])):
@@ -181,6 +179,21 @@ def _time_changes(
             notes.append([f"{len(unmatched):,} timed only in {side} (longest: ", named(unmatched[0]["name"]), longest])
     if notes:
         yield Paragraph([*joined(notes, "; "), "."])
+
+
+def _largest_first(level: TimeChanges, named: Callable[[str], Phrase]) -> list[tuple[Phrase, ...]]:
+    """The table's rows. What took long and is timed on one side only has a row too, as it may be the whole cause."""
+    rows: list[tuple[float, tuple[Phrase, ...]]] = []
+    for change in level["changed"]:
+        before, *rest = _change_in_words(change)
+        rows.append((abs(change["after_ms"] - change["before_ms"]), (named(change["name"]), before, "->", *rest)))
+    for unmatched, is_new in ((level["only_before"], False), (level["only_after"], True)):
+        for one in unmatched:
+            if one["duration_ms"] > max(_LEAST_UNMATCHED_MS, one["resolution_ms"]):
+                took = duration(one["duration_ms"], one["resolution_ms"])
+                cells = ("none", "->", took, "", "only after") if is_new else (took, "->", "none", "", "only before")
+                rows.append((one["duration_ms"], (named(one["name"]), *cells)))
+    return [row for _, row in sorted(rows, key=lambda pair: -pair[0])]
 
 
 def _attempts(counts: Sequence[CountChange]) -> Iterator[Element]:

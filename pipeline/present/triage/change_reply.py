@@ -110,6 +110,8 @@ def _change_notes(group: Sequence[ChangeRow]) -> Iterator[list[Phrase]]:
         yield ["forced by ", *_attribute_names(first["forced_by"])]
     elif first["reason"] == "cannot_update":
         yield ["it cannot be updated in place"]
+        if len(group) == 1 and first["changed_attributes"]:
+            yield ["the plan changes ", *_attribute_names(first["changed_attributes"])]
     if first["action"] == "update" and any(change["changed_attributes"] for change in group):
         yield _attribute_names(
             list(dict.fromkeys(name for change in group for name in change["changed_attributes"] or ()))

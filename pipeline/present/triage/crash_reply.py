@@ -38,7 +38,7 @@ _NOT_BUGS = (
     "start_timeout",
     "incompatible_protocol",
 )
-_ROLES = {"culprit": "Culprit", "suspect": "Suspect", "victim": "Bystander (victim)"}
+_ROLES = {"culprit": "Culprit", "suspect": "Suspect", "victim": "Victim"}
 
 
 def crash_reply(findings: Findings) -> Iterator[Element]:

@@ -31,7 +31,7 @@ def precedents(
         count = counted(known["reports"], "other report")
         yield Paragraph([f"Yes: {count} with the same signature", *_versions(known), f".{caveat}"])
     else:
-        yield Paragraph(["No other report in the store has this signature."])
+        yield Paragraph(["No other report in the store has this signature for the same program."])
 
     history = likely or known
     if history["urls"]:
