@@ -12,8 +12,8 @@ from functools import cache
 
 from duckdb import DuckDBPyConnection
 
-from pipeline.settings import SQL
 from pipeline.store.querying import Record, select
+from pipeline.store.sql_files import sql_text
 from pipeline.store.views import literal
 
 Value = str | int | date | Sequence["Value"] | Mapping[str, "Value"] | None
@@ -36,7 +36,7 @@ def ask(db: DuckDBPyConnection, name: str, **values: Value) -> Answer:
 @cache
 def _text(name: str) -> str:
     """A query's text without its opening comment, since `etl sql` would take a leading `--` for an option."""
-    return _HEADER.sub("", (SQL / "dashboards" / f"{name}.sql").read_text("utf-8"), count=1).rstrip(";\n")
+    return _HEADER.sub("", sql_text(f"dashboards/{name}"), count=1).rstrip(";\n")
 
 
 def _spelled(value: Value) -> str:

@@ -48,6 +48,11 @@ def duration(ms: float | None, resolution_ms: float | None = 1) -> str:
     return f"{ms / 1000:.1f} s" if ms >= 1000 else f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
 
 
+def is_measurable(ms: float | None, resolution_ms: float | None) -> bool:
+    """Whether a time is one step of its clock or more. A shorter one is no use as a bound: "at least <1 s"."""
+    return (ms or 0) >= (resolution_ms or 1)
+
+
 def lower_bound(wording: str, ms: float | None, resolution_ms: float | None) -> str:
     """The wording with "at least 3 s" for its `{}`, or nothing if no time is known."""
     return wording.format(f"at least {duration(ms, resolution_ms)}") if ms else ""

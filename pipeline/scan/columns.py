@@ -23,8 +23,13 @@ def only(condition: pl.Expr, value: pl.Expr) -> pl.Expr:
 
 def matching(text: pl.Series, pattern: str, among: pl.Series) -> pl.Series:
     """Whether each text matches, looking only where `among` holds."""
+    return passing(text, lambda chosen: contains(chosen, pattern), among)
+
+
+def passing(text: pl.Series, test: Callable[[pl.Series], pl.Series], among: pl.Series) -> pl.Series:
+    """Whether each text passes the test, which is given only those where `among` holds."""
     rows = among.arg_true()
-    hits = rows.filter(contains(text.gather(rows), pattern)) if len(rows) else rows  # Compiling takes time.
+    hits = rows.filter(test(text.gather(rows))) if len(rows) else rows  # Even with no rows, a pattern is compiled.
     return true_at(hits, len(text))
 
 

@@ -1,10 +1,8 @@
 """A log says the same things over and over, so what depends on a message alone is worked out once for each."""
 
-from collections.abc import Callable
-
 import polars as pl
 
-from pipeline.scan.columns import matching, true_at
+from pipeline.scan.columns import matching
 from pipeline.scan.routine import ROUTINE, SIGNS_OF_A_VALUE, without_unread_fields
 
 
@@ -42,11 +40,6 @@ class Messages:
         """
         self._has_literal = self.texts.str.contains("|".join(map(pl.escape_regex, (*literals, *SIGNS_OF_A_VALUE))))
         self.is_routine = matching(self.texts, ROUTINE, among=~self._has_literal)
-
-    def passing(self, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
-        """Whether each message passes a costly test. Routine ones are not given to it, and do not pass."""
-        rows = (~self.is_routine).arg_true()
-        return true_at(rows.filter(test(self.texts.gather(rows))), len(self.texts))
 
     def containing(self, pattern: str) -> pl.Series:
         """Whether each message has a pattern. Every match of it must hold one of the texts that were sifted for."""

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline.scan import envelopes, unfolding, wrappers
-from pipeline.scan.columns import matching, spliced, true_at
+from pipeline.scan.columns import matching, passing, spliced, true_at
 from pipeline.scan.distinct import Messages
 from pipeline.scan.prefixes import Prefixes, may_be_wrapped
 from pipeline.scan.units import Units
@@ -56,12 +56,14 @@ class LineReader:
         """`lines` has `source`, `line_no` and `text`.
 
         Each of `literals` and `tests` adds a column of its name: whether the line holds that text, or passes that test.
+        Routine messages are not given to the tests, and do not pass them.
         """
         messages = Messages()
         lines = _with_heads_and_messages(lines, messages)
         messages.sift(*wrappers.IN_INNER_MARKUP, *unfolding.IN_INNER_LEVEL, *literals.values())
         found = {name: messages.containing(pl.escape_regex(text)) for name, text in literals.items()}
-        found |= {name: messages.passing(test) for name, test in tests.items()} | {"is_odd": _is_odd(messages)}
+        found |= {name: passing(messages.texts, test, among=~messages.is_routine) for name, test in tests.items()}
+        found["is_odd"] = _is_odd(messages)
         return self._read(lines.hstack(pl.DataFrame(found)[lines["message_row"]]), messages)
 
     def reread(self, reading: Reading, rows: pl.Series, texts: pl.Series, **columns: object) -> Reading:

@@ -16,6 +16,7 @@ from pipeline.charts.panels.words import count_column, joined, phase_of, run_len
 from pipeline.charts.queries import ask
 from pipeline.charts.table import TableColumn
 from pipeline.present.phases import phase_name
+from pipeline.present.profile.recordings import BAD_ENDINGS
 from pipeline.store.lookup import find_run
 from pipeline.store.querying import Record
 
@@ -38,7 +39,6 @@ _MEDIAN, _USUAL, _SLOWER, _FAILED = "median of the earlier runs", "run", "slower
 _RUN_COLOURS = {_USUAL: model.BLUE, _SLOWER: model.ORANGE, _FAILED: model.RED, _MEDIAN: model.GREY}
 _PLOTTED = 200
 _NO_SERIES = "No run here has a date and a length. `etl record` captures both."
-_ENDED_BADLY = ("crash", "error", "interrupted")
 _NOT_COMPARED = "not compared"
 _HIDDEN_MEDIAN = (
     f"A run is “{_NOT_COMPARED}” if the filters hide half or more of the earlier runs that its median comes from. "
@@ -152,7 +152,7 @@ def _change(run: Record) -> str | None:
     """
     if run["change"] is None or min(run["duration_ms"], run["median_ms"]) < run["resolution_ms"]:
         return None
-    if (run["outcome"] in _ENDED_BADLY or run["is_length_lower_bound"]) and not run["is_slower"]:
+    if (run["outcome"] in BAD_ENDINGS or run["is_length_lower_bound"]) and not run["is_slower"]:
         return None
     return f"{run['change']:+.0%}"
 
@@ -162,7 +162,7 @@ def _to_run(run: Record, same: Sequence[str]) -> PageLink:
 
 
 def _legend_entry(run: Record) -> str:
-    return _FAILED if run["outcome"] in _ENDED_BADLY else _SLOWER if run["is_slower"] else _USUAL
+    return _FAILED if run["outcome"] in BAD_ENDINGS else _SLOWER if run["is_slower"] else _USUAL
 
 
 def _tip(run: Record) -> str:
@@ -191,7 +191,7 @@ def _lengths(runs: list[Record], same: Sequence[str]) -> Figure:
 
 def _remark(run: Record) -> str:
     """Such as `6.4 s · slower, +45%` or `1.9 s · crash`."""
-    if run["outcome"] in _ENDED_BADLY:
+    if run["outcome"] in BAD_ENDINGS:
         return joined(run_length(run), run["outcome"])
     if run["is_slower"]:
         return joined(run_length(run), ", ".join(filter(None, ["slower", _change(run)])))

@@ -8,17 +8,17 @@ from pipeline.charts.panel import Panel
 from pipeline.charts.panels.words import LINE, STACK, count_column, joined, spoken
 from pipeline.charts.queries import ask
 from pipeline.charts.table import TableColumn
-from pipeline.present.triage.change_reply import REASONS
+from pipeline.present.triage.change_reply import CANNOT_UPDATE, DEPOSED, REASONS
 from pipeline.store.querying import Record
 
 _DRIFTS = {"update": "changed outside Terraform", "delete": "deleted outside Terraform"}
-_WHYS = REASONS | {"cannot_update": "it cannot be updated in place"}
+_WHYS = REASONS | {"cannot_update": CANNOT_UPDATE}
 
 
 def _why(change: Record) -> str:
     reason = change["reason"] and _WHYS.get(change["reason"], spoken(change["reason"])).replace("`", "")
     return joined(
-        change.get("is_deposed") and "an old object, left over from a replacement",
+        change.get("is_deposed") and DEPOSED,
         f"forced by {', '.join(change['forced_by'])}" if change["forced_by"] else reason,
         change["moved_from"] and f"moved from {change['moved_from']}",
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pipeline.charts.table import TableColumn
 from pipeline.present.phases import phase_name
-from pipeline.present.text import duration, one_line, shortened
+from pipeline.present.text import duration, is_measurable, one_line, shortened
 from pipeline.store.querying import Record
 
 FAILURES = {"error": "failed", "panicked": "panicked", "unfinished": "never ended"}
@@ -38,7 +38,7 @@ def run_length(run: Record) -> str | None:
     """A run's length in words. An excerpt of a log shows only how long the run took at least."""
     if not run["is_length_lower_bound"]:
         return spent(run, "duration_ms")
-    return f"at least {spent(run, 'duration_ms')}" if (run["duration_ms"] or 0) >= run["resolution_ms"] else None
+    return f"at least {spent(run, 'duration_ms')}" if is_measurable(run["duration_ms"], run["resolution_ms"]) else None
 
 
 def work(visit: Record) -> str | None:
@@ -46,7 +46,7 @@ def work(visit: Record) -> str | None:
     failure = FAILURES.get(visit["status"])
     if not failure:
         return spent(visit, "worked_ms")
-    is_telling = (visit["worked_ms"] or 0) >= (visit["resolution_ms"] or 1)
+    is_telling = is_measurable(visit["worked_ms"], visit["resolution_ms"])
     return f"at least {spent(visit, 'worked_ms')}, {failure}" if is_telling else failure
 
 

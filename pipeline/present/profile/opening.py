@@ -10,7 +10,7 @@ from pipeline.analysis.profile.walks import Bottleneck, MainWalk
 from pipeline.present.document import Element, Paragraph, Phrase, Quoted, joined
 from pipeline.present.phases import phase, phase_name
 from pipeline.present.profile.names import failure_name, operation_name
-from pipeline.present.text import counted, duration, lower_bound
+from pipeline.present.text import counted, duration, is_measurable, lower_bound
 
 _NAMED = 3
 _DENIAL = re.compile("Denied|Unauthorized|Forbidden")  # AWS may send `AccessDeniedException` with status 400.
@@ -48,7 +48,7 @@ def run_length(run: RunFacts) -> str:
     length = duration(run["duration_ms"], run["resolution_ms"])
     if not run["is_length_lower_bound"]:
         return length
-    return "an unknown time" if (run["duration_ms"] or 0) < run["resolution_ms"] else f"at least {length}"
+    return f"at least {length}" if is_measurable(run["duration_ms"], run["resolution_ms"]) else "an unknown time"
 
 
 def phase_length(part: BudgetPart, resolution_ms: float) -> str:

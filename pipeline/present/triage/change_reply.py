@@ -40,6 +40,8 @@ REASONS = {
     "delete_because_no_move_target": "it was moved to an address that is not in the configuration",
     "delete_because_enabled_false": "`enabled` is false",
 }
+CANNOT_UPDATE = "it cannot be updated in place"  # Said only if no attribute is known to force the replacement.
+DEPOSED = "an old object, left over from a replacement"
 _DESTRUCTIVE = ("delete", "replace")
 _DESTRUCTIVE_LISTED = 50  # A reviewer needs to see these, so more of them are listed than of other changes.
 _LEAST_GROUP = 4
@@ -103,13 +105,13 @@ def _change_item(group: Sequence[ChangeRow], names_action: bool) -> list[Phrase]
 def _change_notes(group: Sequence[ChangeRow]) -> Iterator[list[Phrase]]:
     first = group[0]
     if first["is_deposed"]:
-        yield ["an old object, left over from a replacement"]
+        yield [DEPOSED]
     if first["action"] in _DESTRUCTIVE and first["reason"] in REASONS:
         yield [REASONS[first["reason"] or ""]]
     if first["forced_by"]:
         yield ["forced by ", *_attribute_names(first["forced_by"])]
     elif first["reason"] == "cannot_update":
-        yield ["it cannot be updated in place"]
+        yield [CANNOT_UPDATE]
         if len(group) == 1 and first["changed_attributes"]:
             yield ["the plan changes ", *_attribute_names(first["changed_attributes"])]
     if first["action"] == "update" and any(change["changed_attributes"] for change in group):
