@@ -19,15 +19,11 @@ from pipeline.read.inputs import Input
 from pipeline.read.issues import Issue
 from pipeline.settings import FORMAT, PARSER_VERSION
 from pipeline.store.ledger import Ledger
-from pipeline.store.writer import Writer
 
 
 class Bookkeeper:
-    def __init__(
-        self, writer: Writer, inputs: Sequence[Input], labels: Mapping[str, str], ledger: Ledger, summary: Summary
-    ) -> None:
-        self.ledger, self.summary = ledger, summary
-        self._writer, self._labels = writer, labels
+    def __init__(self, ledger: Ledger, inputs: Sequence[Input], labels: Mapping[str, str], summary: Summary) -> None:
+        self.ledger, self.summary, self._labels = ledger, summary, labels
         self._order = {item.path: index for index, item in enumerate(inputs)}
         self._first_seen: dict[str, tuple[int, int]] = {}  # By new source: the first `_position` that had it.
         self._last_export: dict[tuple[str, datetime | None], tuple[int, int]] = {}  # By issue and its `updated_at`.
@@ -69,9 +65,7 @@ class Bookkeeper:
             for source_id, status in report.parsed.statuses.items()
             if status.name == "ingested" and (source_id not in fresh or source_id not in ledger.sources)
         ]
-        for part in report.parsed.parts:
-            staged = [part.staged_in(self._writer.staging)]
-            self._writer.parts[part.table] += self._writer.without(staged, unwanted) if unwanted else staged
+        ledger.writer.add(report.parsed.parts, leaving_out=unwanted)
         return again
 
     def _finish_input(self, item: Input, source_ids: list[str]) -> None:
@@ -81,9 +75,8 @@ class Bookkeeper:
         if item.share and len(self._shares_in[item.path]) < item.share.of:
             return
         held = list(dict.fromkeys(source_id for share in self._shares_in.pop(item.path) for source_id in share))
-        for source_id in ledger.at_path[item.label] - set(held):
-            if ledger.sources[source_id]["status"] == "failed":
-                ledger.remove_locations(source_id, [item.label])
+        for source_id in ledger.failures_at(item.label) - set(held):
+            ledger.remove_locations(source_id, [item.label])
         if item.stamp and held and all(map(ledger.is_settled, held)):
             ledger.put_stamp(item.label, _versioned_stamp(item), held)
 
@@ -104,12 +97,11 @@ class Bookkeeper:
             self._count_known(source_id, path)
         if self._position(find) < self._first_seen.get(source_id, (-1, 0)):
             ledger.sources[source_id]["path"], self._first_seen[source_id] = path, self._position(find)
-        for old in ledger.at_path[path] - {source_id}:
-            if ledger.sources[old]["status"] == "failed":
-                ledger.remove_locations(old, [path], successor=source_id)
+        for old in ledger.failures_at(path) - {source_id}:
+            ledger.remove_locations(old, [path], successor=source_id)
         for earlier in grew_from:
             if earlier.source_id in ledger.at_path[earlier.path]:
-                was_ingested = ledger.sources[earlier.source_id]["status"] == "ingested"
+                was_ingested = ledger.is_ingested(earlier.source_id)
                 if status == "ingested" or not was_ingested:
                     ledger.remove_locations(earlier.source_id, [earlier.path], successor=source_id)
                     self.summary.replaced += was_ingested
@@ -125,7 +117,7 @@ class Bookkeeper:
         if not (others := list(self.ledger.at_path[path])):
             return []
         is_same = pl.col("source_id").is_in(others) & (pl.col("recorded_at").dt.epoch("us") == recorded_at)
-        same = self._writer.scan("runs").filter(is_same).select("source_id").unique().collect().to_series()
+        same = self.ledger.writer.scan("runs").filter(is_same).select("source_id").unique().collect().to_series()
         states = (Earlier(source_id, path, self.ledger.sources[source_id]["bytes"]) for source_id in same)
         return [earlier for earlier in states if earlier.size < (find.size or 0)]
 

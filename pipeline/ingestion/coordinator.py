@@ -22,7 +22,7 @@ from pipeline.store.writer import Writer
 class Coordinator:
     def __init__(self, writer: Writer, pool: Pool, options: Options, inputs: Sequence[Input]) -> None:
         self._writer, self._pool, self._options, self._inputs = writer, pool, options, inputs
-        self._bookkeeper = Bookkeeper(writer, inputs, options.labels, Ledger(writer), Summary())
+        self._bookkeeper = Bookkeeper(Ledger(writer), inputs, options.labels, Summary())
         self._total = sum(item.size for item in inputs)
         self._done = 0
         self._to_read_again: list[Input] = []

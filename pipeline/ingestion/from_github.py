@@ -6,7 +6,7 @@ Most of the time goes into waiting for GitHub, so parsing is done in this proces
 """
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
@@ -26,7 +26,7 @@ from pipeline.read.inputs import Input
 from pipeline.settings import PARSER_VERSION, chunk_bytes, number_from_environment
 from pipeline.store.ledger import Ledger
 from pipeline.store.links import NOT_YET, is_due
-from pipeline.store.querying import Record
+from pipeline.store.querying import Record, grouped_by
 from pipeline.store.writer import Writer
 
 _ISSUES_AT_ONCE = 1000
@@ -60,7 +60,7 @@ def ingest_url(
 
 class _GitHubIngest:
     def __init__(self, client: Client, writer: Writer, options: Options, summary: Summary) -> None:
-        self._client, self._writer, self._options, self._summary = client, writer, options, summary
+        self._client, self._options, self._summary = client, options, summary
         self._ledger = Ledger(writer)
         self._setup = Setup(writer.rules, options.limits, chunk_bytes(), writer.staging)
         self._interval, self._committed_at = number_from_environment("ETL_COMMIT_SECONDS", 30), time.monotonic()
@@ -121,16 +121,12 @@ class _GitHubIngest:
     def _pages_of(self, name: str, since: datetime | None) -> Iterator[api.IssueBatch]:
         """The issues that changed, and then those that failed last time."""
         start = f"{self._tracker['url']}#"
-        paths = [path for path in self._ledger.at_path if path.startswith(start) and self._failures_at(path)]
+        paths = [path for path in self._ledger.at_path if path.startswith(start) and self._ledger.failures_at(path)]
         failed = {int(path.removeprefix(start)) for path in paths}
         for page in api.changed_issues(self._client, name, since, len(self._stored_issues())):
             failed.difference_update(page.numbers)
             yield page
         yield from api.issues_by_number(self._client, name, sorted(failed))
-
-    def _failures_at(self, path: str) -> list[str]:
-        ledger = self._ledger
-        return [one for one in ledger.at_path.get(path, ()) if ledger.sources[one]["status"] == "failed"]
 
     def _fetch_links(self, rows: Iterable[Record]) -> None:
         """Untried links come first, the newest of them first, so that links which keep failing delay no new ones."""
@@ -184,12 +180,12 @@ class _GitHubIngest:
         ledger, was_editing = self._ledger, self._is_editing_ledger
         self._is_editing_ledger = self._has_entered_any = True
         report = Batch(inputs, self._setup, frozenset(filter(ledger.is_settled, ledger.sources)), {})()
-        Bookkeeper(self._writer, inputs, self._options.labels, ledger, self._summary).accept(report)
+        Bookkeeper(ledger, inputs, self._options.labels, self._summary).accept(report)
         self._is_editing_ledger = was_editing
 
     def _enter_issues(self, pages: Sequence[api.IssueBatch]) -> None:
         for path in (f"{self._tracker['url']}#{number}" for page in pages for number in page.numbers):
-            for source_id in self._failures_at(path):
+            for source_id in self._ledger.failures_at(path):
                 self._ledger.remove_locations(source_id, [path])
         failures = {number: reason for page in pages for number, reason in page.failures}
         unread = [Input(f"{self._tracker['url']}#{number}", error=reason) for number, reason in failures.items()]
@@ -199,14 +195,11 @@ class _GitHubIngest:
 
     def _enter_links(self, fetched: Sequence[linked_logs.Fetched]) -> None:
         ledger, summary, self._has_entered_any = self._ledger, self._summary, True
-        known = {source_id for source_id, source in ledger.sources.items() if source["status"] == "ingested"}
+        known = set(filter(ledger.is_ingested, ledger.sources))
         report, rows = linked_logs.parse(fetched, self._setup, known)
-        for part in report.parsed.parts:
-            self._writer.parts[part.table].append(part.staged_in(self._writer.staging))
+        ledger.writer.add(report.parsed.parts)
         sizes = {find.source_id: find.size for find in report.finds}
-        for source_id, path in dict.fromkeys(
-            (row["source_id"], row["linked_file"]) for row in rows if row["source_id"]
-        ):
+        for source_id, path in grouped_by((row for row in rows if row["source_id"]), "source_id", "linked_file"):
             if source_id in known:
                 summary.known += 1
             else:
@@ -216,9 +209,7 @@ class _GitHubIngest:
                 known.add(source_id)
             ledger.add_location(source_id, Location(path))
             ledger.add_labels(source_id, self._options.labels)
-        by_link = defaultdict(list)
-        for row in rows:
-            by_link[row["issue"], row["url"]].append(row)
+        by_link = grouped_by(rows, "issue", "url")
         for (issue, url), files in by_link.items():
             ledger.put_files(issue, url, files)
         outcomes = (min((file["status"] for file in files), key=_STATUS_ORDER.index) for files in by_link.values())

@@ -9,20 +9,19 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from pipeline.store.ledger import Ledger
-from pipeline.store.writer import Writer
 
 
-def grown_pairs(candidates: Mapping[str, set[str]], ledger: Ledger, writer: Writer) -> Iterator[tuple[str, str, str]]:
+def grown_pairs(candidates: Mapping[str, set[str]], ledger: Ledger) -> Iterator[tuple[str, str, str]]:
     """`candidates` has sources by path. Yields a path, an earlier state, and the largest source that it grew into."""
     sizes = {
         source_id: ledger.sources[source_id]["bytes"] or 0
         for path, source_ids in candidates.items()
         for source_id in source_ids
-        if ledger.sources[source_id]["status"] == "ingested" and not ledger.locations[source_id][path]["url"]
+        if ledger.is_ingested(source_id) and not ledger.locations[source_id][path]["url"]
     }
     if not sizes:
         return
-    lines = writer.scan("lines").filter(pl.col("source_id").is_in(list(sizes)))
+    lines = ledger.writer.scan("lines").filter(pl.col("source_id").is_in(list(sizes)))
     hashed = lines.select("source_id", "line_no", pl.col("text").hash()).group_by("source_id")
     in_order = hashed.agg(pl.col("text").sort_by("line_no")).collect(engine="streaming")
     hashes = dict(zip(in_order["source_id"], in_order["text"], strict=True))

@@ -21,7 +21,7 @@ from pipeline.store.following import moved
 from pipeline.store.ledger import Ledger
 from pipeline.store.links import with_files
 from pipeline.store.others import OtherSnapshot, snapshots_to_add
-from pipeline.store.querying import Record
+from pipeline.store.querying import Record, grouped_by
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import Writer
 
@@ -76,7 +76,7 @@ class _Merge:
         for source_id, source in self._their_sources.items():
             if source["status"] != "ingested":
                 ledger.put_source(ledger.sources.get(source_id, source))
-            elif ledger.sources.get(source_id, {}).get("status") != "ingested":
+            elif not ledger.is_ingested(source_id):
                 wanted[source_id] = source
         whole = [
             StoredSource(source_id, wanted[source_id]["bytes"], stretches)
@@ -85,8 +85,7 @@ class _Merge:
         ]
         for reparsed in reparse(whole, writer.rules, writer.staging, self._options):
             self._parsed |= reparsed.parsed.statuses
-            for part in reparsed.parsed.parts:
-                writer.parts[part.table].append(part.staged_in(writer.staging))
+            writer.add(reparsed.parsed.parts)
         folder = self._other.folder
         lacking = SourceStatus("failed", f"{folder} lacks some of its lines; copy that again, or move it away")
         for source_id, source in wanted.items():
@@ -109,10 +108,10 @@ class _Merge:
             if row["path"] not in ledger.locations[row["source_id"]]:
                 ledger.add_location(row["source_id"], Location(**{k: v for k, v in row.items() if k != "source_id"}))
         for path, source_ids in unshared.items():
-            failed = {source_id for source_id in source_ids if ledger.sources[source_id]["status"] == "failed"}
+            failed = source_ids & ledger.failures_at(path)
             for source_id in failed if failed != ledger.at_path[path] else ():
                 ledger.remove_locations(source_id, [path], successor=min(ledger.at_path[path] - failed))
-        for path, earlier, grown in grown_pairs(unshared, ledger, self._writer):
+        for path, earlier, grown in grown_pairs(unshared, ledger):
             ledger.remove_locations(earlier, [path], successor=grown)
             self._summary.replaced += earlier not in self._parsed
 
@@ -137,17 +136,13 @@ class _Merge:
                 self._ledger.is_changed = True
 
     def _add_issues(self) -> None:
-        ledger, posts, links = self._ledger, defaultdict(list), defaultdict(list)
-        for link in masked(self._other.scan("linked_logs").collect().iter_rows(named=True)):
-            links[link["issue"]].append(link)
-        for post in self._rows("posts"):
-            posts[post["issue_url"]].append(post)
+        ledger, posts = self._ledger, grouped_by(self._rows("posts"), "issue_url")
+        links = grouped_by(masked(self._other.scan("linked_logs").collect().iter_rows(named=True)), "issue")
         for issue in masked(self._rows("issues")):
             url = issue["url"]
             later, earlier = ledger.links[url], links[url]
-            if url not in ledger.issues or _recency(issue, posts[url]) > _recency(
-                ledger.issues[url], ledger.posts[url]
-            ):
+            ours = ledger.issues.get(url)
+            if ours is None or _recency(issue, posts[url]) > _recency(ours, ledger.posts[url]):
                 ledger.put_issue(issue)
                 ledger.put_posts(url, issue["source_id"], posts[url])
                 later, earlier = earlier, later
@@ -174,9 +169,7 @@ class _Merge:
     def _keep_latest_text(self, url: str) -> None:
         """Only an issue's latest text stays. Format 1 has no table `issues`, so the times in `locations` count too."""
         ledger = self._ledger
-        texts = [
-            row for row in ledger.locations_of_issue(url) if ledger.sources[row["source_id"]]["status"] == "ingested"
-        ]
+        texts = [row for row in ledger.locations_of_issue(url) if ledger.is_ingested(row["source_id"])]
         states = [(row["revised_at"] or datetime.min, False, row["source_id"]) for row in texts]
         if issue := ledger.issues.get(url):
             states.append((issue["updated_at"] or datetime.max, True, issue["source_id"]))

@@ -48,7 +48,8 @@ def rebuild_store(store: Store, rules_file: str | None, options: Options, accept
         sources = _sources_to_rebuild(writer, ledger, accepts_loss, rebuilt)
         writer.parts |= {table: [] for table in PARSED}
         for reparsed in reparse(sources, writer.rules, writer.staging, options):
-            _enter_reparsed(reparsed, writer, ledger, rebuilt)
+            _enter_reparsed(reparsed, ledger, rebuilt)
+            writer.add(reparsed.parsed.parts)
 
         _mask_issues(ledger, rebuilt)
         ledger.marks = moved(ledger.marks, before.__getitem__, writer.scan)
@@ -58,7 +59,7 @@ def rebuild_store(store: Store, rules_file: str | None, options: Options, accept
         return rebuilt
 
 
-def _enter_reparsed(reparsed: Reparsed, writer: Writer, ledger: Ledger, rebuilt: Rebuilt) -> None:
+def _enter_reparsed(reparsed: Reparsed, ledger: Ledger, rebuilt: Rebuilt) -> None:
     for source_id, status in reparsed.parsed.statuses.items():
         source = ledger.sources[source_id]
         if status.name == "failed":
@@ -70,8 +71,6 @@ def _enter_reparsed(reparsed: Reparsed, writer: Writer, ledger: Ledger, rebuilt:
             rebuilt.sources += 1
             rebuilt.runs += status.counts["runs"]
     rebuilt.masked_further.update(ledger.sources[source_id]["path"] for source_id in reparsed.altered)
-    for part in reparsed.parsed.parts:
-        writer.parts[part.table].append(part.staged_in(writer.staging))
 
 
 def _mask_issues(ledger: Ledger, rebuilt: Rebuilt) -> None:

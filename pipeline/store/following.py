@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from pipeline.store.querying import Record
+from pipeline.store.querying import Record, grouped_by
 
 TableReader = Callable[[str], pl.LazyFrame]  # Takes a table's name.
 
@@ -33,10 +33,7 @@ def moved(marks: list[Record], before: TableReader, after: TableReader, source_i
 
 
 def _by_source(rows: pl.LazyFrame, source_ids: Collection[str]) -> defaultdict[str, list[Record]]:
-    found = defaultdict(list)
-    for row in rows.filter(pl.col("source_id").is_in(list(source_ids))).collect().iter_rows(named=True):
-        found[row["source_id"]].append(row)
-    return found
+    return grouped_by(rows.filter(pl.col("source_id").is_in(list(source_ids))).collect().to_dicts(), "source_id")
 
 
 def _new_place_of_panic(mark: Record, old: Sequence[Record], new: Sequence[Record]) -> Record:

@@ -17,7 +17,7 @@ from pipeline.read.links import is_url
 from pipeline.settings import PARSER_VERSION
 from pipeline.store.following import moved
 from pipeline.store.links import without_sources
-from pipeline.store.querying import Record
+from pipeline.store.querying import Record, grouped_by
 from pipeline.store.writer import Writer
 from pipeline.tables import PARSED
 from pipeline.tables.sources import INPUTS, ISSUES, LABELS, LINKED_LOGS, LOCATIONS, MARKS, POSTS, SOURCES, TRACKERS
@@ -25,7 +25,7 @@ from pipeline.tables.sources import INPUTS, ISSUES, LABELS, LINKED_LOGS, LOCATIO
 
 class Ledger:
     def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+        self.writer = writer
         self.sources: dict[str, Record] = {row["source_id"]: row for row in self._read(SOURCES.name)}
         self.locations: dict[str, dict[str, Record]] = defaultdict(dict)  # By source, then by path.
         self.at_path: dict[str, set[str]] = defaultdict(set)  # By path: the sources that were found there.
@@ -33,8 +33,8 @@ class Ledger:
         self.marks = self._read(MARKS.name)
         self.labels: dict[str, dict[str, str]] = defaultdict(dict)  # By source.
         self.issues: dict[str, Record] = {row["url"]: row for row in self._read(ISSUES.name)}
-        self.posts: dict[str, list[Record]] = defaultdict(list)  # By issue.
-        self.links: dict[str, list[Record]] = defaultdict(list)  # By issue.
+        self.posts = grouped_by(self._read(POSTS.name), "issue_url")
+        self.links = grouped_by(self._read(LINKED_LOGS.name), "issue")
         self.trackers: dict[str, Record] = {row["url"]: row for row in self._read(TRACKERS.name)}
         self._lost_a_link: dict[tuple[str, str], str | None] = {}  # By source and linked file: the successor.
         self._at_url: dict[str, dict[tuple[str, str], Record]] = defaultdict(
@@ -47,15 +47,18 @@ class Ledger:
             self._index_location(row)
         for row in self._read(LABELS.name):
             self.labels[row["source_id"]][row["key"]] = row["value"]
-        for row in self._read(POSTS.name):
-            self.posts[row["issue_url"]].append(row)
-        for row in self._read(LINKED_LOGS.name):
-            self.links[row["issue"]].append(row)
         for row in self._read(INPUTS.name):
             self.inputs.setdefault(row["path"], (row["stamp"], []))[1].append(row["source_id"])
 
     def _read(self, table: str) -> list[Record]:
-        return self._writer.scan(table).collect().to_dicts()
+        return self.writer.scan(table).collect().to_dicts()
+
+    def is_ingested(self, source_id: str) -> bool:
+        return source_id in self.sources and self.sources[source_id]["status"] == "ingested"
+
+    def failures_at(self, path: str) -> set[str]:
+        """The sources at this path that could not be read."""
+        return {one for one in self.at_path.get(path, ()) if self.sources[one]["status"] == "failed"}
 
     def is_settled(self, source_id: str) -> bool:
         """Whether parsing it again would change nothing.
@@ -99,7 +102,7 @@ class Ledger:
         self.inputs[path] = (stamp, source_ids)
 
     def add_labels(self, source_id: str, labels: Mapping[str, str]) -> None:
-        if self.sources[source_id]["status"] == "ingested" and not labels.items() <= self.labels[source_id].items():
+        if self.is_ingested(source_id) and not labels.items() <= self.labels[source_id].items():
             self.labels[source_id] |= labels
             self.is_changed = True
 
@@ -176,15 +179,14 @@ class Ledger:
             if old in marked:
                 marked.add(new)
                 marks = [mark for mark in self.marks if mark["source_id"] == old]
-                self.marks += moved(marks, self._writer.scan, self._writer.scan, new)
+                self.marks += moved(marks, self.writer.scan, self.writer.scan, new)
         self._successors = []
 
     def _remove_sources_without_location(self) -> None:
-        writer = self._writer
         gone = {source_id for source_id in self._lost_a_location if not self.locations[source_id]}
-        if with_rows := [source_id for source_id in gone if self.sources[source_id]["status"] == "ingested"]:
+        if with_rows := list(filter(self.is_ingested, gone)):
             for name in PARSED:
-                writer.parts[name] = writer.without(writer.parts[name], with_rows)
+                self.writer.parts[name] = self.writer.without(self.writer.parts[name], with_rows)
         for source_id in self._lost_a_location - gone:  # `sources.path` must be one of the locations that are left.
             if self.sources[source_id]["path"] not in self.locations[source_id]:
                 self.sources[source_id]["path"] = next(iter(self.locations[source_id]))
@@ -197,12 +199,12 @@ class Ledger:
 
     def _reset_links_to_lost_logs(self) -> None:
         for issue, rows in self.links.items():
-            sources = {row["source_id"]: self.sources.get(row["source_id"], {}) for row in rows if row["source_id"]}
-            if lost := [source_id for source_id, source in sources.items() if source.get("status") != "ingested"]:
+            linked = {row["source_id"] for row in rows} - {None}
+            if lost := [source_id for source_id in linked if not self.is_ingested(source_id)]:
                 self.links[issue] = without_sources(rows, lost)
 
     def _save(self) -> None:
-        writer = self._writer
+        writer = self.writer
         locations = [location for by_path in self.locations.values() for location in by_path.values()]
         inputs = [{"path": p, "stamp": stamp, "source_id": s} for p, (stamp, ids) in self.inputs.items() for s in ids]
         labels = [{"source_id": s, "key": k, "value": v} for s, pairs in self.labels.items() for k, v in pairs.items()]

@@ -7,7 +7,6 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
 from pipeline.read.links import is_url
-from pipeline.store.querying import Record
 from pipeline.store.sql_files import ask, ask_values
 
 _LISTED = 6
@@ -52,11 +51,6 @@ def find_panic(db: DuckDBPyConnection, prefix: str) -> str:
 
 def find_source(db: DuckDBPyConnection, prefix: str) -> str:
     return _find_by_prefix(db, "lookup/sources_by_prefix", "source", prefix, "etl sql sources")
-
-
-def find_finding(db: DuckDBPyConnection, name: str) -> Record:
-    """As `find_panic_or_error`, but as a plain row that `etl mark` can add its own columns to."""
-    return dict(find_panic_or_error(db, name))
 
 
 def find_panic_or_error(db: DuckDBPyConnection, name: str) -> PanicOrError:

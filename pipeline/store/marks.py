@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
 from pipeline.store.ledger import Ledger
-from pipeline.store.lookup import find_finding
+from pipeline.store.lookup import find_panic_or_error
 from pipeline.store.querying import Record, select
 from pipeline.store.snapshots import Store
 from pipeline.store.writer import writing
@@ -34,7 +34,7 @@ def mark(store: Store, name: str, issue: str | None, fixed_in: str | None, notif
     store.manifest()
     with writing(store, notify) as writer:
         with store.connect() as db:
-            finding = find_finding(db, name)
+            finding: Record = dict(find_panic_or_error(db, name))
             earlier = _marks_on_signature(db, finding)
         noun = f"{'Error' if finding['error_id'] else 'Panic'} {finding['id']}"
         if fixed_in and finding["program"] is None:

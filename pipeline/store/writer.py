@@ -11,9 +11,9 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import IO
@@ -27,7 +27,7 @@ from pipeline.store import catalog
 from pipeline.store.damage import Damage, explained, fault_of, find_damage
 from pipeline.store.history import Commit, foreign_commits, own_history, write_history
 from pipeline.store.manifest import CATALOG, RULES, Manifest, Seal, catalog_digest, digest
-from pipeline.store.parts import new_part_name, rows_in, scan_parts
+from pipeline.store.parts import Part, new_part_name, rows_in, scan_parts
 from pipeline.store.sharing import share_catalogs
 from pipeline.store.snapshots import LOCK, OWN_NAMES, Store, links
 from pipeline.tables import TABLES
@@ -75,14 +75,12 @@ def _acquire_lock(lock: IO[str], wait_s: float) -> bool:
     """Returns whether it got the lock within that time."""
     deadline = time.monotonic() + wait_s
     while True:
-        try:
+        with suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(0.1)
-        else:
             return True
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.1)
 
 
 def _refuse_other_folders(store: Store) -> None:
@@ -158,6 +156,12 @@ class Writer:
 
     def scan(self, table: str) -> pl.LazyFrame:
         return self._scan_verified(self.parts[table]) if self.parts[table] else TABLES[table].frame().lazy()
+
+    def add(self, parts: Iterable[Part], leaving_out: Collection[str] = ()) -> None:
+        """Adds the parts that workers made, without the rows of the sources in `leaving_out`."""
+        for part in parts:
+            staged = [part.staged_in(self.staging)]
+            self.parts[part.table] += self.without(staged, leaving_out) if leaving_out else staged
 
     def replace(self, table: str, frame: pl.DataFrame) -> None:
         self.parts[table] = [self._write_part(frame.lazy())]
