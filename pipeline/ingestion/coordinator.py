@@ -3,17 +3,17 @@
 import time
 from collections.abc import Sequence
 
-from pipeline.ingestion.batches import Batch, BatchReport, Setup, grouped, weight
+from pipeline.ingestion.batches import Batch, BatchReport, grouped, weight
 from pipeline.ingestion.big_files import PIECE_CHUNKS, CutFile, FilePiece, cut
 from pipeline.ingestion.bookkeeper import Bookkeeper
 from pipeline.ingestion.growth import Predecessors
 from pipeline.ingestion.options import Options
-from pipeline.ingestion.parser import ParsedSources
+from pipeline.ingestion.parser import ParsedSources, Setup
 from pipeline.ingestion.pools import Pool, run_all
 from pipeline.ingestion.summary import Summary
 from pipeline.read.inputs import Input
 from pipeline.read.zips import shares_of
-from pipeline.settings import chunk_bytes, number_from_environment
+from pipeline.settings import number_from_environment
 from pipeline.store.ledger import Ledger
 from pipeline.store.parts import Part
 from pipeline.store.writer import Writer
@@ -59,7 +59,7 @@ class Coordinator:
     def _tasks_for(self, inputs: Sequence[Input]) -> list[Batch | FilePiece]:
         ledger, pool = self._bookkeeper.ledger, self._pool
         folder = None if pool.is_remote else self._writer.staging
-        setup = Setup(self._writer.rules, self._options.limits, chunk_bytes(), folder)
+        setup = Setup(self._writer.rules, folder, self._options.limits)
         known = frozenset(filter(ledger.is_settled, ledger.sources))
         predecessors = Predecessors(ledger)
 

@@ -17,13 +17,14 @@ from pipeline.github.files import Fetcher
 from pipeline.github.targets import as_export, explained, files_named, warn_without_token
 from pipeline.github.urls import File, Gist, Host, IssuePage, Repository
 from pipeline.ingestion import linked_logs
-from pipeline.ingestion.batches import Batch, Setup
+from pipeline.ingestion.batches import Batch
 from pipeline.ingestion.bookkeeper import Bookkeeper
 from pipeline.ingestion.options import Options
+from pipeline.ingestion.parser import Setup
 from pipeline.ingestion.summary import Summary
 from pipeline.read.content import Location
 from pipeline.read.inputs import Input
-from pipeline.settings import PARSER_VERSION, chunk_bytes, number_from_environment
+from pipeline.settings import PARSER_VERSION, number_from_environment
 from pipeline.store.ledger import Ledger
 from pipeline.store.links import NOT_YET, is_due
 from pipeline.store.querying import Record, grouped_by
@@ -62,7 +63,7 @@ class _GitHubIngest:
     def __init__(self, client: Client, writer: Writer, options: Options, summary: Summary) -> None:
         self._client, self._options, self._summary = client, options, summary
         self._ledger = Ledger(writer)
-        self._setup = Setup(writer.rules, options.limits, chunk_bytes(), writer.staging)
+        self._setup = Setup(writer.rules, writer.staging, options.limits)
         self._interval, self._committed_at = number_from_environment("ETL_COMMIT_SECONDS", 30), time.monotonic()
         self._tracker: Record = {}  # Its row of `trackers`.
         # The issues and linked files that have arrived, and are not yet in the ledger.
@@ -179,7 +180,7 @@ class _GitHubIngest:
     def enter_inputs(self, inputs: Sequence[Input]) -> None:
         ledger, was_editing = self._ledger, self._is_editing_ledger
         self._is_editing_ledger = self._has_entered_any = True
-        report = Batch(inputs, self._setup, frozenset(filter(ledger.is_settled, ledger.sources)), {})()
+        report = Batch(inputs, self._setup, frozenset(filter(ledger.is_settled, ledger.sources)))()
         Bookkeeper(ledger, inputs, self._options.labels, self._summary).accept(report)
         self._is_editing_ledger = was_editing
 

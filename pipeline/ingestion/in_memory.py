@@ -8,8 +8,9 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
-from pipeline.ingestion.batches import Batch, BatchReport, Find, Setup
+from pipeline.ingestion.batches import Batch, BatchReport, Find
 from pipeline.ingestion.exports import issue_row, post_rows
+from pipeline.ingestion.parser import Setup
 from pipeline.read.chunks import bounded_by_lines
 from pipeline.read.containers import contents_of
 from pipeline.read.content import NotTextError, Unreadable
@@ -31,7 +32,7 @@ def _inputs(path: str) -> list[Input]:
 
 
 def setup_for(rules: str | None) -> Setup:
-    return Setup(rules or SIGNATURE_RULES.read_text("utf-8"), Limits(), chunk_bytes(), folder=None, keeps_lines=False)
+    return Setup(rules or SIGNATURE_RULES.read_text("utf-8"), folder=None, keeps_lines=False)
 
 
 def tables_of(path: str, rules: str | None = None) -> DuckDBPyConnection:
@@ -41,7 +42,7 @@ def tables_of(path: str, rules: str | None = None) -> DuckDBPyConnection:
 
 def tables_of_inputs(inputs: Sequence[Input], rules: str | None) -> DuckDBPyConnection:
     tables = catalog.InMemory()
-    report = Batch(inputs, setup_for(rules), frozenset(), {})()
+    report = Batch(inputs, setup_for(rules))()
     statuses = report.parsed.statuses
     failed = [find for find in report.finds if statuses[find.source_id].name == "failed"]
     if failed or not any(status.name == "ingested" for status in statuses.values()):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pipeline.github.client import FetchError, HostError
 from pipeline.github.files import Fetcher, is_media
 from pipeline.github.urls import File, Gist, Host
-from pipeline.ingestion.batches import Batch, BatchReport, Setup
+from pipeline.ingestion.batches import Batch, BatchReport
 from pipeline.ingestion.free_text import masked
-from pipeline.ingestion.parser import SourceStatus
+from pipeline.ingestion.parser import Setup, SourceStatus
 from pipeline.read.inputs import Input
 from pipeline.scan.secrets import MASK
 from pipeline.store.querying import Record
@@ -59,7 +59,7 @@ def fetch_all(fetcher: Fetcher, targets: dict[Gist | File | None, list[Record]])
 
 def parse(fetched: Sequence[Fetched], setup: Setup, known: Collection[str]) -> tuple[BatchReport, list[Record]]:
     """Parses the files, except the sources in `known`. Returns the report, and the new rows of `linked_logs`."""
-    report = Batch([file for one in fetched for file in one.files], setup, frozenset(known), {})()
+    report = Batch([file for one in fetched for file in one.files], setup, frozenset(known))()
     by_input = defaultdict(list)
     for find in report.finds:
         status = report.parsed.statuses.get(find.source_id, SourceStatus("ingested", None))

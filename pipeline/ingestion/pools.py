@@ -8,8 +8,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import contextmanager, suppress
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
@@ -127,7 +127,7 @@ class _ClusterPool:
             self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise EtlError(f"No Dask scheduler can be reached at {address}: {error}") from error
-        self._executor = self._client.get_executor(pure=False)
+        self._executor: Executor = self._client.get_executor(pure=False)
         # The client logs a lost scheduler with tracebacks, from its own thread. `_lost` says it in a sentence.
         self._log = logging.getLogger("distributed.client")
         self._log.addFilter(self._is_worth_logging)
@@ -141,8 +141,7 @@ class _ClusterPool:
     def submit(self, task: Task[Any]) -> Future[Any]:
         if self._client.status != "running":
             raise self._lost()
-        future: Future[Any] = self._executor.submit(task)
-        return future
+        return self._executor.submit(task)
 
     def is_death(self, error: BaseException) -> bool:
         if isinstance(error, CancelledError) or self._client.status != "running":
@@ -173,15 +172,10 @@ class _ClusterPool:
         self._log.removeFilter(self._is_worth_logging)
 
 
-@contextmanager
-def open_pool(jobs: int | None, cluster: str | None) -> Iterator[Pool]:
+def open_pool(jobs: int | None, cluster: str | None) -> closing[Pool]:
     if jobs is not None and jobs < 1:
         raise EtlError("jobs must be at least 1.")
-    pool: Pool = _ClusterPool(cluster) if cluster else _LocalPool(jobs or cores())
-    try:
-        yield pool
-    finally:
-        pool.close()
+    return closing(_ClusterPool(cluster) if cluster else _LocalPool(jobs or cores()))
 
 
 def run_all(tasks: Sequence[Task[R]], pool: Pool, on_read: Callable[[int], None] | None = None) -> Iterator[R]:

@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pipeline.ingestion.batches import Setup, grouped
+from pipeline.ingestion.batches import grouped
 from pipeline.ingestion.options import Options
-from pipeline.ingestion.parser import ParsedSources, SourceStatus, halved
+from pipeline.ingestion.parser import ParsedSources, Parser, Setup, SourceStatus, halved
 from pipeline.ingestion.pools import open_pool, run_all
-from pipeline.read.limits import Limits
-from pipeline.settings import chunk_bytes
 from pipeline.store.parts import scan_parts
 
 _USUAL_LINE_BYTES = 150  # To estimate a source's size where that is not stored.
@@ -55,7 +53,7 @@ class _ReparseTask:
 
     def __call__(self, on_read: Callable[[int], None] | None = None) -> Reparsed:
         text_of = lru_cache(1)(lambda part: scan_parts([part]).select("text").collect())
-        parser, before = self.setup.parser(on_read), Counter[str]()
+        parser, before = Parser(self.setup, on_read), Counter[str]()
 
         def blocks(source: StoredSource) -> Iterator[bytes]:
             for _, part, offset, length in source.stretches:
@@ -81,7 +79,7 @@ class _ReparseTask:
 
 def reparse(sources: Sequence[StoredSource], rules: str, staging: Path, options: Options) -> Iterator[Reparsed]:
     """Parses the sources in batches, on this machine's cores. The new parts are written to `staging`."""
-    setup = Setup(rules, Limits(), chunk_bytes(), staging)
+    setup = Setup(rules, staging)
     waiting = {source.source_id: source.size for source in sources}
     done, total = 0, sum(waiting.values())
     with open_pool(options.jobs, None) as pool:

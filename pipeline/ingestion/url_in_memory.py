@@ -36,7 +36,7 @@ def tables_at(url: str, rules: str, notify: Callable[[str], None]) -> DuckDBPyCo
 def _tables_of_issue(client: Client, page: IssuePage, rules: str) -> DuckDBPyConnection:
     """A link that cannot be read is named, and the rest is triaged."""
     setup = setup_for(rules)
-    text = Batch(as_export([one_issue(client, page.repository, page.number)]), setup, frozenset(), {})()
+    text = Batch(as_export([one_issue(client, page.repository, page.number)]), setup)()
     (find,) = text.finds
     status = text.parsed.statuses[find.source_id]
     if find.issue is None or status.name == "failed":
