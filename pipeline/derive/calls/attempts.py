@@ -1,7 +1,5 @@
 """One HTTP request and its answer. pairing.py and repeats.py fill in the fields that the request's line lacks."""
 
-from dataclasses import dataclass
-
 from pipeline.derive.walks.model import milliseconds
 from pipeline.grammar.durations import go_duration_ms
 from pipeline.grammar.endpoints import aws_service, read_endpoint
@@ -11,27 +9,18 @@ from pipeline.scan.traffic.model import Kind, Traffic
 _LOSSES = (Kind.LOST, Kind.GIVEN_UP, Kind.RETRY)
 
 
-@dataclass(eq=False, slots=True)
 class HttpAnswer:
     """A response, or a line that reports a failed request. Later lines may add its error code and the sleep."""
 
-    record: Traffic
-    status: int | None
-    has_failed: bool
-    error_code: str | None
-    names_rate_limit: bool  # Its text speaks of a rate limit.
-    method: str | None
-    target: str | None
-    sleep_ms: float | None = None  # How long the client says that it sleeps before it retries.
-    implies_retry: bool = False  # A retry follows that has no request line of its own, so this line stands for it.
-
-    @classmethod
-    def of(cls, record: Traffic) -> "HttpAnswer":
+    def __init__(self, record: Traffic) -> None:
+        self.record = record
+        self.status, self.method, self.target = record.status, record.method, record.target
         # A response with no status was only cut short in the log. Any other kind of line with none is a failure.
-        has_failed = record.kind != Kind.RESPONSE if record.status is None else record.status >= 400
-        error_code, names_rate_limit = (record.error_code, record.names_rate_limit) if has_failed else (None, False)
-        url = record.method, record.target
-        return cls(record, record.status, has_failed, unstarred(error_code), names_rate_limit, *url)
+        self.has_failed = record.kind != Kind.RESPONSE if record.status is None else record.status >= 400
+        self.error_code = unstarred(record.error_code) if self.has_failed else None
+        self.names_rate_limit = self.has_failed and record.names_rate_limit  # Its text speaks of a rate limit.
+        self.sleep_ms: float | None = None  # How long the client says that it sleeps before it retries.
+        self.implies_retry = False  # A retry follows that has no request line of its own, so this line stands for it.
 
     @property
     def is_throttle(self) -> bool:
@@ -55,57 +44,46 @@ class HttpAnswer:
         return go_duration_ms(self.record.took) if self.record.took else self.record.took_ms
 
 
-@dataclass(eq=False, slots=True)
 class Attempt:
-    record: Traffic  # The line that shows it: its request, else the retry line that announces it, else its response.
-    plugin: str
-    request: Traffic  # The line that has its URL. A retry with no request line of its own has the first attempt's.
-    service: str | None
-    operation: str | None
-    method: str | None
-    path: str | None
-    started_at: int | None
-    subject: tuple[str | None, ...]  # Equal for requests that ask the same thing: retries and polls.
-    number: int | None = None  # 1 for the first attempt of a call.
-    previous: "Attempt | None" = None  # The attempt that this one retries.
-    backoff_ms: float | None = None
-    was_held: bool = False  # The client's own rate limiter delayed it.
-    was_queued: bool = False  # It waited behind another request's sleep for an unknown time, so it has no duration.
-    answer: HttpAnswer | None = None
-    paired_by: str | None = None
-    outcome: str = "unanswered"
-    status: int | None = None
-    error_code: str | None = None
-    is_throttled: bool = False
-    is_retried: bool = False
-    poll_no: int | None = None
-    poll_ms: float | None = None
-
-    @classmethod
-    def of(cls, record: Traffic, plugin: str) -> "Attempt":
+    def __init__(self, record: Traffic, plugin: str) -> None:
         path = record.target and record.target.partition("?")[0]
         service, operation = record.service and aws_service(record.service), record.operation
         if operation is None and path is not None:
             service, template = read_endpoint(record.host or "", path, plugin)
             operation = f"{record.method} {template}" if record.method else None
-        subject = plugin, record.request_id or record.backend_id, operation, record.target, record.name, record.payload
-        return cls(
-            record,
-            plugin,
-            record,
-            service or plugin,
-            operation,
-            record.method,
-            path,
-            record.at,
-            subject,
-            record.attempt,
-        )
+
+        # The line that shows it: its request, else the retry line that announces it, else its response.
+        self.record = record
+        # The line that has its URL. A retry with no request line of its own has the first attempt's.
+        self.request = record
+        self.plugin = plugin
+        self.service = service or plugin
+        self.operation = operation
+        self.method = record.method
+        self.path = path
+        self.started_at = record.at
+        made_for = record.request_id or record.backend_id
+        # Equal for requests that ask the same thing: retries and polls.
+        self.subject = plugin, made_for, operation, record.target, record.name, record.payload
+        self.number = record.attempt  # 1 for the first attempt of a call.
+        self.previous: Attempt | None = None  # The attempt that this one retries.
+        self.backoff_ms: float | None = None
+        self.was_held = False  # The client's own rate limiter delayed it.
+        self.was_queued = False  # It waited behind another request's sleep for an unknown time, so it has no duration.
+        self.answer: HttpAnswer | None = None
+        self.paired_by: str | None = None
+        self.outcome = "unanswered"
+        self.status: int | None = None
+        self.error_code: str | None = None
+        self.is_throttled = False
+        self.is_retried = False
+        self.poll_no: int | None = None
+        self.poll_ms: float | None = None
 
     @classmethod
     def from_answer(cls, answer: HttpAnswer, plugin: str) -> "Attempt":
         """The attempt that an answer shows, when its request is not in the log."""
-        attempt, at, took_ms = cls.of(answer.record, plugin), answer.record.at, answer.took_ms
+        attempt, at, took_ms = cls(answer.record, plugin), answer.record.at, answer.took_ms
         attempt.started_at = None if at is None or took_ms is None else at - int(took_ms * 1000)
         attempt.end(answer, "response")
         return attempt

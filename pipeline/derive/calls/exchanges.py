@@ -119,7 +119,7 @@ class _Groups:
         if record.status and record.format == HTTP_DUMPS.name:
             self._exchange(record)
             return
-        attempt, url = Attempt.of(record, self._plugin), (record.method, record.target)
+        attempt, url = Attempt(record, self._plugin), (record.method, record.target)
         # The client announces each retry (`Retrying Request iam/CreateRole, attempt 1`), so any other is a first try.
         if record.format in self._formats_with_resends:
             resent = self._resent.get(record.key)
@@ -133,7 +133,7 @@ class _Groups:
 
     def _exchange(self, record: Traffic) -> None:
         """A request and its response in one record. It gets a key of its own, since it answers no other request."""
-        self._add_answer(HttpAnswer.of(record), f"line {record.seq}")
+        self._add_answer(HttpAnswer(record), f"line {record.seq}")
 
     def _key_of(self, record: Traffic) -> str:
         """The key of the last request to the same URL, so that a retrying client's line joins the dump of its call."""
@@ -141,11 +141,11 @@ class _Groups:
 
     def _response(self, record: Traffic) -> None:
         self._open.pop(record.key, None)
-        self._add_answer(HttpAnswer.of(record), record.key)
+        self._add_answer(HttpAnswer(record), record.key)
 
     def _lost(self, record: Traffic) -> None:
         self._open.pop(key := self._key_of(record), None)
-        self._add_answer(HttpAnswer.of(record), key)
+        self._add_answer(HttpAnswer(record), key)
 
     def _given_up(self, record: Traffic) -> None:
         """`max retry attempts exhausted`. It is the answer only if the last attempt has no response."""
@@ -173,7 +173,7 @@ class _Groups:
         )
         answer = next(logged, None) if record.target and (has_dumps or record.status is None) else None
         if answer is None:
-            self._add_answer(answer := HttpAnswer.of(record), key)
+            self._add_answer(answer := HttpAnswer(record), key)
         answer.method, answer.target = url
         answer.sleep_ms, answer.implies_retry = go_duration_ms(record.sleep), not has_dumps
 
@@ -216,7 +216,7 @@ class _Groups:
         [aws-sdk-go] DEBUG: Validate Response iam/CreateRole failed, attempt 0/25, error Throttling: Slow
         [aws-sdk-go] <Response><Errors><Error><Code>RequestLimitExceeded</Code>...
         """
-        late = HttpAnswer.of(record)
+        late = HttpAnswer(record)
         fitting = [
             answer for answer in self._recent_failures(record) if answer.status and answer not in self._has_late_code
         ]

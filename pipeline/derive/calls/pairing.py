@@ -12,7 +12,6 @@ that the counts stay right, and every value that a wrong pick would falsify is s
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from operator import attrgetter
 
 from pipeline.derive.calls.attempts import Attempt, HttpAnswer
@@ -197,13 +196,10 @@ class _Pairing:
 
 def _retry_of(attempt: Attempt, answer: HttpAnswer) -> Attempt:
     """The attempt that follows `retrying in 3s`, and has no request line. It starts when the sleep ends."""
-    return replace(
-        Attempt.of(attempt.request, attempt.plugin),
-        record=answer.record,
-        started_at=answer.wakes_at,
-        number=None,
-        previous=attempt,
-    )
+    retry = Attempt(attempt.request, attempt.plugin)
+    retry.record, retry.started_at = answer.record, answer.wakes_at
+    retry.number, retry.previous = None, attempt
+    return retry
 
 
 def _keep_what_is_certain(group: Sequence[Attempt], uncertain_fields: dict[Attempt, set[str]]) -> None:
