@@ -52,7 +52,7 @@ class Client:
     def __init__(self, host: Host, notify: Callable[[str], None]) -> None:
         self.host, self.notify = host, notify
         self.before_waiting: Callable[[], None] = lambda: None  # An ingest commits here, as a wait may last an hour.
-        self.requests_left: int | None = None  # In this hour, if the API has status_line.
+        self.requests_left: int | None = None  # In this hour, if the API has said so.
         self._token = os.environ.get(host.token_variable or "", "").strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise EtlError(f"${host.token_variable} holds characters that no token has.")
@@ -74,14 +74,14 @@ class Client:
 
     def get_object(self, path: str, *keys: str, sends_token: bool = True) -> dict[str, Any]:
         """One object of the API, which must have these keys."""
-        answer, _ = self._get_json(path, {}, sends_token)
+        answer, _ = self._get_json(path, sends_token)
         if not (isinstance(answer, dict) and answer.keys() >= set(keys)):
             raise self._not_github_error()
         return answer
 
     def get_page(self, path: str, query: Mapping[str, str] | None = None) -> tuple[list[Any], str | None]:
         """One page of a list, and the URL of the next. `path` may be such a URL."""
-        answer, following = self._get_json(path, query or {}, sends_token=True)
+        answer, following = self._get_json(f"{path}?{urlencode(query)}" if query else path, sends_token=True)
         if not isinstance(answer, list):
             raise self._not_github_error()
         return answer, following
@@ -94,16 +94,11 @@ class Client:
             listed, following = self.get_page(following)
             yield from listed
 
-    def download(self, url: str, most_bytes: int) -> Download:
-        return self._get_with_retries(url, most_bytes, sends_token=False)
-
-    def _get_json(self, path: str, query: Mapping[str, str], sends_token: bool) -> tuple[Any, str | None]:
+    def _get_json(self, path: str, sends_token: bool) -> tuple[Any, str | None]:
         url = f"{self.host.api}{path}" if path.startswith("/") else path
         if not self._is_api(url):
             raise FetchError("the API names a page on another host")
-        file, _, response = self._get_with_retries(
-            f"{url}?{urlencode(query)}" if query else url, _MOST_JSON_BYTES, sends_token
-        )
+        file, _, response = self.download(url, _MOST_JSON_BYTES, sends_token)
         with file:
             try:
                 return json.load(file), response.links.get("next", {}).get("url")
@@ -116,7 +111,8 @@ class Client:
     def _is_api(self, url: str) -> bool:
         return url.startswith(f"{self.host.api}/")
 
-    def _get_with_retries(self, url: str, most_bytes: int, sends_token: bool) -> Download:
+    def download(self, url: str, most_bytes: int, sends_token: bool = False) -> Download:
+        """Tries again after a fault of the host, and waits out a rate limit."""
         pauses, waits = list(_PAUSES_SECONDS), 0
         while True:
             try:
