@@ -46,7 +46,7 @@ class Callers:
 
     def within(self, walk: Walk | None, attempts: Sequence[Attempt]) -> Iterator[Caller]:
         """The caller of each of one walk's attempts, which must be in the order of their lines."""
-        at_work = _at_work(walk) if walk and attempts else {}
+        at_work = _at_work(walk) if walk else {}
         for attempt in attempts:
             rpcs, linked_by = self._possible_rpcs(attempt)
             if len(rpcs) == 1 and (visit := rpcs[0].visit or self._rpc_visits.get(rpcs[0])):

@@ -79,14 +79,9 @@ def _without_second_dumps(records: Sequence[Traffic]) -> Sequence[Traffic]:
     dump it. It is also so if they are all responses, which an error only quotes.
     """
     known = [record for record in records if record.format != HTTP_DUMPS.name]
-    if len(known) == len(records):
-        return records
     asked = {_request_content(record) for record in records if record.format == HTTP_DUMPS.name and record.method}
-    return (
-        records
-        if asked and asked.isdisjoint(_request_content(one) for one in known if one.kind == Kind.REQUEST)
-        else known
-    )
+    asked_in_known = (_request_content(record) for record in known if record.kind == Kind.REQUEST)
+    return records if asked and asked.isdisjoint(asked_in_known) else known
 
 
 def _request_content(request: Traffic) -> tuple[str | None, ...]:

@@ -81,11 +81,11 @@ def read_calls(run: Run, walks: Walks, plugins: Plugins, crashes: Sequence[Crash
         return calls
     unmatched: dict[str, deque[Call]] = defaultdict(deque)  # Terraform's calls so far, by name.
     logging_plugins = {request.plugin for request in requests}
-    position, count = 0, len(calls)
+    upcoming = deque(calls)
     for request in requests:
-        while position < count and calls[position].start.seq < request.start.seq:
-            unmatched[calls[position].rpc].append(calls[position])
-            position += 1
+        while upcoming and upcoming[0].start.seq < request.start.seq:
+            call = upcoming.popleft()
+            unmatched[call.rpc].append(call)
         _match(request, unmatched[request.rpc], logging_plugins)
     return [call for call in calls if call.is_in_core] + requests
 
