@@ -10,8 +10,7 @@ From 0.12 one plugin is started many times in a run: for its schema, and then in
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pipeline.grammar.binaries import Binary, file_name, read_binary
@@ -104,13 +103,6 @@ class Plugins:
             and not (process.exit and process.exit.seq < seq and process.exit.error is None)
         ]
         return bool(alive) and all(p.pid is not None and p.exit and p.exit.error is None for p in alive)
-
-    def with_binaries(self, binaries: Iterable[Binary]) -> "Plugins":
-        """A copy, with the plugins that errors name added."""
-        known = Plugins(self.processes, {key: replace(plugin) for key, plugin in self.by_name.items()})
-        for binary in binaries:
-            known.note(binary)
-        return known
 
     def note(self, binary: Binary | None, path: str | None = None, version_from: str = "log") -> None:
         """Adds the plugin, or whatever is not yet known of it. So the best evidence must be noted first."""

@@ -162,8 +162,9 @@ def _add_plugin_deaths(story: Story) -> None:
     deaths = read_deaths(run, story.era, story.plugins, story.providers, story.crashes.crashes, story.errors, in_flight)
     story.blames = judge_deaths(run, deaths, story.providers, visits, endings, story.calls)
     story.endings = with_silent_failures(endings, story.blames)
-    if unstarted := [failure.binary for death in deaths if (failure := death.start_failure) and failure.binary]:
-        story.plugins = story.plugins.with_binaries(unstarted)
+    for death in deaths:
+        if death.start_failure:  # Its error may be all that names the plugin.
+            story.plugins.note(death.start_failure.binary)
     # `Error: The terraform-provider-acme plugin crashed!` only announces the death that was just read.
     story.errors = [error for error in story.errors if not error.crashed_plugin]
     story.errors_of_crashes = _errors_of_crashes(story.errors, story.blames)

@@ -10,7 +10,7 @@ from pipeline.derive.errors import Error
 from pipeline.derive.plugins import Process
 from pipeline.grammar.start_failures import START_CAUSES, UNEXPLAINED, StartFailure
 from pipeline.runs.texts import TextLine
-from pipeline.scan.events import Event
+from pipeline.scan.events import SEQ, Event
 from pipeline.scan.messages.rpc import RpcFailed
 
 _CAUSE_OF_CRASH = {"panic": "panic", "fatal": "fatal_error", "signal": "signal_dump"}
@@ -61,19 +61,14 @@ class Death:
         return self.cause not in START_CAUSES
 
     @property
-    def signs(self) -> list[Event | TextLine]:
-        """The lines that show it, first to last."""
-        signs: list[Event | TextLine] = [self.anchor, *self.failed_calls, *(error.event for error in self.lost)]
-        signs += [crash.relayed or crash.anchor for crash in self.crashes]
-        return sorted(signs, key=lambda sign: sign.seq)
-
-    @property
     def moment(self) -> Event | TextLine:
         """The line that is closest to when it happened: the first in the log, or with no log the console's last.
 
         A console line says little about time, since it is printed at the end, or quoted anywhere in a report.
         """
-        signs = self.signs
+        signs: list[Event | TextLine] = [self.anchor, *self.failed_calls, *(error.event for error in self.lost)]
+        signs += [crash.relayed or crash.anchor for crash in self.crashes]
+        signs.sort(key=SEQ)
         return next((sign for sign in signs if sign.process), signs[-1])
 
 
