@@ -23,10 +23,11 @@ from pipeline.derive.plugins import Plugins, read_plugins
 from pipeline.derive.stages import Stage, read_stages
 from pipeline.derive.walks.graph import Graph, critical_path, read_graphs, with_implied_ends
 from pipeline.derive.walks.model import Visit, Walk, Walks
-from pipeline.derive.walks.reading import read_walks
+from pipeline.derive.walks.progress import add_progress
 from pipeline.derive.walks.starts import shadow_walks
 from pipeline.derive.walks.status import Endings
 from pipeline.derive.walks.timing import Timing, last_time, timing_of
+from pipeline.derive.walks.visits import VisitPairing
 from pipeline.derive.walks.waits import Wait, read_waits
 from pipeline.derive.warnings import RunWarning, read_warnings
 from pipeline.grammar.signatures import Rules, Signature
@@ -130,7 +131,10 @@ def _add_identity(story: Story) -> None:
 
 
 def _add_walks(story: Story) -> None:
-    story.walks = read_walks(story.run, story.identity, story.era)
+    """From the log, and then from the console."""
+    visits = VisitPairing(story.run, story.identity)
+    add_progress(story.run, story.identity, story.era, visits)
+    story.walks = visits.finish()
 
 
 def _add_errors(story: Story) -> None:

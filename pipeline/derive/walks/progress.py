@@ -73,7 +73,7 @@ class _WalkKinds:
         return "refresh" if self._has_refresh_walk and operation.action == "refresh" else "plan"
 
 
-def add_progress(run: Run, identity: Identity, era: Era, walks: WalkStarts, visits: VisitPairing) -> None:
+def add_progress(run: Run, identity: Identity, era: Era, visits: VisitPairing) -> None:
     """Matches operations to the log's visits of the same address, in order, and each visit to at most one."""
     operations = _operations(run)
     if not operations:
@@ -88,7 +88,7 @@ def add_progress(run: Run, identity: Identity, era: Era, walks: WalkStarts, visi
             candidates[key] = iter(fitting) if fitting else None
         visit = next((visit for visit in candidates[key] or () if visit not in claimed), None)
         if candidates[key] is None:
-            visit = visits.add(_visit_from_console(operation, _walk_of(operation, kinds.of(operation), walks)))
+            visit = visits.add(_visit_from_console(operation, _walk_of(operation, kinds.of(operation), visits.walks)))
         if visit is not None:
             claimed.add(visit)
             _fill_in(visit, operation)

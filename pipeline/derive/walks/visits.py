@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline.derive.identity import Identity
-from pipeline.derive.walks.model import APPLYING_WALKS, Visit, Walk
+from pipeline.derive.walks.model import APPLYING_WALKS, Visit, Walk, Walks
 from pipeline.derive.walks.starts import WalkStarts
 from pipeline.grammar.addresses import Address, module_prefix, read_address, split_path
 from pipeline.grammar.caching import remembered
@@ -39,11 +39,11 @@ _DELETING = ("destroy", "orphan", "deposed", "tainted")
 class VisitPairing:
     """Reads a run's events in order, and adds each visit to its walk. _HANDLERS has the method for each event."""
 
-    def __init__(self, run: Run, identity: Identity, walks: WalkStarts) -> None:
-        self.is_torn = False  # Starts and ends do not match, so lines were lost.
+    def __init__(self, run: Run, identity: Identity) -> None:
+        self._is_torn = False  # Starts and ends do not match, so lines were lost.
         self.by_address: dict[str, list[Visit]] = defaultdict(list)
-        self.steps: list[tuple[Step, Visit]] = []
-        self._walks = walks
+        self._steps: list[tuple[Step, Visit]] = []
+        self.walks = WalkStarts(run)
         self._run = run
         self._slots = identity.parallelism or 1
         self._visits: list[Visit] = []
@@ -56,7 +56,7 @@ class VisitPairing:
             _HANDLERS[type(event)](self, event)
         for visit in self._visits:
             # If lines were lost, a missing end proves nothing, and visits that are not seen may have held the slots.
-            if self.is_torn:
+            if self._is_torn:
                 visit.may_have_waited, visit.awaits_end = True, False
             elif (
                 isinstance(visit.start, (graph.PathVisitStarted, graph.TreeEntered))
@@ -71,11 +71,18 @@ class VisitPairing:
         self.by_address[visit.address.address].append(visit)
         return visit
 
+    def finish(self) -> Walks:
+        walks = self.walks.finish()
+        visits = [visit for walk in walks for visit in walk.visits]
+        for same_address in self.by_address.values():
+            same_address.sort(key=lambda visit: visit.start.seq)
+        return Walks(walks, visits, self.by_address, self._steps, self._is_torn)
+
     def _start_walk(self, event: Event | None) -> None:
         """Forgets the open visits, so that no start is paired with an end in a later walk."""
         if self._walk and any(visit.lacks_end for visit in self._walk.visits):
-            self.is_torn = True
-        self._walk = self._walks.at(event.seq) if event else None
+            self._is_torn = True
+        self._walk = self.walks.at(event.seq) if event else None
         self._by_line_name: dict[str, list[Visit]] = defaultdict(list)  # By the name that their lines use.
         self._by_step_address: dict[str, list[Visit]] = defaultdict(list)  # Only the open ones.
         self._expanding: dict[tuple[str, bool], Visit] = {}  # Open containers, by address and whether they destroy.
@@ -84,7 +91,7 @@ class VisitPairing:
 
     def _start_visit(self, event: Event, name: str, line_name: str, has_module: bool) -> Visit:
         if self._walk is None:
-            self._walk = self._walks.unannounced(event, None)
+            self._walk = self.walks.unannounced(event, None)
         visit = self.add(Visit(name, read_address(name), self._walk, event))
         self._visits.append(visit)
         self._by_line_name[line_name].append(visit)
@@ -146,13 +153,13 @@ class VisitPairing:
                 break
 
     def _tree_entered(self, event: graph.TreeEntered) -> None:
-        if event.operation and (walk := self._walks.at(event.seq)) and walk is not self._walk:
+        if event.operation and (walk := self.walks.at(event.seq)) and walk is not self._walk:
             self._start_walk(event)
         visit = next(
             (v for v in reversed(self._by_line_name[event.vertex]) if v.entered is None and not v.children), None
         )
         if visit is None:
-            self.is_torn |= self._has_walk_start
+            self._is_torn |= self._has_walk_start
             visit = self._start_visit(event, event.vertex, event.vertex, has_module=False)
         visit.entered = event
         if visit.node_type is None:
@@ -167,7 +174,7 @@ class VisitPairing:
     def _tree_exited(self, event: graph.TreeExited) -> None:
         entered = [visit for visit in self._by_line_name[event.vertex] if visit.entered and not visit.exited]
         if not entered:
-            self.is_torn |= self._has_walk_start
+            self._is_torn |= self._has_walk_start
             return
         # From 0.4 to 0.8 these lines lack the module, so resources of the same name in two modules look alike. The eval
         # line just above may give the module. Otherwise the oldest is ended, and `timed_by` says that all of them are
@@ -186,7 +193,7 @@ class VisitPairing:
 
     def _visit_ended(self, event: graph.VisitEnded) -> None:
         if not self._by_line_name[event.vertex]:
-            self.is_torn |= self._has_walk_start and event.vertex not in self._tests
+            self._is_torn |= self._has_walk_start and event.vertex not in self._tests
             return
         visit = self._by_line_name[event.vertex].pop()
         self._end_visit(visit, event, "visit", event.has_errors)
@@ -225,13 +232,13 @@ class VisitPairing:
         if visit := self._visit_of_step(event.address):
             visit.work = visit.work or event
             self._found_slot_free.discard(visit)
-            self.steps.append((event, visit))
+            self._steps.append((event, visit))
         return visit
 
     def _applying(self, event: steps.Applying) -> None:
         visit = self._add_step(event)
         if visit is None:  # Below TRACE, this is all that the log shows of a visit.
-            walk = self._walk or self._walks.unannounced(event, "apply")
+            walk = self._walk or self.walks.unannounced(event, "apply")
             visit = self.add(Visit(event.address, read_address(event.address), walk, event, work=event))
         visit.applying = event
         is_deletion = visit.address.suffix.startswith(_DELETING)
