@@ -143,8 +143,7 @@ def critical_path(graph: Graph, endings: Endings) -> list[Visit]:
     visit: Visit | None = max(resources, key=endings.finish)
     while visit:
         # Edges join the vertices of the main graph. So go down to the instance that finished last, and up again.
-        while visit.children:
-            visit = max(visit.children, key=endings.finish)
+        visit = endings.last_to_finish(visit)
         if visit.is_resource:
             chain.append(visit)
         while visit.container:

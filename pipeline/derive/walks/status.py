@@ -61,3 +61,7 @@ class Endings:
         end, timed_by = self.end(visit)
         own = end.seq if end and timed_by != UPPER_BOUND else visit.start.seq
         return max(own, *map(self.finish, visit.children)) if visit.children else own
+
+    def last_to_finish(self, visit: Visit) -> Visit:
+        """Of a container, the innermost instance that finished last. Of any other visit, that visit."""
+        return self.last_to_finish(max(visit.children, key=self.finish)) if visit.children else visit

@@ -48,9 +48,10 @@ def read_waits(run: Run, walks: Walks, endings: Endings, parallelism: int | None
     queue = _waiting_for_slots(unfinished, parallelism or DEFAULT_PARALLELISM)
     waits = [Wait(one.start, walk, one.name, None, holder.name, holder, 1) for one, holder in queue.items()]
     chains = _chain_ends(waiting)
-    blockers = {end: _last_instance(started.get(end), endings) for end in {end for end, _ in chains.values()}}
+    chain_ends = {end for end, _ in chains.values()}
+    blockers = {end: endings.last_to_finish(started[end]) for end in chain_ends if end in started}
     for name, (end, hops) in chains.items():
-        event, blocker = waiting[name], blockers[end]
+        event, blocker = waiting[name], blockers.get(end)
         # The chain ends at a visit that itself waits for a slot, so it goes on to the one that holds a slot.
         if blocker in queue:
             blocker, hops = queue[blocker], hops + 1
@@ -83,12 +84,6 @@ def _chain_ends(waiting: dict[str, Waiting]) -> dict[str, tuple[str, int]]:
         for distance, waiter in enumerate(reversed(trail), hops + 1):
             ends[waiter] = end, distance
     return ends
-
-
-def _last_instance(visit: Visit | None, endings: Endings) -> Visit | None:
-    while visit and visit.children:
-        visit = max(visit.children, key=endings.finish)
-    return visit
 
 
 def _waiting_for_slots(unfinished: list[Visit], slots: int) -> dict[Visit, Visit]:
