@@ -8,7 +8,6 @@ names it only below the body. So a body is also recognised by its content, such 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 
 from pipeline.scan.secrets import structures, values
@@ -41,13 +40,13 @@ _CALLS = (
 )
 
 
-@dataclass(frozen=True)
 class KnownBody:
     """If a line matches one of `signs`, the values under `keys` are secret, there and below it in the same object."""
 
-    signs: tuple[str, ...]
-    keys: str
-    reach: int = BLOCK_LINES  # How many lines below the sign are searched.
+    def __init__(self, signs: tuple[str, ...], keys: str, reach: int = BLOCK_LINES) -> None:
+        self.sign = re.compile("|".join(signs))
+        self.keys = re.compile(rf"""(?<![\w.-])(?:{keys})["']?[ \t]*[:=][ \t]*""")
+        self.reach = reach  # How many lines below the sign are searched.
 
 
 def _field(name: str, value: str = "") -> str:
@@ -125,19 +124,13 @@ def _body(text: Text, at: int, keeps: Keeps) -> ValueSecrets:
     return structures.delimited(text, opening.end(), keeps) or ValueSecrets((), at)
 
 
-_COMPILED_BODIES = [
-    (re.compile("|".join(body.signs)), re.compile(rf"""(?<![\w.-])(?:{body.keys})["']?[ \t]*[:=][ \t]*"""), body.reach)
-    for body in _KNOWN_BODIES
-]
-
-
 def _in_known_bodies(text: Text) -> Iterator[Span]:
-    for sign, keys, reach in _COMPILED_BODIES:
-        if sign.search(text.value):
-            yield from _values_under_keys(text, keys)
+    for body in _KNOWN_BODIES:
+        if body.sign.search(text.value):
+            yield from _values_under_keys(text, body.keys)
             if not text.value.rstrip().endswith("}"):
-                for line in takewhile(lambda line: line.indent >= text.indent, islice(text.below(), reach)):
-                    yield from _values_under_keys(line, keys)
+                for line in takewhile(lambda line: line.indent >= text.indent, islice(text.below(), body.reach)):
+                    yield from _values_under_keys(line, body.keys)
 
 
 def _values_under_keys(line: Text, keys: re.Pattern[str]) -> Iterator[Span]:
@@ -173,6 +166,6 @@ def _protobuf(text: Text) -> Iterator[Span]:
 
 RULES = (
     Rule(_CALL.pattern, _in_bodies_of_calls),
-    Rule("|".join(sign for body in _KNOWN_BODIES for sign in body.signs), _in_known_bodies),
+    Rule("|".join(body.sign.pattern for body in _KNOWN_BODIES), _in_known_bodies),
     Rule(r"Secret(?:List)?(?:\\+(?:x|u00)12|\x12)", _protobuf),
 )
