@@ -88,9 +88,6 @@ class Story:
     def walk_id(self, walk: Walk | None) -> str | None:
         return self.run.id("w", walk.start.line_no) if walk else None
 
-    def vertex_id(self, visit: Visit | None) -> str | None:
-        return visit.id if visit else None
-
 
 def read_stories(runs: Iterable[Run], rules: Rules) -> list[Story]:
     """Takes all the runs through one step before the next.

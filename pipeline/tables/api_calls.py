@@ -89,7 +89,7 @@ def api_calls(story: Story) -> Iterator[Row]:
             "request_id": request.request_id,
             "rpc_id": caller.rpc and run.id("c", caller.rpc.start.line_no),
             "resource_type": caller.resource_type,
-            "vertex_id": story.vertex_id(caller.visit),
+            "vertex_id": caller.visit and caller.visit.id,
             "paired_by": attempt.paired_by,
             "outcome": attempt.outcome,
             "response_line_no": answer.record.line_no if answer and (attempt.paired_by or answer.has_failed) else None,

@@ -58,7 +58,7 @@ def errors(story: Story) -> Iterator[Row]:
             "position": position,
             "line_no": line_no,
             "address": error.address and error.address.address,
-            "vertex_id": story.vertex_id(error.visit),
+            "vertex_id": error.visit and error.visit.id,
             "summary": error.summary,
             "detail": error.detail,
             "error_id": story.run.id("e", line_no) + (f".{on_line[line_no]}" if on_line[line_no] > 1 else ""),

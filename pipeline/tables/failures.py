@@ -56,8 +56,7 @@ def _failure_id(story: Story, blame: Blame) -> str:
 def deaths(story: Story) -> Iterator[Row]:
     run = story.run
     for blame in story.blames:
-        death, activity = blame.death, blame.activity
-        moment = death.moment
+        death, moment = blame.death, blame.death.moment
         yield {
             "failure_id": _failure_id(story, blame),
             "line_no": moment.line_no,
@@ -69,11 +68,8 @@ def deaths(story: Story) -> Iterator[Row]:
             "panic_id": panic_id(story, death.crash),
             "process_id": death.process and run.id("x", death.process.anchor.line_no),
             "exit_error": death.exit_error,
-            "operation": activity.operation,
-            "rpc": activity.rpc,
-            "eval_node": activity.eval_node,
+            **vars(blame.activity),
             "eval_node_missing": blame.why_no_eval_node(story.era),
-            "reported_by": activity.reported_by,
             "evidence": blame.evidence,
         }
 
@@ -88,7 +84,7 @@ def casualties(story: Story) -> Iterator[Row]:
                 "line_no": error.event.line_no if error else visit and visit.start.line_no,
                 "address": casualty.address.address,
                 "resource_type": casualty.address.resource_type,
-                "vertex_id": story.vertex_id(visit),
+                "vertex_id": visit and visit.id,
                 "role": casualty.role,
                 "evidence": casualty.evidence,
                 "was_in_flight": casualty.was_in_flight,
@@ -101,7 +97,7 @@ def casualties(story: Story) -> Iterator[Row]:
                 "line_no": crash.anchor.line_no,
                 "address": address.address,
                 "resource_type": address.resource_type,
-                "vertex_id": story.vertex_id(vertex.visit),
+                "vertex_id": vertex.visit and vertex.visit.id,
                 "role": "culprit",
                 "evidence": _CORE_EVIDENCE[vertex.linked_by],
                 "was_in_flight": True,

@@ -116,7 +116,7 @@ def panics(story: Story) -> Iterator[Row]:
             "own_depth": signature.own_depth,
             "fingerprint": signature.fingerprint,
             "vertex": vertex and vertex.name,
-            "vertex_id": vertex and story.vertex_id(vertex.visit),
+            "vertex_id": vertex and vertex.visit and vertex.visit.id,
             "linked_by": vertex and vertex.linked_by,
             "fault": signature.fault,
             "hosted_by": host_of(story.run, crash.dump.frames),

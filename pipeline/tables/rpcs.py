@@ -39,7 +39,7 @@ def rpcs(story: Story) -> Iterator[Row]:
         yield {
             "rpc_id": run.id("c", start.line_no),
             "line_no": start.line_no,
-            "vertex_id": story.vertex_id(call.visit),
+            "vertex_id": call.visit and call.visit.id,
             "rpc": call.rpc,
             "plugin": call.plugin,
             "resource_type": call.resource_type,

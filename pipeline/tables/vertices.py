@@ -115,12 +115,11 @@ def vertices(story: Story) -> Iterator[Row]:
     for walk in story.walks.walks:
         walk_id, walk_start = story.walk_id(walk), walk.start.own_time
         for visit in walk.visits:
-            address, timing, status = visit.address, story.timings[visit], story.endings.status(visit)
+            address = visit.address
             yield {
                 "walk_id": walk_id,
                 "vertex_id": visit.id,
                 "line_no": visit.start.line_no,
-                "end_line": timing.end_line,
                 "name": visit.name,
                 "kind": address.kind,
                 "address": address.address,
@@ -129,19 +128,14 @@ def vertices(story: Story) -> Iterator[Row]:
                 "resource_type": address.resource_type,
                 "action": story.endings.action(visit),
                 "is_container": visit.is_container,
-                "container_id": story.vertex_id(visit.container),
+                "container_id": visit.container and visit.container.id,
                 "started_at": visit.started_at,
-                "ended_at": timing.ended_at,
                 "offset_ms": milliseconds(walk_start, visit.started_at),
-                "duration_ms": timing.duration_ms,
-                "wait_ms": timing.wait_ms,
-                "work_ms": timing.work_ms,
-                "resolution_ms": timing.resolution_ms,
-                "timed_by": timing.timed_by,
-                "status": status,
+                "status": story.endings.status(visit),
                 "is_applying": visit.is_applying,
                 "path_position": positions.get(visit),
                 "elapsed_ms": visit.elapsed_ms,
+                **story.timings[visit]._asdict(),
             }
 
 

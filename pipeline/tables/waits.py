@@ -31,7 +31,7 @@ def waits(story: Story) -> Iterator[Row]:
             "line_no": wait.event.line_no,
             "name": wait.name,
             "waiting_for": wait.waiting_for,
-            "blocker_id": story.vertex_id(wait.blocker),
+            "blocker_id": wait.blocker and wait.blocker.id,
             "hops": wait.hops,
             "last_name": wait.blocked_by,
         }
