@@ -22,7 +22,7 @@ from pipeline.recording.private_folder import Logs
 from pipeline.recording.private_log import PrivateLog
 from pipeline.recording.script_console import list_printed
 from pipeline.recording.shims import TOOL_VARIABLE, python_calling
-from pipeline.recording.signals import die_of_signal, replace_process
+from pipeline.recording.signals import die_of_signal, replace_process, start_detached
 from pipeline.recording.user_log import LOG_VARIABLES, with_trace_log
 
 # The stdout of any other subcommand is data that may be secret, as with `output -raw password` or `state pull`.
@@ -108,15 +108,7 @@ def _without_our_log_settings(private: Path, users_settings: dict[str, str]) -> 
 def _start_guard(log: PrivateLog) -> subprocess.Popen[bytes]:
     """A script's `kill -9 $!` hits this process, which cannot pass it on. The guard outlives us, and does that."""
     command = ["/bin/sh", "-c", _GUARD, "sh", *python_calling(__name__, "kill_orphan"), str(log.path)]
-    return subprocess.Popen(
-        command,
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        pass_fds=[log.running_lock],
-        start_new_session=True,
-    )
+    return start_detached(command, keeps_open=[log.running_lock])
 
 
 def kill_orphan(log: str, process_id: str) -> None:

@@ -3,12 +3,12 @@
 import fcntl
 import os
 import shutil
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from pipeline.recording import notes
+from pipeline.recording.signals import start_detached
 
 # A shell that deletes the folder once its stdin closes, which happens even if we get SIGKILL. A line on stdin stops it.
 _CLEANER = 'read _ || command -p rm -rf -- "$1"'
@@ -36,7 +36,7 @@ class Logs:
 
     def join(self) -> Path:
         """All the logs in one file, one after another."""
-        if self.all() == [self.of_command] and not overlap_note(self.of_command):
+        if not self.calls() and not overlap_note(self.of_command):
             return self.of_command
         with self.joined.open("wb") as joined:
             for log in self.all():
@@ -73,14 +73,7 @@ class PrivateFolder(Logs):
 
     def __init__(self) -> None:
         super().__init__(Path(tempfile.mkdtemp(prefix="etl-record-")).resolve())  # Only its owner can enter it.
-        self._cleaner = subprocess.Popen(
-            ["/bin/sh", "-c", _CLEANER, "sh", self.folder],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        self._cleaner = start_detached(["/bin/sh", "-c", _CLEANER, "sh", str(self.folder)])
         assert self._cleaner.stdin is not None
         self.keep_alive = self._cleaner.stdin.fileno()  # The folder is deleted once no process has this open.
 

@@ -46,9 +46,5 @@ class PrivateLog:
 
     def end_line(self) -> None:
         """Ends the half line that a killed command may have left."""
-        if os.pread(self._file, 1, max(self.size - 1, 0)) != b"\n":
+        if os.pread(self._file, 1, max(os.fstat(self._file).st_size - 1, 0)) != b"\n":
             self.add(b"\n")
-
-    @property
-    def size(self) -> int:
-        return os.fstat(self._file).st_size

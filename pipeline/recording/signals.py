@@ -71,6 +71,24 @@ class Signals:
         return set(received)
 
 
+def start_detached(
+    command: Sequence[str], keeps_open: Sequence[int] = (), stderr: int | None = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
+    """Starts a helper that we direct through its stdin, and that holds the descriptors in `keeps_open`.
+
+    In a session of its own, it gets no signal that is meant for the command's group, not even a CI job's SIGKILL.
+    """
+    return subprocess.Popen(
+        command,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=stderr,
+        pass_fds=keeps_open,
+        start_new_session=True,
+    )
+
+
 def replace_process(command: Sequence[str]) -> NoReturn:
     """Runs the command in place of this process, unrecorded."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from pipeline.recording.console import POLL_S
 from pipeline.recording.private_folder import PrivateFolder
-from pipeline.recording.signals import Signals
+from pipeline.recording.signals import Signals, start_detached
 
 # The orders: store the logs, or only leave a masked copy of them.
 STORE, MASK = b"s", b"m"
@@ -44,19 +44,11 @@ class StoringJob(NamedTuple):
 
 class Storer:
     def __init__(self, script: str, job: StoringJob, logs: PrivateFolder) -> None:
-        self._script, self._job, self._logs = script, job, logs
+        self._command, self._logs = [sys.executable, "-P", script, json.dumps(job)], logs
         self._process = self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # In a session of its own, it gets no signal that is meant for the command's group, not even a CI job's SIGKILL.
-        return subprocess.Popen(
-            [sys.executable, "-P", self._script, json.dumps(self._job)],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            pass_fds=[self._logs.keep_alive],
-            start_new_session=True,
-        )
+        return start_detached(self._command, keeps_open=[self._logs.keep_alive], stderr=None)
 
     def carry_out(self, order: bytes, signals: Signals) -> int | None:
         """The process's exit code, or None if we got a signal and killed it. If it has ended, it is started anew."""
