@@ -9,6 +9,6 @@ select
     count(*) filter (operation = 'start' and cause not in ('panic', 'fatal_error', 'killed', 'signal', 'signal_dump'))
         as unstarted,
     count(distinct run_id) as runs
-from internal.chosen_deaths($filters)
+from internal.chosen_by_plugin($filters, 'provider_failures')
 group by plugin, plugin_version
 order by sum(count(*)) over (partition by plugin) desc, plugin, internal.version_key(plugin_version) nulls last;
