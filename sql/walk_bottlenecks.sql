@@ -19,7 +19,7 @@ peaks as (
     group by walk_id
 ),
 causes as (
-    select walk_id, case
+    select *, case
         when not is_timed or coalesce(duration_ms, 0) <= resolution_ms then null
         -- Containers and variables need a slot too, so the path may have waited where none of its resources did.
         when greatest(path_wait_ms, least(coalesce(full_ms, 0), duration_ms - path_work_ms))
@@ -51,10 +51,7 @@ select
     peak_waiting,    -- The most waiting for a slot at once.
     resolution_ms,   -- The clock's step.
     throttled_ms     -- Back-off after throttles, added up over concurrent calls. Null if the log shows no API calls.
-from walks
-join paths using (walk_id)
-join causes using (walk_id)
+from causes
 join runs using (run_id)
-left join peaks using (walk_id)
 left join internal.provider_time using (run_id, walk_id)
-order by run_id, walks.line_no;
+order by run_id, causes.line_no;

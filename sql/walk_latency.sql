@@ -22,11 +22,12 @@ select
     count(*) filter (is_failed) as failed,                     -- Visits that failed or never ended. They may be untimed too.
     count(*) filter (is_timed) as timed,                       -- Visits that the times of work come from.
     min(work_ms) filter (is_timed) as min_ms,
+    max(worked_ms) filter (is_failed) as failed_ms,
     part  -- Splits the rows further, as the charts do by clock or by version.
 from visits
 group by walk, mode, resource_type, action, part
 order by p50_ms desc nulls last, walk, mode, resource_type, action;
 
 create view walk_latency as
-with chosen as (select *, null as part from resource_timings)
-select * exclude (min_ms, part) from internal.walk_latency_of('chosen');
+with chosen as (select *, null as part, null as worked_ms from resource_timings)
+select * exclude (min_ms, failed_ms, part) from internal.walk_latency_of('chosen');

@@ -1,5 +1,5 @@
 -- Which walks have resource visits? The one with most work first.
-select walk, count(*) as visits
+select walk
 from internal.chosen_visits($filters)
 where walk is not null
 group by walk

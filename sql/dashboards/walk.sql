@@ -1,2 +1,2 @@
 -- Which run does a walk belong to?
-select run_id, walk, resolution_ms from walks where walk_id = $walk_id;
+select run_id, walk from walks where walk_id = $walk_id;

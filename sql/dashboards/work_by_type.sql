@@ -2,12 +2,7 @@
 -- longest failure if that took longer than any success.
 -- `walk_latency_of` also groups by the column `part`. Here that keeps logs with whole seconds apart from those with
 -- milliseconds, so that the coarse times do not blur the fine ones.
-with chosen as (select *, resolution_ms as part from internal.chosen_visits($filters) where walk = $walk),
-failures as (select resource_type, action, part, max(worked_ms) as failed_ms from chosen where is_failed group by all)
-select latency.* exclude (part) replace (latency.part as resolution_ms), failed_ms
-from internal.walk_latency_of('chosen') as latency
-left join failures
-    on (failures.resource_type, failures.action, failures.part)
-        is not distinct from (latency.resource_type, latency.action, latency.part)
-order by if(failed_ms > coalesce(max_ms, -1), failed_ms, p50_ms) desc nulls last, p95_ms desc,
-    latency.resource_type, latency.action, latency.part;
+with chosen as (select *, resolution_ms as part from internal.chosen_visits($filters) where walk = $walk)
+select * exclude (part) replace (part as resolution_ms)
+from internal.walk_latency_of('chosen')
+order by if(failed_ms > coalesce(max_ms, -1), failed_ms, p50_ms) desc nulls last, p95_ms desc, resource_type, action, part;
