@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from enum import Enum
+from typing import get_args
 
 import typer
 
@@ -76,11 +76,11 @@ def spelling(parameter):
     if parameter.is_flag:
         return names
     kind = parameter.type_descriptor.annotation
-    return f"{names} {parameter.metavar or '|'.join(choice.value for choice in kind)}"
+    return f"{names} {parameter.metavar or '|'.join(get_args(kind))}"
 
 
 def meaning(parameter):
-    default = parameter.default.value if isinstance(parameter.default, Enum) else parameter.default
+    default = parameter.default
     if default is None or default is False:
         return parameter.help
     return f"{parameter.help} Default: `{parameter.opts[0] if default is True else default}`."

@@ -2,9 +2,8 @@
 
 import sys
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,11 +12,6 @@ from pipeline.cli.files import write_whole
 from pipeline.errors import EtlError
 
 _DAY = ["%Y-%m-%d"]
-
-
-class Tool(StrEnum):
-    TERRAFORM = "terraform"
-    OPENTOFU = "opentofu"
 
 
 def dashboard(
@@ -56,7 +50,7 @@ def report(
     run: Annotated[
         str | None, typer.Option("--run", metavar="RUN", help="Report on one run: the start of its id, or `latest`.")
     ] = None,
-    tool: Annotated[Tool | None, typer.Option(help="Only this tool's runs.")] = None,
+    tool: Annotated[Literal["terraform", "opentofu"] | None, typer.Option(help="Only this tool's runs.")] = None,
     version: Annotated[
         str | None, typer.Option("--version", metavar="VERSION", help="Only this version of the tool.")
     ] = None,
@@ -93,15 +87,8 @@ def report(
             page = one_run(db, find_run(db, run))
         else:
             first, last = (day.date() if day else None for day in (since, until))
-            filters = Filters(
-                tool and tool.value,
-                version and version.removeprefix("v"),
-                provider,
-                first,
-                last,
-                workspace,
-                labels_of(label),
-            )
+            release = version and version.removeprefix("v")
+            filters = Filters(tool, release, provider, first, last, workspace, labels_of(label))
             if note := coverage(db, filters).note:
                 warn(note)
             page = overview(db, filters)

@@ -1,14 +1,12 @@
 """Commands that explain one log or run. None changes the store."""
 
-from __future__ import annotations
-
 import sys
 from typing import Annotated
 
 import typer
 
 from pipeline.cli.common import StoreOption, open_store, say, warn
-from pipeline.cli.formats import FormatOption, ReplyFormat, reply
+from pipeline.cli.formats import FormatOption, reply
 from pipeline.present.text import inert, one_line
 
 _IDS_LISTED = 10
@@ -26,7 +24,7 @@ ReportArgument = Annotated[
 ]
 
 
-def triage(file: ReportArgument, reply_format: FormatOption = ReplyFormat.TEXT, store: StoreOption = None) -> None:
+def triage(file: ReportArgument, reply_format: FormatOption = "text", store: StoreOption = None) -> None:
     """Say what crashed, whose it is, and whether it is known or fixed.
 
     Example: etl triage report.md --format markdown
@@ -47,7 +45,7 @@ def show(
             metavar="RUN", help="The start of the id of a run, a panic or an error; `latest`; or an issue's URL."
         ),
     ],
-    reply_format: FormatOption = ReplyFormat.TEXT,
+    reply_format: FormatOption = "text",
     store: StoreOption = None,
 ) -> None:
     """Triage a stored run, panic, error or issue, with the log lines around it.
@@ -59,7 +57,7 @@ def show(
 
     findings = triage_stored(run, open_store(store))
     reply(findings, document, reply_format)
-    if reply_format == ReplyFormat.TEXT:
+    if reply_format == "text":
         # The first error of each signature. These ids are what `etl mark` takes.
         errors = {
             error["signature"]: error["error_id"] or "" for error in reversed(findings["errors"]) if error["signature"]

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from enum import StrEnum
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
@@ -11,14 +10,7 @@ from pipeline.cli.common import say, terminal_width
 from pipeline.present.document import Element, as_markdown, as_text
 
 ReplyValues = TypeVar("ReplyValues")
-
-
-class ReplyFormat(StrEnum):
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSON = "json"
-
-
+ReplyFormat = Literal["text", "markdown", "json"]
 FormatOption = Annotated[
     ReplyFormat, typer.Option("--format", help="`markdown` is ready to paste, and `json` suits a bot.")
 ]
@@ -26,11 +18,11 @@ FormatOption = Annotated[
 
 def reply(values: ReplyValues, document: Callable[[ReplyValues], Iterable[Element]], form: ReplyFormat) -> None:
     """Prints the values as JSON, or else the document that puts them into words."""
-    if form == ReplyFormat.JSON:
+    if form == "json":
         from pipeline.present.json_values import plain
 
         say(json.dumps(plain(values), indent=2))
-    elif form == ReplyFormat.MARKDOWN:
+    elif form == "markdown":
         say(as_markdown(document(values)))
     else:
         say(as_text(document(values), terminal_width()))

@@ -11,7 +11,7 @@ import typer
 
 from pipeline.cli.common import StoreOption, open_store, warn
 from pipeline.cli.files import write_whole
-from pipeline.cli.formats import FormatOption, ReplyFormat, reply
+from pipeline.cli.formats import FormatOption, reply
 from pipeline.errors import EtlError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def profile(
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write Chrome trace JSON, for Perfetto.")
     ] = None,
-    reply_format: FormatOption = ReplyFormat.TEXT,
+    reply_format: FormatOption = "text",
     store: StoreOption = None,
 ) -> None:
     """Say where a run's time went, what it is waiting for, and what would save most.
@@ -61,7 +61,7 @@ def compare(
     fail_over: Annotated[
         str | None, typer.Option(metavar="N%", help="Exit with 3 if the run is this much longer, and that is no noise.")
     ] = None,
-    reply_format: FormatOption = ReplyFormat.TEXT,
+    reply_format: FormatOption = "text",
     store: StoreOption = None,
 ) -> None:
     """Rank what got slower or faster from one run to another, or in one run against its earlier ones.

@@ -7,9 +7,8 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import get_close_matches
-from enum import StrEnum
 from importlib import import_module
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -20,19 +19,14 @@ from pipeline.present.text import aligned
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-
-class RowFormat(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-    MARKDOWN = "markdown"
+RowFormat = Literal["table", "csv", "json", "markdown"]
 
 
 def sql(
     query: Annotated[
         str | None, typer.Argument(help="DuckDB SQL, or a view's name. Without it, a shell opens.")
     ] = None,
-    row_format: Annotated[RowFormat, typer.Option("--format", help="How to print the rows.")] = RowFormat.TABLE,
+    row_format: Annotated[RowFormat, typer.Option("--format", help="How to print the rows.")] = "table",
     store: StoreOption = None,
 ) -> None:
     """Query the store. No query can change it.
@@ -58,10 +52,9 @@ def _print_rows(db: DuckDBPyConnection, query: str, row_format: RowFormat) -> No
     from pipeline.present import results
 
     rows = results.ask(db, query)
-    if row_format != RowFormat.TABLE:
-        {"csv": results.write_csv, "json": results.write_json, "markdown": results.write_markdown}[row_format](
-            rows, sys.stdout
-        )
+    if row_format != "table":
+        writers = {"csv": results.write_csv, "json": results.write_json, "markdown": results.write_markdown}
+        writers[row_format](rows, sys.stdout)
     elif results.write_table(rows, sys.stdout, terminal_width()):
         warn(f"Only the first {results.TABLE_ROWS:,} rows are shown. The other formats print them all.")
 

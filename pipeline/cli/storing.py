@@ -1,7 +1,5 @@
 """`etl ingest`, `etl forget` and `etl rebuild`: the commands that add and remove the store's rows."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import sys
