@@ -75,6 +75,11 @@ def joined(items: Iterable[Sequence[Phrase]], separator: str) -> list[Phrase]:
     return [piece for item in items for piece in (separator, *item)][1:]
 
 
+def titled(title: str, grid: Grid) -> list[Element]:
+    """A table below its title, or nothing if it has no rows."""
+    return [Title([title]), grid] if grid.rows else []
+
+
 def _plain_text(piece: Phrase) -> str:
     return one_line(piece if isinstance(piece, str) else piece.text if isinstance(piece, Quoted) else piece.address)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pipeline.analysis.profile.changes import CountChange, TimeChange, TimeChanges
 from pipeline.analysis.profile.differences import Differences, Gate
-from pipeline.present.document import Element, Grid, Paragraph, Phrase, Quoted, Title, joined
+from pipeline.present.document import Element, Grid, Paragraph, Phrase, Quoted, Title, joined, titled
 from pipeline.present.phases import phase_name
 from pipeline.present.profile.names import run_title, short_name
 from pipeline.present.profile.opening import largest_part, run_length
@@ -207,6 +207,5 @@ def _attempts(counts: Sequence[CountChange]) -> Iterator[Element]:
         )
         for one in counts[:_ROWS]
     ]
-    if rows:
-        yield Title(["By API operation (attempts)"])
-        yield Grid(("API operation", "before", "", "after", ""), rows, right=(1, 3), needs_header=False)
+    grid = Grid(("API operation", "before", "", "after", ""), rows, right=(1, 3), needs_header=False)
+    yield from titled("By API operation (attempts)", grid)

@@ -8,7 +8,7 @@ from pipeline.analysis.profile.runs import BudgetPart, TimeToFailure
 from pipeline.analysis.profile.savings import PhaseTime
 from pipeline.analysis.profile.timings import RpcTime, Timings, UnfinishedVertex
 from pipeline.analysis.profile.walks import MainWalk, ModuleTime
-from pipeline.present.document import Element, Grid, Items, Paragraph, Quoted, Title, Verbatim, joined
+from pipeline.present.document import Element, Grid, Items, Paragraph, Quoted, Title, Verbatim, joined, titled
 from pipeline.present.phases import phase, phase_name
 from pipeline.present.profile.advice import advice_item
 from pipeline.present.profile.names import failure_name, operation_name, run_title, short_name
@@ -87,24 +87,18 @@ def _unfinished(vertices: Sequence[UnfinishedVertex]) -> Iterator[Element]:
         length = lower_bound(" for {}", vertex["open_ms"], vertex["open_resolution_ms"])
         return ("waiting for a slot" if vertex["is_queued"] else "running") + length
 
-    if vertices:
-        yield Title([f"Never finished ({len(vertices):,})"])
-        rows = [(short_name(vertex["name"]), state(vertex), holds_up(vertex["blocks"])) for vertex in vertices[:_ROWS]]
-        yield Grid(("resource or step", "state", "effect"), rows, needs_header=False)
+    rows = [(short_name(vertex["name"]), state(vertex), holds_up(vertex["blocks"])) for vertex in vertices[:_ROWS]]
+    grid = Grid(("resource or step", "state", "effect"), rows, needs_header=False)
+    yield from titled(f"Never finished ({len(vertices):,})", grid)
 
 
 def _failed(resources: Sequence[TimeToFailure]) -> Iterator[Element]:
-    if resources:
-        yield Title([f"Failed: {counted(len(resources), 'resource')}"])
-        rows = [
-            (
-                short_name(one["address"]),
-                one["action"] or "",
-                lower_bound("after {}", one["at_least_ms"], one["resolution_ms"]),
-            )
-            for one in resources[:_ROWS]
-        ]
-        yield Grid(("resource", "action", "failed"), rows, needs_header=False)
+    def after(resource: TimeToFailure) -> str:
+        return lower_bound("after {}", resource["at_least_ms"], resource["resolution_ms"])
+
+    rows = [(short_name(one["address"]), one["action"] or "", after(one)) for one in resources[:_ROWS]]
+    grid = Grid(("resource", "action", "failed"), rows, needs_header=False)
+    yield from titled(f"Failed: {counted(len(resources), 'resource')}", grid)
 
 
 def _phases(budget: Sequence[BudgetPart], details: Sequence[PhaseTime], resolution_ms: float) -> Iterator[Element]:
@@ -169,9 +163,7 @@ def _api_calls(api: ApiTime) -> Iterator[Element]:
         (short_name(operation_name(one)), short_name(failure_name(one)), f"{one['failures']:,}")
         for one in api["failures"][:_ROWS]
     ]
-    if failures:
-        yield Title(["Failed API attempts"])
-        yield Grid(("operation", "failed with", "attempts"), failures, right=(2,))
+    yield from titled("Failed API attempts", Grid(("operation", "failed with", "attempts"), failures, right=(2,)))
 
 
 def _resources(walk: MainWalk) -> Iterator[Element]:
@@ -191,9 +183,7 @@ def _resources(walk: MainWalk) -> Iterator[Element]:
         )
         for resource in resources
     ]
-    if rows:
-        yield Title([heading])
-        yield Grid(("resource", "action", "work", "wait for a slot"), rows, right=(2, 3))
+    yield from titled(heading, Grid(("resource", "action", "work", "wait for a slot"), rows, right=(2, 3)))
 
 
 def _concurrency(walk: MainWalk) -> Iterator[Element]:
@@ -225,8 +215,7 @@ def _modules(modules: Sequence[ModuleTime]) -> Iterator[Element]:
         for module in modules[:_ROWS]
     ]
     if any(module["module"] != "root" for module in modules):
-        yield Title(["Work by module"])
-        yield Grid(("module", "work", "resources"), rows, right=(1,), needs_header=False)
+        yield from titled("Work by module", Grid(("module", "work", "resources"), rows, right=(1,), needs_header=False))
 
 
 def _provider_calls(rpcs: Sequence[RpcTime]) -> Iterator[Element]:
@@ -238,6 +227,5 @@ def _provider_calls(rpcs: Sequence[RpcTime]) -> Iterator[Element]:
         )
         for rpc in rpcs[:_ROWS]
     ]
-    if rows:
-        yield Title(["Slowest calls to providers"])
-        yield Grid(("provider", "call", "resource type", "calls", "total", "longest"), rows, right=(3, 4, 5))
+    grid = Grid(("provider", "call", "resource type", "calls", "total", "longest"), rows, right=(3, 4, 5))
+    yield from titled("Slowest calls to providers", grid)
