@@ -88,9 +88,10 @@ def _cell_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _rounded_cell_text(value: Any) -> str:
+def rounded(value: Any) -> Any:
+    """A float as text with up to three decimals, unless it is too small for that. Any other value stays as it is."""
     is_rounded = isinstance(value, float) and not 0 < abs(value) < 0.001
-    return f"{value:.3f}".rstrip("0").rstrip(".") if is_rounded else _cell_text(value)
+    return f"{value:.3f}".rstrip("0").rstrip(".") if is_rounded else value
 
 
 def write_json(result: QueryResult, out: TextIO) -> None:
@@ -113,14 +114,15 @@ def write_csv(result: QueryResult, out: TextIO) -> None:
 def write_markdown(result: QueryResult, out: TextIO) -> None:
     out.write(f"| {' | '.join(map(markdown_text, result.columns))} |\n|{'---|' * len(result.columns)}\n")
     for row in result.rows:
-        out.write(f"| {' | '.join(markdown_text(_rounded_cell_text(value)) for value in row)} |\n")
+        out.write(f"| {' | '.join(markdown_text(_cell_text(rounded(value))) for value in row)} |\n")
 
 
 def write_table(result: QueryResult, out: TextIO, width: int | None) -> bool:
     """Returns whether rows are left out."""
     rows = list(islice(result.rows, TABLE_ROWS + 1))
     cells = [
-        ["NULL" if value is None else one_line(_rounded_cell_text(value)) for value in row] for row in rows[:TABLE_ROWS]
+        ["NULL" if value is None else one_line(_cell_text(rounded(value))) for value in row]
+        for row in rows[:TABLE_ROWS]
     ]
     names = [one_line(name) for name in result.columns]
     is_number = [any(isinstance(row[n], int | float | Decimal) for row in rows) for n in range(len(names))]

@@ -33,26 +33,22 @@ class OperationName(TypedDict):
     operation: str | None
 
 
-class OperationTime(OperationName):
-    """A row of `api_latency`, for one run."""
-
+class OperationAttempts(OperationName):
     plugin: str | None
     attempts: int
     throttled: int
+    backoff_ms: float
+
+
+class OperationTime(OperationAttempts):
+    """A row of `api_latency`, for one run."""
+
     errors: int
     p50_ms: float | None
     p95_ms: float | None
     total_ms: float | None
-    backoff_ms: float
     poll_ms: float
     untimed: int
-
-
-class ThrottledOperation(OperationName):
-    plugin: str | None
-    attempts: int
-    throttled: int
-    backoff_ms: float
 
 
 class LastCall(OperationName):
@@ -77,7 +73,7 @@ class Throttling(TypedDict):
     backoff_ms: float
     share: float  # Of the resources' work.
     walk: str | None  # The one that backed off longest.
-    operations: list[ThrottledOperation]
+    operations: list[OperationAttempts]
 
 
 class ApiTime(TypedDict):
@@ -132,5 +128,5 @@ def _throttling(
         "backoff_ms": backoff_ms,
         "share": backoff_ms / work_ms,
         "walk": max(throttled, key=lambda walk: walk["throttled_ms"])["walk"],
-        "operations": run.ask("profile/throttled_operations", ThrottledOperation, listed=_LISTED),
+        "operations": run.ask("profile/throttled_operations", OperationAttempts, listed=_LISTED),
     }

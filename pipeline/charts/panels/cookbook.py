@@ -3,7 +3,6 @@
 from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -44,12 +43,7 @@ def _answer(db: DuckDBPyConnection, sql: str, limit: int) -> Panel:
 
 
 def _column(name: str, rows: list[Record]) -> TableColumn:
-    def cell(row: Record) -> Any:
-        value = row[name]
-        is_rounded = isinstance(value, float) and not 0 < abs(value) < 0.001
-        return f"{value:.3f}".rstrip("0").rstrip(".") if is_rounded else value
-
     if any(type(row[name]) in (int, float, Decimal) for row in rows):
-        return TableColumn(name, cell, "number", missing="null")
+        return TableColumn(name, lambda row: results.rounded(row[name]), "number", missing="null")
     is_short = all(len(str(row[name])) <= 30 for row in rows)
     return TableColumn(name, name, "word" if is_short else "text", missing="null")
