@@ -44,6 +44,3 @@ class Box:
         box = h.input(limits, type=self.kind, name=self.name, value=typed, placeholder=self.hint, list=list_id)
         suggested = list_id and h.datalist(id=list_id)[[h.option(value=value) for value in self.suggestions]]
         return [h.label[self.label, " ", box], suggested]
-
-
-Control = Menu | Box

@@ -12,8 +12,7 @@ from duckdb import DuckDBPyConnection
 from htpy import Node
 
 from pipeline.charts import markup
-from pipeline.charts.boards import controls
-from pipeline.charts.boards.controls import Control
+from pipeline.charts.boards.controls import Box, Menu, any_of
 from pipeline.charts.filters import Filters, coverage
 from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
@@ -130,7 +129,7 @@ class Page:
 
     def controls(
         self,
-        *fields: Control,
+        *fields: Menu | Box,
         resetting: tuple[str, ...] = (),
         landing: str = "",
         offers: Mapping[str, PageLink] | None = None,
@@ -152,14 +151,14 @@ class Page:
         if not self.text("release").startswith(self.text("tool")):
             self._choices.pop("release", None)
         menus = [
-            controls.any_of("Tool", "tool", found["tools"]),
-            controls.any_of("Version", "release", releases),
-            controls.any_of("Provider", "provider", found["providers"]),
-            controls.any_of("Workspace", "workspace", found["workspaces"]),
-            controls.any_of("Label", "label", found["labels"]),
+            any_of("Tool", "tool", found["tools"]),
+            any_of("Version", "release", releases),
+            any_of("Provider", "provider", found["providers"]),
+            any_of("Workspace", "workspace", found["workspaces"]),
+            any_of("Label", "label", found["labels"]),
         ]
         useful = [menu for menu in menus if len(menu.options) > 1 or self.text(menu.name)]
-        self.controls(*useful, controls.Box("From", "since", "date"), controls.Box("To", "until", "date"))
+        self.controls(*useful, Box("From", "since", "date"), Box("To", "until", "date"))
         return bool(self.show(coverage, self.filters).rows)
 
     def element(self) -> Node:

@@ -50,7 +50,7 @@ def logarithmic_axis(title: str, longest_ms: float) -> Axis:
     return Axis(f"{title} (logarithmic; ◀ means less than)", 0.7, high, ticks, is_logarithmic=True)
 
 
-def days_axis(title: str, first: date, last: date, pattern: str = "%Y-%m-%d") -> Axis:
+def days_axis(title: str, first: date, last: date, pattern: str) -> Axis:
     """An axis whose values are `date.toordinal()`. `pattern` formats the ticks, and `Mar 2024` stands at 1 March."""
     start, end = first.toordinal(), last.toordinal()
     margin = max(end - start, 1) * 0.16

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pipeline.charts.figures.axes import Axis, counts_axis
+from pipeline.charts.figures.axes import Axis, counts_axis, time_axis
 from pipeline.charts.links import PageLink
 
 # These colours are readable on both a light and a dark page.
@@ -63,3 +63,7 @@ def longest(rows: Sequence[FigureRow]) -> float:
 
 def counts(rows: Sequence[FigureRow], unit: str, palette: Mapping[str, str] | None = None) -> Figure:
     return Figure(rows, [counts_axis(unit, longest(rows))], palette or {"": BLUE})
+
+
+def durations(rows: Sequence[FigureRow], title: str, palette: Mapping[str, str], resolution_ms: float = 1) -> Figure:
+    return Figure(rows, [time_axis(title, longest(rows), 0, resolution_ms)], palette)

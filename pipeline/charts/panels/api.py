@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from duckdb import DuckDBPyConnection
 
 from pipeline.charts import links
-from pipeline.charts.figures.axes import time_axis
-from pipeline.charts.figures.model import BLUE, PURPLE, RED, Figure, FigureRow, counts, longest, stacked
+from pipeline.charts.figures.model import BLUE, PURPLE, RED, FigureRow, counts, durations, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
@@ -41,17 +40,13 @@ def api_time(db: DuckDBPyConnection, filters: Filters = EVERYTHING, limit: int =
             _behind(row, GROUPED_BY, run_id),
         )
 
-    def draw(operations: list[Record]) -> Figure:
-        rows = [*map(bar, operations)]
-        return Figure(rows, [time_axis("Time, added up", longest(rows))], _PALETTE)
-
     return Panel.of(
         filters.ask(db, "api_time", run_id=run_id),
         "API time",
         "Each operation's attempts, added up. Calls overlap, so the sums exceed the time on the clock.",
         if_empty=_NO_CALLS,
         limit=limit,
-        draw=draw,
+        draw=lambda rows: durations([*map(bar, rows)], "Time, added up", _PALETTE),
     )
 
 

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from pipeline.charts import links
 from pipeline.charts.figures import model
 from pipeline.charts.figures.axes import Axis, time_axis
-from pipeline.charts.figures.model import Figure, FigureRow, Mark, longest, stacked
+from pipeline.charts.figures.model import Figure, FigureRow, Mark, durations, stacked
 from pipeline.charts.filters import EVERYTHING, Filters
 from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
@@ -62,17 +62,13 @@ def time_budget(db: DuckDBPyConnection, run: str) -> Panel:
             link=links.to_line(row) if row["line_no"] else None,
         )
 
-    def draw(phases: list[Record]) -> Figure:
-        rows = [*map(bar, phases)]
-        return Figure(rows, [time_axis("", longest(rows), 0, phases[0]["resolution_ms"])], {"": model.BLUE})
-
     return Panel.of(
         ask(db, "time_budget", run_id=find_run(db, run)),
         "Time budget",
         "The phases add up to the run's length. “Other” is starting up, reading the configuration, building graphs, "
         "and whatever the log does not show.",
         if_empty="The log has no clock, so the run's length is unknown.",
-        draw=draw,
+        draw=lambda rows: durations([*map(bar, rows)], "", {"": model.BLUE}, rows[0]["resolution_ms"]),
     )
 
 
@@ -207,4 +203,4 @@ def _phases(runs: list[Record], same: Sequence[str]) -> Figure:
         parts = {phase_of(part["phase"]): spent(run | part, "ms") for part in run["phases"] or ()}
         label = joined(f"{run['started_at']:%Y-%m-%d %H:%M}", run["run_id"])
         rows.append(FigureRow(label, stacked(amounts), _remark(run), tip(parts), _to_run(run, same)))
-    return Figure(rows, [time_axis("Length", longest(rows))], _PALETTE)
+    return durations(rows, "Length", _PALETTE)

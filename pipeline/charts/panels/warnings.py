@@ -6,7 +6,7 @@ from pipeline.charts import links
 from pipeline.charts.filters import Filters
 from pipeline.charts.links import PageLink
 from pipeline.charts.panel import Panel
-from pipeline.charts.panels.words import LINE, RUN, STACK, count_column, joined, names_column
+from pipeline.charts.panels.words import LINE, RUN, STACK, count_column, joined
 from pipeline.charts.queries import ask
 from pipeline.charts.table import TableColumn
 from pipeline.present.text import one_line, shortened
@@ -38,7 +38,7 @@ def top_warnings(db: DuckDBPyConnection, filters: Filters, limit: int, containin
             TableColumn("Warning", "signature"),
             count_column("Runs", "runs"),
             count_column("Times", "occurrences"),
-            names_column("Stacks", "stacks"),
+            TableColumn("Stacks", lambda row: ", ".join(row["stacks"] or ()) or None, missing=""),
             TableColumn("Last seen", "last_seen", "word", missing=""),
             TableColumn("Detail", lambda row: shortened(row["detail"] or "", 160), missing=""),
         ],

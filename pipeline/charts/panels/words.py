@@ -54,10 +54,6 @@ def word_column(header: str, field: str, missing: str = "unknown") -> TableColum
     return TableColumn(header, lambda row: row[field] and spoken(row[field]), "word", missing)
 
 
-def names_column(header: str, field: str) -> TableColumn:
-    return TableColumn(header, lambda row: ", ".join(row[field] or ()) or None, missing="")
-
-
 def time_column(header: str, field: str, missing: str = "unknown") -> TableColumn:
     return TableColumn(header, lambda row: spent(row, field), "number", missing)
 
