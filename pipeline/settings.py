@@ -9,7 +9,7 @@ from pipeline.errors import EtlError
 FORMAT = 2
 
 # Raise this with any change that gives other rows for the same lines. Stores then offer `etl rebuild`.
-PARSER_VERSION = 4
+PARSER_VERSION = 5
 
 # The last parser that masks more than the one before it. Text from an earlier one comes with a warning.
 MASKING_SINCE = 4

@@ -21,7 +21,7 @@ from pipeline.grammar.addresses import RESOURCE, Address, module_prefix, read_ad
 from pipeline.grammar.causes import read_cause
 from pipeline.grammar.diagnostics import Message, leaves, named_in_prose, read_record
 from pipeline.runs.run import Run
-from pipeline.scan.events import Event
+from pipeline.scan.events import SEQ, Event
 from pipeline.scan.messages import console
 from pipeline.scan.messages.console import ERRORS_OF_AN_INTERRUPT, DetailQuoted, Diagnostic, ErrorListed, ErrorShown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed
@@ -41,6 +41,7 @@ _CHECKED = re.compile(rf"Check \d+/\d+ error: ({RESOURCE}): ")
 _RESOURCE_CATEGORIES = ("provisioner", "quota", "permission", "conflict", "not_found", "timeout", "service")
 # A line that ends a failed test step's text: `--- FAIL: TestAccDisk`, or any that is not indented.
 _AFTER_A_STEP = re.compile(r"\s*(?:--- |=== |FAIL|Step \d)|\S")
+_ID = re.compile(r"\w[\w:/.-]{4,}\w")  # A word that is long enough to be an object's id.
 _STEP_LINES = 15  # The most lines of that text that are kept.
 _KEY_CHARS = 24  # Errors are looked up by this many characters of their summary.
 _MAX_COMPARED = 200  # A console error is compared with this many of the log's. Both come in about the same order.
@@ -91,6 +92,7 @@ def read_errors(run: Run, walks: Walks, command: str | None) -> list[Error]:
             error.visit = walks.find(error.address.address, error.event.seq)
         if error.visit:
             error.address = error.address or error.visit.address
+    _match_by_id(run, errors, walks)
     _match_the_only_failed_resource(errors, walks)
     return sorted(errors, key=lambda error: error.event.seq)
 
@@ -112,6 +114,29 @@ def _add_logged_details(run: Run, errors: list[Error]) -> None:
         if waiting and waiting[0].event.seq < error.event.seq:
             logged = waiting.popleft()
             error.detail, error.record = error.detail or logged.detail, logged.record
+
+
+def _match_by_id(run: Run, errors: list[Error], walks: Walks) -> None:
+    """A failed destroy names no resource, as it has no place in the configuration. But it quotes the object's id:
+
+      acme_subnet.a: Destroying... [id=subnet-0a1b]
+      Error: deleting Subnet (subnet-0a1b): it is in use
+
+    An error that quotes the ids of several unfinished resources is left as it is.
+    """
+    if not (unnamed := [error for error in errors if not error.subject]):
+        return
+    ids = {read_address(event.address).address: event.object_id for event in run.of(console.ProgressStarted)}
+    unfinished: dict[str | None, list[Visit]] = defaultdict(list)
+    for visit in walks.visits:
+        if visit.lacks_end:
+            unfinished[ids.get(visit.address.address)].append(visit)
+    for error in unnamed:
+        words = (word for word in _ID.findall(error.summary) if not word.isalpha())  # `default` may be there by chance.
+        quoted = {visit for word in words for visit in unfinished.get(word, ())}
+        if len(quoted) == 1:
+            error.visit = quoted.pop()
+            error.address = error.visit.address
 
 
 def _match_the_only_failed_resource(errors: list[Error], walks: Walks) -> None:
@@ -242,16 +267,26 @@ def _summary_key(summary: str) -> str:
 
 
 def _shown(run: Run, has_log: bool) -> list[Diagnostic]:
-    """The console's errors. An error that has lost its `Error:` line counts only if nothing else says how it ended."""
+    """The console's errors. Words of one with no `Error:` line count only if nothing else says how the run ended."""
     # In a CI log other programs print `Error:` too. One above the run's first line is not Terraform's, and nor is one
     # above `Apply complete!`, which never follows an error. Its own look may still show that it is.
     summary = run.first(console.Finished)
     own_from = max(summary.line_no if summary else 0, run.segment.first_line or 0)
     errors: list[Diagnostic] = [*run.of(ErrorShown)] if has_log else run.of(ErrorShown, ErrorListed)
-    own = [error for error in errors if error.is_own or error.line_no >= own_from or isinstance(error, ErrorListed)]
-    if own or has_log or run.has(*console.LAST_WORDS):
+    may_list = not run.has(console.Finished, console.PlanFinished)
+    own = [
+        one for one in errors if one.is_own or (may_list if isinstance(one, ErrorListed) else one.line_no >= own_from)
+    ]
+    if has_log or (run.has(*console.LAST_WORDS) and not own):
         return list(without_repeats(run, own))
-    return [*run.of(DetailQuoted)[:1]]
+    if not own:
+        return [*run.of(DetailQuoted)[:1]]
+    # A paste may begin in the middle of a box. Its place shows whether it is another error than those that are whole.
+    places = {(None, None), *((error.address, error.config_line) for error in own)}
+    cut = [
+        error for error in run.of(DetailQuoted) if error.is_placed and (error.address, error.config_line) not in places
+    ]
+    return list(without_repeats(run, sorted([*cut, *own], key=SEQ)))
 
 
 def _with_shown(run: Run, walks: Walks, logged: list[Error]) -> list[Error]:

@@ -16,13 +16,16 @@ from pipeline.derive.walks.model import Walks
 from pipeline.grammar import origins
 from pipeline.runs.run import Run
 from pipeline.scan.messages import console
-from pipeline.scan.messages.backend import Installing, Prompted
+from pipeline.scan.messages.backend import Declined, Installing, Prompted
 from pipeline.scan.messages.banner import Cancelled, Interrupted, Shutdown
 from pipeline.scan.messages.graph import TreeExited, VertexFailed, VertexPanicked
 
 # Errors that only one command can give.
 _ERRORS_BY_COMMAND = {
-    "apply": ("Error applying plan", "Provider produced inconsistent ", "Saved plan is stale"),
+    "apply": (
+        *("Error applying plan", "Saved plan is stale"),
+        *("Provider produced inconsistent ", "Provider returned invalid result object after apply"),
+    ),
     "init": ("Failed to query available provider", "Failed to install provider", "Failed to download module"),
 }
 
@@ -88,7 +91,7 @@ def outcome_of(run: Run, command: str | None, plugins: Plugins, has_failed: bool
 
 def _was_interrupted(run: Run, plugins: Plugins) -> bool:
     return (
-        run.has(Interrupted, Cancelled)
+        run.has(Interrupted, Cancelled, Declined)
         or any(process.exit and process.exit.error == "signal: interrupt" for process in plugins.processes)
         or any(error.summary in console.ERRORS_OF_AN_INTERRUPT for error in run.of(console.ErrorShown))
         or any(failure.error in console.ERRORS_OF_AN_INTERRUPT for failure in run.of(VertexFailed))

@@ -10,6 +10,7 @@ From 0.12 one plugin is started many times in a run: for its schema, and then in
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -126,10 +127,16 @@ def read_plugins(run: Run) -> Plugins:
         plugins.note(read_binary(name))
     _note_found_plugins(run, plugins)
     for address, version in run.segment.report.providers.items():
-        # An issue form's `Provider version` field names no provider. It counts if the run has only one plugin.
-        for name in [address] if address else [name for _, name in plugins.by_name if len(plugins.by_name) == 1]:
-            plugins.note(_addressed(name, version), version_from="report")
+        if address:
+            plugins.note(_addressed(address, version), version_from="report")
+    note_unnamed_version(run, plugins, {name for _, name in plugins.by_name})
     return plugins
+
+
+def note_unnamed_version(run: Run, plugins: Plugins, names: Set[str]) -> None:
+    """An issue form's `Provider version` field names no provider. It counts if the run shows only one."""
+    if len(names) == 1 and (version := run.segment.report.providers.get("")):
+        plugins.note(_addressed(min(names), version), version_from="report")
 
 
 def _note_found_plugins(run: Run, plugins: Plugins) -> None:

@@ -32,7 +32,14 @@ _BEGINS: dict[type[Event], str] = {
     backend.StateSaved: "state_write",
 }
 # Milestones that show the run to be closing.
-_CLOSINGS = (backend.LockReleased, Shutdown, console.Finished, console.InitFinished, console.ErrorShown)
+_CLOSINGS = (
+    backend.LockReleased,
+    backend.Declined,
+    Shutdown,
+    console.Finished,
+    console.InitFinished,
+    console.ErrorShown,
+)
 # Milestones that cannot come during a walk. A lock or a read of a state can, since a data source may cause one.
 _PAST_WALKS = (*_CLOSINGS, backend.Prompted, backend.MovedOn, BuildStarted, console.PlanShown, console.Planned)
 _MILESTONES = {*_BEGINS, *_PAST_WALKS, backend.LockTaken, console.InitStarted}

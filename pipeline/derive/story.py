@@ -19,7 +19,7 @@ from pipeline.derive.identity import Identity, read_identity
 from pipeline.derive.length import with_known_length
 from pipeline.derive.outcome import completed, has_crashed, outcome_of
 from pipeline.derive.owners import Owners
-from pipeline.derive.plugins import Plugins, read_plugins
+from pipeline.derive.plugins import Plugins, note_unnamed_version, read_plugins
 from pipeline.derive.stages import Stage, read_stages
 from pipeline.derive.walks.graph import Graph, critical_path, read_graphs, with_implied_ends
 from pipeline.derive.walks.model import Visit, Walk, Walks
@@ -74,8 +74,9 @@ class Story:
 
     @property
     def is_terraform(self) -> bool:
-        """Whether the text is Terraform's. A lone `Error: ` counts only beside a Terraform version or command."""
-        has_report = bool((self.errors or self.kill) and (self.run.segment.report.version or self.run.segment.command))
+        """Whether the text is Terraform's. A lone `Error: ` counts only in a report about Terraform."""
+        report, command = self.run.segment.report, self.run.segment.command
+        has_report = bool((self.errors or self.kill) and (report.version or report.mentions_terraform or command))
         return self.run.span.is_proven or bool(self.crashes.crashes or self.blames) or has_report
 
     def release(self) -> None:
@@ -136,6 +137,9 @@ def _add_walks(story: Story) -> None:
 
 def _add_errors(story: Story) -> None:
     story.errors = read_errors(story.run, story.walks, story.identity.command)
+    if not story.plugins.by_name:
+        subjects = filter(None, (error.subject for error in story.errors))
+        note_unnamed_version(story.run, story.plugins, {subject.plugin for subject in subjects if subject.plugin})
     story.era = story.era.given(error.worded_in for error in story.errors)
     story.endings = Endings(failed={error.visit for error in story.errors if error.visit})
 

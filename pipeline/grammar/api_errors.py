@@ -6,6 +6,7 @@ googleapi: Error 403: Required 'compute.disks.create' permission for 'projects/a
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -17,7 +18,7 @@ class ApiError(NamedTuple):
 
 
 # An error code: `AccessDenied`, `InvalidGroup.NotFound`.
-_NAME = r"[A-Z][A-Za-z0-9]+(?:[.-][A-Za-z][A-Za-z0-9]*)*"
+_NAME = r"[A-Z][A-Za-z0-9]+(?:[._-][A-Za-z][A-Za-z0-9]*)*"
 _STATUS_WORDS = (
     "Bad Request|Unauthorized|Payment Required|Forbidden|Not Found|Method Not Allowed|Conflict|Gone|Precondition Failed"
     "|Unprocessable|Too Many Requests|Internal Server Error|Not Implemented|Bad Gateway|Service "
@@ -32,7 +33,7 @@ _CALLS = (
     # `POST https://api.example.com/v1/teams: 422`
     r"\b((?:GET|PUT|POST|PATCH|DELETE|HEAD):? \"?(?:https?://|/)[^\s\"?\]]*[^\s\"?:,\]])",
     # Go's HTTP client: `Get "https://api.example.com/v1/teams": EOF`
-    r'\b((?:Get|Put|Post|Patch|Delete|Head) "https?://[^\s"?]+)',
+    r'\b((?:Get|Put|Post|Patch|Delete|Head) "?https?://[^\s"?]*[^\s"?:])',
     # Azure: `performing CreateOrUpdate`
     r"(?:performing|polling after|calling the) ([A-Z][a-z]+\w*)\b",
 )
@@ -41,10 +42,14 @@ _STATUSES = (
     r"(?i)(?:status[ _]?(?:code)?|http(?:/[\d.]+)?(?: (?:error|code|status|response))?|response(?: code)?"
     r"|googleapi: error"
     r"|api error|returned|responded with|but got|error code)\"?:? ?[=:]? ?[\"(\[]?([45]\d\d)\b",
+    # Oracle Cloud: `404-NotAuthorizedOrNotFound`
+    r"(?:^|Error: )([45]\d\d)-[A-Z]",
     # `404 Not Found`
     rf"\b([45]\d\d):? \(?(?:{_STATUS_WORDS})",
     # `POST https://api.example.com/v1/teams: 422`
     r"\b(?:GET|PUT|POST|PATCH|DELETE) \S+: ([45]\d\d)\b",
+    # Vault and Consul: `Code: 403. Errors:`
+    r"\b[Cc]ode\"?: ?([45]\d\d)\b",
     # Clients made with go-swagger: `[GET /teams/{id}][404] getTeamNotFound`
     r"\]\[([45]\d\d)\] ",
 )
@@ -68,16 +73,18 @@ _CODES = (
     rf"(?:^|: )(?=[A-Z][a-z]+[A-Z.]|Throttling|Forbidden|Conflict)({_NAME}): (?=.*(?i:status code: \d+, request id))",
     # A name that can only be a code, with nothing around it to say so: `creating table: ValidationException: `
     r"(?:^|[:*] )([A-Z]\w+(?:Exception|Fault)|AccessDenied|ExpiredToken|NoSuch[A-Z]\w+|Invalid[A-Z][\w.]+): ",
+    # AWS, up to 0.3: `resource sg-1 has a dependent object (DependencyViolation)`
+    r" \(((?:[A-Z][a-z]+)+(?:Violation|Failure|Exceeded)|Invalid[A-Z][\w.]+)\)$",
     # Oracle Cloud: `Error: 404-NotAuthorizedOrNotFound`
-    r"\bError: \d{3}-([A-Z]\w+)",
+    r"(?:^|Error: )\d{3}-([A-Z]\w+)",
 )
 _DENIED_ACTIONS = (
     # AWS: `is not authorized to perform: iam:GetRole`
     r"not authorized to perform:? ([\w-]+:\w+)",
     # Azure: `does not have authorization to perform action 'Microsoft.Compute/disks/write'`
     r"authorization to perform action '([^']+)'",
-    # Google: `Permission 'iam.roles.get' denied`
-    r"""[Pp]ermission ['"]?([a-z]+\.[\w.]+\w)['"]? denied""",
+    # Google: `Permission 'iam.roles.get' denied`, `Permission iam.roles.get is required`
+    r"""[Pp]ermission ['"]?([a-z]+\.[\w.]+\w)['"]? (?:denied|is required)""",
     # Google: `Required 'compute.disks.create' permission`
     r"""Required '([\w.]+)' permission""",
     # Google: `does not have storage.buckets.get access`
@@ -92,8 +99,11 @@ _NO_CODES = ("Unknown", "Unavailable", "Canceled", "Failed")
 
 def read_api_error(text: str) -> ApiError:
     """`text` is an error's summary and detail, joined into one line."""
-    call, status, code, action = (
-        next((found[1] for pattern in group if (found := pattern.search(text))), None) for group in _COMPILED
-    )
+    call, status, code, action = (_first_value(group, text) for group in _COMPILED)
     call = call and call.replace('"', "")
-    return ApiError(call, int(status) if status else None, None if code in _NO_CODES else code, action)
+    return ApiError(call, int(status) if status else None, code, action)
+
+
+def _first_value(patterns: Iterable[re.Pattern[str]], text: str) -> str | None:
+    values = (found[1] for pattern in patterns for found in pattern.finditer(text))
+    return next((value for value in values if value not in _NO_CODES), None)

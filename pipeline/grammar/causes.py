@@ -40,6 +40,8 @@ _BY_SUMMARY = {
     r"|conditional|object key)"
     r"|Reference to |Call to unknown|Error in function call|No configuration files|Duplicate |Inconsistent conditional"
     r"|Incorrect attribute value"
+    r"|.* config: unknown (?:resource|variable|module)|resource address .* does not exist"
+    r"|Configuration for import target|Import block target|Unreadable module"
     r"|No value for required variable|Output refers to sensitive|Instance cannot be destroyed|Variables not allowed"
     r"|Provider configuration not present|Argument or block definition|Unclosed "
     r"|Missing (?:newline|resource instance key)"
@@ -57,7 +59,8 @@ _BY_WORDS = {
     r"|TooManyRequests|RESOURCE_EXHAUSTED|ResourceExhausted",
     "credentials": r"(?i:no valid credential|invalid (?:credentials|api key|token|client secret)|bad credentials"
     r"|could not find default credentials|failed to refresh cached credentials|invalid_grant|authentication failed"
-    r"|token (?:has |is )?expired|unable to authenticate|provide credentials|password authentication|run 'az login')"
+    r"|token (?:has |is )?expired|unable to authenticate|provide credentials|password authentication|run 'az login'"
+    r"|default auth: )"
     r"|ExpiredToken|InvalidClientTokenId|InvalidAccessKeyId|SignatureDoesNotMatch|UnrecognizedClient|AuthFailure"
     r"|NoCredentialProviders|InvalidAuthenticationToken|AADSTS|Unauthenticated|UNAUTHENTICATED",
     "permission": r"(?i:not authorized to|does not have (?:\S+ )?(?:permission|access|authorization)"
@@ -71,7 +74,8 @@ _BY_WORDS = {
     r"|TLS handshake|x509: |dial tcp|server misbehaving)",
     "timeout": r"(?i:timeout while waiting for (?!plugin)|deadline exceeded|timed out|Client\.Timeout)",
     "not_found": r"NotFound|NoSuch[A-Z]|NOT_FOUND|notFound|(?i:non-existent remote object|couldn't find resource"
-    r"|query returned no results|no matching .{0,40}found|was not found)",
+    r"|query returned no results|no matching .{0,40}found"
+    r"|(?<!command )(?<!file )not found(?! for variable)|does not exist)",
     "service": r"InternalServerError|InternalError|InternalFailure|ServiceUnavailable|backendError",
 }
 # The last resort, where the words show no category.
@@ -87,11 +91,14 @@ _PLUGIN_FAILURE = re.compile(
 # Text that is left out of a reason: sentences that every error of a kind has, such as
 # `The plugin logs may contain more details.`, and ids that only the API's support can use, such as `, RequestID: 1a2b`.
 _BOILERPLATE = re.compile(
-    r"This is (?:always |most likely )?a bug in the provider.*?(?:tracker|developers)\."
+    r"This is (?:always |most likely )?a bug in the prov(?:.*?(?:tracker|developers)\.|[^.]*$)"
     r"|(?:Terraform|OpenTofu) (?:acquires a state lock|does not automatically rollback).*"
     r"|When (?:applying changes to|expanding the plan for) .*? produced an (?:unexpected|invalid) new value(?::| for) "
     r"|The plugin logs may contain more details\.|https response error |,? (?:Request|Host)ID: [^\s,]*"
-    r"|,? (?:request|host) id: [\w+/=-]*|Encoded authorization failure message: \S+|, on \S+ line \d+.*"
+    r"|,? (?:request|host) id: \[?[\w+/=-]*\]?|Encoded authorization failure message: \S+|, on \S+ line \d+.*"
+    # Oracle Cloud puts a version above its "Error Message:", and advice, links and ids below.
+    r"|Provider version: \S+, released on .*?(?=Service: |$)|(?:OPC request ID|Suggestion): .*?(?= Error Message: |$)"
+    r'|Help Token: \S+|Details: \[ \{ "@type": "type\.googleapis\.com.*\} \](?: , \w+)?'
 )
 # `Error running command 'make': exit status 2. Output: make: no rule`
 _COMMAND = re.compile(

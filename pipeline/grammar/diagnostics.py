@@ -66,7 +66,14 @@ TELLING_DETAILS = {
     "The plugin encountered an error, and failed to": "Plugin did not respond",
     r"When applying changes to \S+, provider ": "Provider produced inconsistent result after apply",
     r'[Ff]ailed to instantiate provider "[^"]+" to obtain schema: \S': None,
+    r"Error while installing \S+/\S+ v\d\S*: ": "Failed to install provider",
+    "Could not retrieve the list of available versions for provider ": "Failed to query available provider packages",
     r"Operation failed: failed [^(]*(?:\(exit -?\d\d?\)|$)": None,  # From HCP Terraform's agent.
+    "Backend reinitialization required": None,  # Up to 0.14 it stands above the "Error:" line, if there is one.
+    "error asking for state migration": None,
+    # Terragrunt and the acceptance tests' harness may fail before they have run Terraform.
+    r"Cannot process module .* because one of its dependencies|Error processing module at '": None,
+    "cannot run Terraform provider tests: ": None,
 }
 
 
@@ -137,10 +144,10 @@ def read_passed_on(first: str, below: Sequence[str]) -> list[Message]:
     `Invalid index: The given key ...`, so a short title before a capital letter is split off again. Pulumi may end the
     line there, and list its errors below: `* creating urn:pulumi:dev::app::aws:s3:Bucket::b: access denied`.
     """
-    if not first:
+    if not first and any(map(_ITEM.match, below)):
         return read_entries([re.sub(r"\w+ing urn:pulumi:\S+: ", "", line) for line in below])
     # Drops what the program printed after the error: ` []}]`, a closing quote, or `: provider=aws@6.1.0`.
-    text = re.sub(r"(?: +\[\]\}\])?['\"]?$|: provider=\S+$", "", " ".join([first, *below])).replace("''", "'")
+    text = re.sub(r"(?: +\[\]\}\])?['\"]?$|: provider=\S+$", "", " ".join([first, *below]).strip()).replace("''", "'")
     title, _, detail = text.partition(": ")
     if re.fullmatch(r"[A-Z][a-z]+(?: [a-z_]+){1,5}", title) and detail[:1].isupper():
         return [_with_detail(Message(None, title), [detail])]
@@ -179,6 +186,15 @@ def is_place(line: str) -> bool:
 def is_prose(line: str) -> bool:
     """Whether it may be part of a diagnostic's detail."""
     return bool(line) and not (is_place(line) or _EXCERPT.match(line))
+
+
+def lacks_detail(summary: str, place: str) -> bool:
+    """Whether an error ends with its source excerpt. `place` is its first `with` or `on` line.
+
+    Before 0.15, which added the `with` line, a provider's chain of causes such as `creating disk: no space` is all
+    summary. An error with a title, such as "Invalid index", has a detail.
+    """
+    return not _WITH.match(place) and ": " in summary
 
 
 def read_diagnostic(headline: str, below: Sequence[str], is_boxed: bool = False) -> Message:
@@ -268,6 +284,8 @@ def _with_detail(message: Message, prose: Sequence[str]) -> Message:
     if place := _OLD_PLACE.search(message.summary):
         message = message._replace(summary=message.summary[: place.start()], config_file=place[1])
         message = message._replace(config_line=int(place[2]))
+    if message.config_line == 0:  # `on <empty> line 0`, for a provider that has no block in the configuration.
+        message = message._replace(config_file=None, config_line=None)
     named = _ID_PREFIX.match(message.summary)
     summary = message.summary[named.end() :] if named else message.summary
     named = named or _IN_PROSE.search(f"{summary} {detail}")

@@ -16,6 +16,7 @@ _CHANGED = re.compile(
 )
 # `cty.StringVal("a")`, `cty.NumberIntVal(3)`, `cty.True`
 _SCALAR = re.compile(r"cty\.(?:StringVal|NumberIntVal|NumberFloatVal|MustParseNumberVal)\((.*)\)|cty\.(True|False)")
+_EMPTY = {"cty.NullVal": "null", "cty.ListValEmpty": "[]", "cty.SetValEmpty": "[]", "cty.MapValEmpty": "{}"}
 # One field of "Lock Info: ID: 1a2b Path: app.tfstate Operation: OperationTypeApply ...". It ends at the next field.
 _LOCK_FIELD = r"\b{}: +(\S.*?) +(?:Path|Operation|Who|Version|Created|Info):"
 # `Error while installing hashicorp/aws v5.1.0`, `list of available versions for provider hashicorp/aws`
@@ -55,8 +56,9 @@ def read_changed_attribute(text: str) -> ChangedAttribute | None:
 
 
 def _as_hcl(value: str) -> str:
-    scalar = _SCALAR.fullmatch(value)
-    return (scalar[1] or scalar[2].lower()) if scalar else "null" if value.startswith("cty.NullVal") else value
+    if scalar := _SCALAR.fullmatch(value):
+        return scalar[1] or scalar[2].lower()
+    return next((hcl for start, hcl in _EMPTY.items() if value.startswith(start)), value)
 
 
 def read_lock(text: str) -> Lock | None:

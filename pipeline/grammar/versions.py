@@ -9,7 +9,7 @@ _TOOL = r"(terraform|opentofu|tofu|tf(?= version))(?: core| cli)?"
 # Markdown, and the sign of a list's item or a diff's line.
 _MARKUP = re.compile(r"[*`#|]|^\s*[+-] ")
 # `Terraform v1.5.7`, `terraform_version: 1.5.7`, `aws 5.1.0, Terraform 1.5.7`
-_STATED = re.compile(rf"(?:^|version +|[,;] ){_TOOL}(?:[ _]version)?(?: is)?[ :=-]+{_NUMBER}", re.IGNORECASE)
+_STATED = re.compile(rf"(?:^|version:? +|[,;] ){_TOOL}(?:[ _]version)?(?: is)?[ :=-]+{_NUMBER}", re.IGNORECASE)
 # Anywhere in a sentence: `since Terraform 1.5.7`.
 _IN_WORDS = re.compile(rf"\b{_TOOL}(?: version)? {_NUMBER}", re.IGNORECASE)
 # The words before a version that show it to be the one in use: `I am using`, `we're on`.
@@ -31,8 +31,11 @@ _LISTED_PROVIDER = re.compile(r"(?:^|\+ )provider[. ]([\w./-]+) v(\d\S*)")
 _ADDRESSED_PROVIDER = re.compile(
     rf"(?:^(?=registry\.)|provider[\w() ]*: )([\w.-]+(?:/[\w-]+){{1,2}}):? {_NUMBER}", re.I
 )
-# `AWS Provider Version: 5.1.0`
-_NAMED_PROVIDER = re.compile(rf"(?:terraform )?([a-z0-9]+) provider(?: version)?[ :=-]+{_NUMBER}", re.IGNORECASE)
+# `AWS Provider Version: 5.1.0`, `Terraform 1.5.7 and AWS provider 5.1.0`
+_NAMED_PROVIDER = re.compile(
+    rf"(?:^|\d(?:,| and| with) )(?:terraform |the )?(?:([a-z0-9]+) )?provider(?: version)?[ :=-]+{_NUMBER}",
+    re.IGNORECASE,
+)
 # The heading of an issue form's field: `AzureRM Provider Version`.
 _PROVIDER_TITLE = re.compile(r"(?:terraform )?(?:([a-z0-9]+) )?provider version", re.IGNORECASE)
 # `terraform_1.4.0_linux_amd64`, `terraform-provider-aws_v5.1.0_x5`
@@ -41,7 +44,7 @@ _FILE_NAME = re.compile(
 )
 # The heading of an issue form's field: `Terraform Version`, `What version of Terraform are you using?`
 _CORE_TITLE = re.compile(
-    rf"(?:current |wh\w+ version of )?{_TOOL}(?:(?: (?:and|&) .*)? version| (?:are|do) you)",
+    rf"(?:current |wh\w+ version of )?{_TOOL}(?:(?: (?:and|&) .*)? version| (?:are|do) you|$)",
     re.IGNORECASE,
 )
 # Words that stand before "provider" and are no provider's name.
@@ -60,8 +63,8 @@ def read_versions(line: str, heading: str | None) -> Versions:
     """Reads one line of a report. `heading` is the heading just above it, if any."""
     text, title = _FILE_NAME.sub(_as_version_output, _plain(line)), _plain(heading or "")
     providers = _LISTED_PROVIDER.findall(text) or _ADDRESSED_PROVIDER.findall(text)
-    if (named := _NAMED_PROVIDER.match(text)) and named[1].lower() not in _NO_PROVIDERS:
-        providers.append((named[1].lower(), named[2]))
+    if named := _NAMED_PROVIDER.search(text):
+        providers.append((_provider_name(named[1]), named[2]))
     platform = _PLATFORM.search(text)
     core, in_words = _CORE_TITLE.match(title), _IN_WORDS.search(text)
     # "I am using Terraform 1.5.7" counts only if it is the line's one candidate.
@@ -76,8 +79,7 @@ def read_versions(line: str, heading: str | None) -> Versions:
         if core and "provider" not in title.lower():
             return Versions(_tool(core[1]), bare[1], platform and platform[0])
         if provider := _PROVIDER_TITLE.match(title):
-            name = (provider[1] or "").lower()
-            providers.append(("" if name in _NO_PROVIDERS else name, bare[1]))
+            providers.append((_provider_name(provider[1]), bare[1]))
     return Versions(providers=tuple(providers), mentioned=in_words and in_words[2])
 
 
@@ -94,6 +96,11 @@ def _as_version_output(file: re.Match[str]) -> str:
 
 def _plain(text: str) -> str:
     return " ".join(_MARKUP.sub(" ", text).split())
+
+
+def _provider_name(word: str | None) -> str:
+    """Empty if the word before "provider" is not a name."""
+    return "" if word is None or word.lower() in _NO_PROVIDERS else word.lower()
 
 
 def _tool(name: str) -> str:

@@ -20,7 +20,7 @@ import polars as pl
 
 from pipeline.runs.recorded import RecordedInvocation
 from pipeline.runs.reports import REPORT_SIGNS, Reports
-from pipeline.runs.segments import Segment
+from pipeline.runs.segments import SIGNS_OF_PROGRESS, Segment
 from pipeline.runs.signs import signs_in
 from pipeline.scan.events import Event
 from pipeline.scan.messages import banner, console, recorder, report
@@ -138,6 +138,8 @@ class Splitter:
             return  # A recording has the original of whatever Terragrunt quotes.
         elif isinstance(sign, REPORT_SIGNS):
             self._has_context |= unit.reports.read(sign)
+            if isinstance(sign, report.Heading) and unit.segments[-1].has_only_wishes:
+                self._open_segment(unit, sign.line_no)
         elif isinstance(sign, (report.StderrQuoted, report.QuoteEnded)):
             self._read_quote(unit, sign)
         elif not unit.is_in_repeated_quote or isinstance(sign, _NO_PART_OF_A_QUOTE):
@@ -218,9 +220,13 @@ class Splitter:
             # A test framework prints its units' errors again, with no prefix.
             is_repeat = not segment.unit and (segment.source, sign.address, sign.summary) in self._unit_errors
             may_be_foreign = is_repeat or (segment.doubts_errors and not sign.is_own)
+        elif isinstance(sign, console.DetailQuoted):  # Terragrunt adds its own words to a unit's failure.
+            may_be_foreign = not segment.unit and bool(self._failed[segment.source])
         elif isinstance(sign, report.Killed):
             may_be_foreign = not (sign.tool or _follows_command(segment, sign))
-        if may_be_foreign:
+        # What a reporter expected to see did not happen. But a failure under that heading is only misplaced.
+        segment.has_only_wishes = unit.reports.is_expectation(sign.line_no) and isinstance(sign, SIGNS_OF_PROGRESS)
+        if may_be_foreign or segment.has_only_wishes:
             return False
         segment.first_line = sign.line_no
         segment.recorded.began_at = self._recordings.get(segment.source)

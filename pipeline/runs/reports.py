@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 
 from pipeline.grammar.versions import read_versions
 from pipeline.scan.events import Event
-from pipeline.scan.messages.report import Heading, PlatformReported, VersionLine
+from pipeline.scan.messages.report import Heading, PlatformReported, TerraformMentioned, VersionLine
 
-REPORT_SIGNS = (VersionLine, PlatformReported, Heading)
+REPORT_SIGNS = (VersionLine, PlatformReported, Heading, TerraformMentioned)
 _FIELD_LINES = 14  # An answer may be this far below its heading, with the template's comment between.
+_EXPECTATION_LINES = 40  # Output that goes on for longer is real, and the heading only some script's comment.
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Report:
     version: str | None = None
     platform: str | None = None
     providers: dict[str, str] = field(default_factory=dict)
+    mentions_terraform: bool = False
 
 
 class Reports:
@@ -37,6 +39,13 @@ class Reports:
         self._is_below_report = False  # In a comment, below a post that stated a version.
         self._listed: set[str] = set()  # The versions on consecutive lines, down to line `_listed_at`.
         self._listed_at = 0
+
+    def is_expectation(self, line_no: int) -> bool:
+        """Whether the line is not far below a heading such as `### Expected Behavior`."""
+        above = self._heading
+        if above is None or line_no - above.line_no > _EXPECTATION_LINES:
+            return False
+        return above.title.strip("#*- ").lower().startswith("expected")
 
     def begin_comment(self, is_in_use: bool) -> None:
         """`is_in_use` says that a run above has the current report.
@@ -51,6 +60,8 @@ class Reports:
         """Returns whether the line stated a version or a platform."""
         if isinstance(event, Heading):
             self._heading = event
+        elif isinstance(event, TerraformMentioned):
+            self.current.mentions_terraform = True
         elif isinstance(event, PlatformReported):
             self.current.platform = event.platform
             return True

@@ -14,13 +14,14 @@ from dataclasses import dataclass, field
 from pipeline.runs.clocks import HOUR
 from pipeline.runs.recorded import Recorded, RecordedInvocation
 from pipeline.runs.reports import Report
-from pipeline.runs.signs import LogSeen, ProgressSeen, RefreshSeen
+from pipeline.runs.signs import ConsoleSeen, LogSeen, ProgressSeen, RefreshSeen
 from pipeline.scan.events import Event
 from pipeline.scan.messages import backend, banner, console, report
 from pipeline.scan.messages.banner import Banner, Preamble
 
 SILENCE = 12 * HOUR  # In a log with no banners, a longer gap is another invocation.
 _WORK = (ProgressSeen, RefreshSeen, console.PlanShown, console.Planned)
+SIGNS_OF_PROGRESS = (*_WORK, *console.LAST_WORDS, console.InitStarted, ConsoleSeen)
 _FAILURES = (console.ErrorShown, console.CrashAnnounced, console.TraceAnnounced)
 # The closing lines of the commands that usually come before a plan or an apply.
 _PREPARED = (console.InitFinished, console.Validated)
@@ -40,9 +41,11 @@ class Segment:
     command: banner.CommandEchoed | None = None
     report: Report = field(default_factory=Report)
     seen: set[type[Event]] = field(default_factory=set)  # The classes of its signs.
+    listed: dict[str | None, console.Diagnostic] = field(default_factory=dict)  # Errors up to 0.11, by address.
     last_work: type[Event] | None = None
     has_failed_at_work: bool = False  # An error or a crash of Terraform's came after some work.
     doubts_errors: bool = False  # It began at an error below another run, which any later program may have printed.
+    has_only_wishes: bool = False  # It has no run, only output that a reporter says they expected.
     is_quote: bool = False  # Whether it is Terragrunt's quote of stderr.
     first_at: int | None = None
     last_at: int | None = None
@@ -77,6 +80,8 @@ class Segment:
 
     def note(self, sign: Event) -> None:
         self.seen.add(type(sign))
+        if isinstance(sign, console.Diagnostic) and sign.is_listed and sign.address:
+            self.listed.setdefault(sign.address, sign)
         self.last_work = type(sign) if isinstance(sign, _WORK) else self.last_work
         self.has_failed_at_work |= isinstance(sign, _FAILURES) and self.has_worked and getattr(sign, "is_own", True)
         if sign.at is not None:
@@ -146,6 +151,10 @@ class Segment:
         match sign:
             case console.InitStarted() | console.TestShown() | console.Validated():
                 return self.has_worked or console.ErrorShown in self.seen
+            case console.Diagnostic() if sign.is_listed and (earlier := self.listed.get(sign.address)):
+                # A run prints one list of errors. Another that tells a new story of one resource is another run's.
+                is_copy = earlier.summary.startswith(sign.summary) or sign.summary.startswith(earlier.summary)
+                return LogSeen not in self.seen and earlier.line_no < sign.line_no and not is_copy
             case console.ErrorShown():
                 return self.has_worked and sign.headline.startswith("Error acquiring the state lock")
             case RefreshSeen() | backend.LockAwaited():

@@ -53,7 +53,8 @@ _AS_THEY_ARE = (
         report.CommandNamed,
     ),
     *(report.CommentStarted, report.StderrQuoted, report.QuoteEnded, report.Killed, *REPORT_SIGNS),
-    *(backend.LockAwaited, console.OutputsPlanned, console.RemoteRunStarted, console.DetailQuoted),
+    *(backend.LockAwaited, console.OutputsPlanned, console.RemoteRunStarted),
+    *(console.DetailQuoted, console.ErrorListed),
     *(recorder.RecordingBegan, recorder.OverlapNoted, recorder.InvocationStarted),
     *(recorder.StillRunning, recorder.InvocationExited),
 )

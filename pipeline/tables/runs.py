@@ -43,7 +43,8 @@ RUNS = Table(
         Column(
             "outcome",
             TEXT,
-            "The first that applies. Only the console or the exit code shows success.",
+            "The first that applies. Only the console or the exit code shows success. "
+            "A plan that is not approved is `interrupted`.",
             ("crash", "interrupted", "error", "success", "unknown"),
         ),
         Column("workspace", TEXT, "Where it is named: at TRACE from 0.12, in a prompt, or in a remote run's link."),

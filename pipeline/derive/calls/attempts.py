@@ -95,14 +95,14 @@ class Attempt:
 
     @property
     def ended_at(self) -> int | None:
-        return self.answer.record.at if self.answer and self.paired_by else None
+        return self.answer.record.own_time if self.answer and self.paired_by else None
 
     @property
     def duration_ms(self) -> float | None:
         if self.answer is None or self.paired_by is None or self.was_queued:
             return None
         took_ms = self.answer.took_ms
-        return milliseconds(self.started_at, self.answer.record.at) if took_ms is None else took_ms
+        return milliseconds(self.started_at, self.ended_at) if took_ms is None else took_ms
 
     def end(self, answer: HttpAnswer, paired_by: str | None) -> None:
         self.answer, self.paired_by, self.status, self.error_code = answer, paired_by, answer.status, answer.error_code

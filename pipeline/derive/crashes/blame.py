@@ -25,12 +25,16 @@ from pipeline.derive.walks.model import Visit
 from pipeline.derive.walks.status import Endings
 from pipeline.grammar import origins
 from pipeline.grammar.addresses import Address
+from pipeline.grammar.binaries import file_name
 from pipeline.grammar.stacks import Frame
 from pipeline.grammar.subjects import Subjects
-from pipeline.runs.run import Run
+from pipeline.runs.run import Run, between
 from pipeline.scan.messages.graph import PathVisitStarted, TreeEntered
+from pipeline.scan.messages.plugins import PluginComplained
 from pipeline.scan.messages.steps import EvalFailed
 
+_LAST_LINES = 5  # An error that a plugin logs this close above its exit may say why it exited.
+_QUOTED_CHARS = 400
 # The call that crashed a plugin is looked for within this many records of the death. As many visits are tried too.
 _NEAR = 500
 _SENT_SIGNALS = ("signal: killed", "signal: terminated", "signal: hangup", "signal: quit")
@@ -82,7 +86,7 @@ def judge_deaths(
     ended_well.sort(key=_end)
     unanswered = sorted((call for call in calls if call.status == "no_response"), key=_served)
     logs_eval_nodes = run.has(TreeEntered, PathVisitStarted, EvalFailed)
-    return [_blame_for(death, providers, in_flight, ended_well, unanswered, logs_eval_nodes) for death in deaths]
+    return [_blame_for(run, death, providers, in_flight, ended_well, unanswered, logs_eval_nodes) for death in deaths]
 
 
 def _end(visit: Visit) -> int:
@@ -105,6 +109,7 @@ def with_silent_failures(endings: Endings, blames: Sequence[Blame]) -> Endings:
 
 
 def _blame_for(
+    run: Run,
     death: Death,
     providers: Providers,
     in_flight: list[Visit],
@@ -131,10 +136,11 @@ def _blame_for(
     if is_own_fault:
         unnamed = (activity_of(error, None, death.kind).operation for error in death.lost if not error.address)
         has_unnamed_losses = any(own and operation in (None, own) for own in unnamed) and not in_flight
-        _assign_roles(resources, activity, unanswered, Subjects(frames), has_unnamed_losses)
+        subjects = Subjects(frames if death.kind == "provider" else [])  # A provisioner serves every type.
+        _assign_roles(resources, activity, unanswered, subjects, has_unnamed_losses)
     else:
         _assign_roles_without_stack(resources, death)
-    return Blame(death, activity, is_ambiguous, f"{_signs(death)}; {basis}", resources, cut_short)
+    return Blame(death, activity, is_ambiguous, f"{_signs(run, death)}; {basis}", resources, cut_short)
 
 
 def _unanswered_near(death: Death, providers: Providers, calls: Sequence[Call]) -> list[Call]:
@@ -178,13 +184,16 @@ def _fatal_call(
     )
 
 
-def _signs(death: Death) -> str:
+def _signs(run: Run, death: Death) -> str:
     """The evidence that the plugin died, in words."""
     signs = []
     if death.crash:
         signs.append(f"trace at line {death.crash.anchor.line_no}")
     if death.process and death.process.exit:
         signs.append(f"{death.exit_error or 'early exit'} at line {death.process.exit.line_no}")
+        just_before = between(run.of(PluginComplained), death.process.exit.seq - _LAST_LINES, death.process.exit.seq)
+        if (own := [one for one in just_before if one.process == file_name(death.process.path)]) and not death.crash:
+            signs.append(f'after it logged "{own[-1].text[:_QUOTED_CHARS]}"')
     if death.is_announced and not death.crash:
         signs.append("the console says that the plugin crashed")
     if death.start_failure:

@@ -20,7 +20,15 @@ from pipeline.scan.messages.graph import VertexSkipped, Waiting
 
 _REPEATED_WITHIN_US = 6_000_000  # Microseconds. A wait that is not logged again within this time is over.
 # Any of these below a wait shows that the walk got past it.
-_ENDINGS = (Shutdown, backend.MovedOn, backend.LockReleased, console.Planned, console.Finished, console.ErrorShown)
+_ENDINGS = (
+    Shutdown,
+    backend.MovedOn,
+    backend.Declined,
+    backend.LockReleased,
+    console.Planned,
+    console.Finished,
+    console.ErrorShown,
+)
 
 
 class Wait(NamedTuple):

@@ -22,12 +22,19 @@ _MAX_DIAGNOSTIC_LINES = 400
 # Nothing marks the end of a diagnostic with no box, and an issue's own text may follow. So its detail has a limit.
 _MAX_UNBOXED_LINES = {"Error": 12, "Warning": 40}
 _MAX_PANIC_LINES = 40
+_CODE_INDENT = 4
+# Terraform never speaks in the first person, and greets nobody.
+_REPORTERS_WORDS = re.compile(
+    r"(?:^| )(?:I|I['’](?:m|ve|d|ll)|[Mm]y|[Ww]e['’](?:re|ve)) [a-z]"
+    r"|^(?:Hi|Hello|Thanks|Thank you|Anyone|Any (?:ideas?|help))\b"
+)
 # How the lines of a diff start. They may be indented less than its heading, `# acme_vm.a will be created`.
 _DIFF_SIGNS = ("+", "-", "~", "!", "<=", ".", "# (")
 _HEREDOC = re.compile(r"<<[-~]?(EO[TF])(?: # .*)?$")  # `+ script = <<-EOT # forces replacement`
 # How a provider starts an error: `creating Widget (a): `, `failed to read widget: `, `googleapi: Error 403`.
 _FAILED_ACTION = re.compile(
     r"(?i:error:? |failed to |unable to |could not )?[A-Za-z]+ing |(?i:error|failed to|unable to) |googleapi"
+    r"|[A-Z]{3,6} https?://"
 )
 _HOST_LEAD = re.compile(f"{hosts.CROSSPLANE_LEAD}|{hosts.PULUMI_LEAD}")
 # Lines that end the text above them: a box's corner (also in the wrong code page), another diagnostic, a crash, a
@@ -39,7 +46,7 @@ _SOMETHING_ELSE = re.compile(
 _PARTS_OF_AN_ERROR = (console.ErrorPlace, console.ListEntry, console.TellingDetail, console.HeredocOpened)
 # Ordinary text can match these shapes, as `1.2.3` in an error's detail does. So they do not end a block.
 _REPORT_KINDS = (report.VersionLine, report.Heading, report.Killed, report.FailureTold, report.QuoteEnded)
-_FREE_TEXT_KINDS = (None, console.TraceLine, report.CommandNamed, *_REPORT_KINDS)
+_FREE_TEXT_KINDS = (None, console.TraceLine, report.CommandNamed, report.TerraformMentioned, *_REPORT_KINDS)
 
 
 def _starts_something_else(line: Line) -> bool:
@@ -69,8 +76,8 @@ def _free_text(lines: Lines, at: int, may_quote: bool) -> list[Line]:
     taken: list[Line] = []
     has_blank = False
     for line in islice(lines.below(at), _MAX_DIAGNOSTIC_LINES):
-        # An issue may have `Error: Invalid index` as plain text, and the detail in a code fence right below it.
-        is_inner_fence = line.is_fence and not (taken or line.text) and lines[at].text.count(":") == 1
+        # An issue may have `Error: Invalid index` as plain text, and the rest in a code fence right below it.
+        is_inner_fence = line.is_fence and not (taken or line.text) and _is_above_place(lines, at + 1)
         if _starts_something_else(line) and not is_inner_fence:
             is_under_text = may_quote and has_blank and taken[-1].text and not line.is_fence
             if not (is_under_text and _may_be_quoted(lines, at + 1 + len(taken))):
@@ -81,16 +88,21 @@ def _free_text(lines: Lines, at: int, may_quote: bool) -> list[Line]:
     return taken
 
 
+def _is_above_place(lines: Lines, at: int) -> bool:
+    return any(line.kind is console.ErrorPlace for line in islice(lines.below(at), 2))
+
+
 def _may_be_quoted(lines: Lines, at: int) -> bool:
     if lines[at].kind is console.Headline:
-        return not (lines[at].is_proof or any(line.kind is console.ErrorPlace for line in islice(lines.below(at), 2)))
+        return not (lines[at].is_proof or _is_above_place(lines, at))
     return lines[at].kind in (console.Planned, console.Finished)
 
 
 def _box(lines: Lines, at: int) -> tuple[list[Line], bool]:
     """The lines inside a diagnostic's box, and whether it has both its `╷` and its `╵`.
 
-    A paste may lack either corner. The box then ends at its bottom corner or its last `│`, or at the next headline.
+    A paste may lack either corner. The box then ends at its bottom corner or its last `│`, or at the next headline
+    or paragraph outside it.
     """
     seen: list[Line] = []
     count, is_opened = 0, lines[at].is_below_corner  # The first `count` of the lines seen are known to be in the box.
@@ -103,7 +115,8 @@ def _box(lines: Lines, at: int) -> tuple[list[Line], bool]:
         has_bar = line.is_boxed or not lines[at].is_boxed
         if line.is_fence or line.text in landmarks.TOP_CORNERS or (not has_bar and _starts_something_else(line)):
             break
-        if line.kind is console.Headline and not is_opened:
+        is_new_paragraph = not has_bar and line.text and seen and not (seen[-1].text or seen[-1].is_boxed)
+        if (line.kind is console.Headline or is_new_paragraph) and not is_opened:
             break
         # A line that a terminal or a reporter broke in two has no bar on its second half.
         is_broken_off = count == len(seen) and line.text and (not seen or seen[-1].text)
@@ -112,24 +125,34 @@ def _box(lines: Lines, at: int) -> tuple[list[Line], bool]:
     return list(takewhile(lambda line: line.kind is not console.Headline, seen[:count])), False
 
 
+def _rejoined(box: Sequence[Line]) -> list[str]:
+    """The texts of a box's lines. If a terminal or PowerShell wrapped a line, its further pieces have no bar."""
+    texts: list[str] = []
+    for line in box:
+        if box[0].is_boxed and line.text and not line.is_boxed and texts[-1]:
+            texts[-1] += f" {line.text}"
+        else:
+            texts.append(line.text)
+    return texts
+
+
 def _diagnostic(lines: Lines, at: int) -> Block:
     """An error or a warning. From 0.15 it is in a box, unless colours are off. Up to 0.11 it is usually a list."""
     first = lines[at]
-    severity, _, headline = first.text.partition(": ")
+    severity, _, headline = first.text.removeprefix("ERROR").lstrip().partition(": ")  # A wrapper's log level.
     if severity not in _MAX_UNBOXED_LINES:  # `Error applying plan:`
         severity, headline = "Error", first.text
     is_boxed, is_whole = first.is_below_corner or first.is_boxed, False
     if is_boxed:
         below, is_whole = _box(lines, at)
-        broken_off = list(takewhile(lambda line: first.is_boxed and line.text and not line.is_boxed, below))
-        texts = [line.text for line in below[len(broken_off) : _MAX_DIAGNOSTIC_LINES]]
-        headline = " ".join([headline, *(line.text for line in broken_off)])
+        first_text, *texts = _rejoined([first, *below[:_MAX_DIAGNOSTIC_LINES]])
+        headline += first_text.removeprefix(first.text)
         messages = diagnostics.each_error(diagnostics.read_diagnostic(headline, texts, is_boxed=True), texts)
     else:
         below = _free_text(lines, at, may_quote=severity == "Warning")
         texts = [line.text for line in below]
         if not (messages := diagnostics.read_list(headline, texts)):
-            below = below[: _unboxed_length(texts, _MAX_UNBOXED_LINES[severity])]
+            below = below[: _unboxed_length(first, below, _MAX_UNBOXED_LINES[severity])]
             messages = diagnostics.each_error(diagnostics.read_diagnostic(headline, texts[: len(below)]), texts)
     is_own = first.is_boxed or any(line.is_proof for line in (first, *below)) or any(map(_is_api_error, messages))
     kind = console.ErrorShown if severity == "Error" else console.WarningShown
@@ -171,18 +194,30 @@ def _error_from_host(lines: Lines, at: int) -> Block:
     return Block(below, silenced=[first, *below], events=[host, *errors] if is_own else errors)
 
 
-def _unboxed_length(texts: Sequence[str], most: int) -> int:
+def _unboxed_length(first: Line, below: Sequence[Line], most: int) -> int:
     """How many of the lines below its headline belong to a diagnostic with no box.
 
-    It ends after `most` lines of prose, or at three blank lines in a row. It never ends above its `on main.tf line 3`,
-    since the summary before that may have many lines, blank ones too.
+    It never ends above its `on main.tf line 3`, since the summary before that may have many lines, blank ones too.
+    Below that it ends after `most` lines of prose, at three blank lines in a row, or at a paragraph of a reporter's.
     """
-    place, count = next((index for index, text in enumerate(texts) if diagnostics.is_place(text)), 0), 0
-    for index, text in enumerate(texts):
-        count += diagnostics.is_prose(text)
-        if index > place and (count >= most or (count and not any(texts[max(index - 2, 0) : index + 1]))):
+    texts = [line.text for line in below]
+    place = next((index for index, text in enumerate(texts) if diagnostics.is_place(text)), -1)
+    has_no_detail = place >= 0 and diagnostics.lacks_detail(first.text.partition(": ")[2], texts[place])
+    quotes_output = "provisioner error" in first.text or "running command" in first.text  # It may say anything.
+    count, paragraph = 0, 0
+    for index, line in enumerate(below):
+        is_prose, follows_blank = diagnostics.is_prose(line.text), index > 0 and not texts[index - 1]
+        count, paragraph = count + is_prose, index if follows_blank else paragraph
+        if index <= place:
+            continue
+        # Markdown sets code off by four spaces, and the text below it has none.
+        has_left_code = follows_blank and line.indent <= first.indent - _CODE_INDENT
+        is_personal = not quotes_output and _REPORTERS_WORDS.search(line.text)
+        if is_prose and (has_left_code or is_personal or (follows_blank and has_no_detail)):
+            return paragraph if paragraph > max(place, 0) else index
+        if index and (count >= most or (count and not any(texts[max(index - 2, 0) : index + 1]))):
             return index + 1
-    return len(texts)
+    return len(below)
 
 
 def diagnostic_event(
@@ -197,7 +232,7 @@ def _headless_list(lines: Lines, at: int) -> Block:
     """Entries such as `* acme_vm.a: unexpected EOF`, pasted without the `Error applying plan:` above them."""
     first, below = lines[at], _free_text(lines, at, may_quote=False)
     is_own = any(line.is_proof for line in (first, *below))
-    messages = diagnostics.read_entries([line.text for line in (first, *below)])
+    messages = diagnostics.read_entries(["* " + first.text.removeprefix("* "), *(line.text for line in below)])
     return _open_ended_block(
         first, below, [diagnostic_event(console.ErrorListed, message, is_own) for message in messages]
     )

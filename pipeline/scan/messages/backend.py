@@ -56,6 +56,10 @@ class Installing(BackendEvent):
     """A module or a provider is looked up or fetched."""
 
 
+class Declined(BackendEvent):
+    """The plan was not approved."""
+
+
 class MovedOn(BackendEvent):
     """Core has begun some other step. This only serves to show that the step before is over."""
 
@@ -180,5 +184,5 @@ CONSOLE_SHAPES = (
         {"- Installing example/acme v1.2.3...": (), "Downloading example/net/acme 1.0.0 for net...": ()},
         is_proof=False,
     ),
-    Shape(MovedOn, r"\s*(?:Apply|Destroy) (?:cancelled|discarded)\.", {"Apply cancelled.": ()}, is_proof=False),
+    Shape(Declined, r"\s*(?:Apply|Destroy) (?:cancelled|discarded)\.", {"Apply cancelled.": ()}, is_proof=False),
 )

@@ -31,6 +31,7 @@ class ProgressStarted(Progress):
     is_deposed: bool
     is_by_command: bool  # `Importing from ID "x"`, which `terraform import` prints and an import block does not.
     has_old_id: bool  # It shows the id as `(ID: x)`, as releases up to 0.11 do, and not as `[id=x]`.
+    object_id: str | None
 
 
 class ProgressContinued(Progress):
@@ -226,7 +227,8 @@ _OWN_ERRORS = (
     r"|Invalid (?:provider configuration|function argument|value for (?:input )?variable)$|Instance cannot be destroyed"
     r"|No value for required variable|Cannot import non-existent|Resource already managed"
     r"|Error (?:locking|loading) state"
-    r"|.*(?:configuring Terraform \w+ Provider|timeout while waiting for state to become|(?:local"
+    r"|.*(?:configuring Terraform \w+ Provider|timeout while waiting for state to become|couldn't find resource"
+    r"|(?:local"
     r"|remote)-exec provisioner)"
     r"|.*(?:ailed to instantiate provider|terraform-provider-\S+: [a-z]|\w\.tf(?:vars|state)?[:,]"
     r"|registry\.(?:terraform\.io|opentofu\.org)/[\w-]+/|\.terraform[/\\]|needs to be imported into the State)"
@@ -239,10 +241,12 @@ SHAPES = (
         rf"\s*(?P<address>{RESOURCE})(?: \((?:(?P<is_deposed>deposed)|tainted)[^)]*\))?: "
         r"(?P<verb>Creating|Modifying|Destroying|Reading|Refreshing|Importing|Preparing import"
         r"|Opening|Renewing|Closing)"
-        r'(?: state|(?P<is_by_command> from ID ".*"))?(?:\.\.\.|…)(?P<has_old_id> \(ID)?',
+        r'(?: state|(?P<is_by_command> from ID ".*"))?(?:\.\.\.|…)(?P<has_old_id> \(ID)?'
+        r"(?: \[id=(?P<object_id>\S+)\])?",
         {
-            f"{_V}: Creating...": (_V, False, "Creating", False, False),
-            f"{_V}.1: Refreshing state... (ID: x)": (f"{_V}.1", False, "Refreshing", False, True),
+            f"{_V}: Creating...": (_V, False, "Creating", False, False, None),
+            f"{_V}: Destroying... [id=w-1]": (_V, False, "Destroying", False, False, "w-1"),
+            f"{_V}.1: Refreshing state... (ID: x)": (f"{_V}.1", False, "Refreshing", False, True, None),
         },
         is_frequent=True,
     ),
@@ -295,8 +299,12 @@ SHAPES = (
         is_proof=False,
         is_fallback=True,
     ),
-    Shape(Headline, rf"\s*Error: (?:{_OWN_ERRORS})", {"Error: Plugin did not respond": ()}),
-    Shape(Headline, r"\s*Failed to load (?:backend|root config module): ", {"Failed to load backend: No.": ()}),
+    Shape(Headline, rf"\s*(?:ERROR +)?Error: (?:{_OWN_ERRORS})", {"Error: Plugin did not respond": ()}),
+    Shape(
+        Headline,
+        r"\s*(?:Failed to (?:load (?:backend|root config module)|unlock state)|Error locking state): ",
+        {"Failed to load backend: No.": ()},
+    ),
     Shape(
         Headline,
         r"\s*(?:(?:Error|Warning):  ? ?\S"  # Go's testify pads its own `Error:` to a column.
@@ -352,13 +360,14 @@ SHAPES = (
     ),
     Shape(
         ListEntry,
-        rf"\s*\* (?:{_TYPED_ADDRESS}|provider\.[\w.-]+)(?: \([a-z #\d]+\))?: (?:{_TYPED_ADDRESS}: )?"
+        rf"\s*(?:(?:\* )?{_TYPED_ADDRESS}|\* provider\.[\w.-]+)(?: \([a-z #\d]+\))?: (?:{_TYPED_ADDRESS}: )?"
         r"(?:[Ee]rror [^:]+: |\d+ error|unexpected EOF|connection is shut|diffs didn't match|fork/exec "
         r"|.*(?:StatusCode=|googleapi: |Exception: )"
         r"|Unrecognized remote|plugin exited before|timeout while waiting)",
-        {f"* {_V}: unexpected EOF": (), "* provider.acme: 1 error(s) occurred:": ()},
+        {f"* {_V}: unexpected EOF": (), f"{_V}: unexpected EOF": (), "* provider.acme: 1 error(s) occurred:": ()},
     ),
-    Shape(ListEntry, r"\s*\* Cycle: \S+\.\S", {f"* Cycle: {_V}, acme_widget.b": ()}),
+    Shape(ListEntry, r"\s*(?:\* )?Cycle: \S+\.\S", {f"* Cycle: {_V}, acme_widget.b": ()}),
+    Shape(ListEntry, r"\s*\* Error [a-z]+ing [^:]+: ", {"* Error waiting for widget: timeout": ()}, is_proof=False),
     Shape(ListEntry, r"\s*\d+ error\(s\) occurred:", {"2 error(s) occurred:": ()}, is_proof=False),
     Shape(
         ErrorPlace,
@@ -420,7 +429,7 @@ SHAPES = (
         r"\s*- (?:Installed|Using previously-installed|Using) (?P<address>\S+/\S+) v(?P<version>\d\S*)",
         {"- Installed example/acme v1.2.3 (unauthenticated)": ("example/acme", "1.2.3")},
     ),
-    Shape(Interrupted, r"\s*Interrupt received\.", {"Interrupt received.": ()}, is_proof=False),
+    Shape(Interrupted, r"\s*(?:Enter a value: *)?Interrupt received\.", {"Interrupt received.": ()}, is_proof=False),
     Shape(Cancelled, r"\s*Two interrupts received", {"Two interrupts received. Exiting.": ()}, is_proof=False),
     Shape(
         CrashAnnounced,

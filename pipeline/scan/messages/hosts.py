@@ -29,7 +29,7 @@ class ErrorPassedOn(Event):
 CROSSPLANE_LEAD = (
     r"(?:(?:observe|create|update|delete) failed|cannot (?:run \w+|apply|destroy)): (?:refresh|plan|apply|destroy"
     r"|import) failed: "
-    r"|failed to (?:create|observe|update|delete) the resource: \[\{\d |[Mm]essage: +'?(?:apply|destroy) failed: "
+    r"|failed to (?:create|observe|update|delete) the resource: \[\{\d(?: |$)|[Mm]essage: +'?(?:apply|destroy) failed: "
 )
 PULUMI_LEAD = (
     r"error: +(?:Preview failed: (?:diffing urn:pulumi:\S+: )?"
@@ -59,7 +59,8 @@ SHAPES = (
         HostNamed,
         r"\s*(?:(?P<is_pulumi>(?:[$%>❯] )?pulumi (?:up|preview|refresh|destroy)\b|(?:Updating"
         r"|Previewing update) \(\S+\)"
-        r"|[+~ -]*pulumi:pulumi:Stack )|(?:[Rr]eason: +|Warning +)(?:ReconcileError|Cannot\w+ExternalResource"
+        r"|[+~ -]*pulumi:pulumi:Stack |[a-z-]+:[\w/]+:[A-Z]\w+ \(\S+\):$)"
+        r"|(?:[Rr]eason: +|Warning +)(?:ReconcileError|Cannot\w+ExternalResource"
         r"|Async\w+Failure)$)",
         {"$ pulumi up --yes": (True,), "    reason: ReconcileError": (False,)},
         is_proof=False,

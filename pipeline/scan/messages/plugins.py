@@ -3,7 +3,7 @@
 Other HashiCorp programs use the same plugin library, so most of these do not prove that a log is Terraform's.
 """
 
-from pipeline.scan.envelopes import PLUGIN_ENVELOPE
+from pipeline.scan.envelopes import GO_STAMP, PLUGIN_ENVELOPE
 from pipeline.scan.events import Event
 from pipeline.scan.messages.banner import Interrupted
 from pipeline.scan.shapes import Shape
@@ -38,6 +38,12 @@ class PluginExited(ProcessEvent):
 
 class PluginLingered(Event):
     """A plugin did not exit when asked to, and core is about to kill it."""
+
+
+class PluginComplained(Event):
+    """A plugin logs an error. One that gives up with Go's `log.Fatal` does so just before it exits."""
+
+    text: str
 
 
 class PluginAwaited(Event):
@@ -136,5 +142,12 @@ RELAYED_SHAPES = (
         _OWN_ENVELOPE + "[Rr]eceived interrupt signal",
         {"plugin received interrupt signal, ignoring: count=1": ()},
         is_proof=False,
+    ),
+    Shape(
+        PluginComplained,
+        rf"(?:{GO_STAMP} )?\[(?:ERROR|ERR|FATAL)\] +(?P<text>.+)",
+        {"2022/01/02 03:04:05 [ERROR] no configuration": ("no configuration",)},
+        is_proof=False,
+        is_fallback=True,
     ),
 )

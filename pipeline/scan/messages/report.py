@@ -23,6 +23,10 @@ class PlatformReported(Event):
     platform: str
 
 
+class TerraformMentioned(Event):
+    """A block of configuration, or a command in a sentence. It shows that the report is about Terraform."""
+
+
 class CommandShown(CommandEchoed):
     executable: str | None
 
@@ -63,7 +67,7 @@ _COMMAND = (
     r"(?P<executable>(?:\S*[/\\])?(?P<tool>terraform|tofu|terragrunt|tf)(?:[\d.]+|-bin)?)(?:\.exe)? +"
     r"(?P<args>(?:-chdir=\S+ )?(?:init|validate|plan|apply|destroy|refresh|import|test|query|console|output|show)"
 )
-_PROMPT = r"(?:.{0,120}[$%#>❯➜»λ✗›] ?|➜ +\S+ (?:git:\S+ )?|\+ |Run |\[command\])"
+_PROMPT = r"(?:.{0,120}[$%#>❯➜»λ✗›] ?|➜ +\S+ +(?:git:\S+ )?|\+ |Run |\[command\])"
 # How a shell reports a kill, up to the command: `./ci.sh: line 4:  220 Killed    `, `zsh: killed     `.
 _BY_SHELL = r"(?:\S+: line \d+: +\d+ Killed(?:: 9)?|(?:zsh:|\[\d+\]\+?(?: +\d+)?) +[Kk]illed) +(?:[A-Z_]+=\S+ )*"
 _TOOL = r"\S*(?P<tool>terraform|tofu)(?: |$)"
@@ -200,5 +204,14 @@ SHAPES = (
         {"### Terraform Version": ("### Terraform Version",)},
         is_proof=False,
         is_fallback=True,
+    ),
+    Shape(
+        TerraformMentioned,
+        r'(?:resource|data) "[a-z0-9]+_\w+" "|provider "[\w-]+" \{|terraform \{'
+        r"|.*\b(?:[Tt]erraform|tofu|terragrunt) (?:run-all )?(?:init|plan|apply|destroy|import)\b",
+        {'resource "acme_vm" "a" {': (), "Then `terraform apply` fails.": ()},
+        is_proof=False,
+        is_fallback=True,
+        starts_anywhere=True,
     ),
 )

@@ -46,6 +46,8 @@ _KNOWN_NOT_SECRET = re.compile(
 )
 # What precedes an id that has no name: `commit `, `digest: `, `acme/app@`, `acme_vm.a["`.
 _BEFORE_AN_ID = re.compile(r"""(?i)(?:\b(?:id|sha\d*|commit|digest|hash|revision|version):? |[@\[(]\\*"?)$""")
+# What follows a function's name in a stack trace. A name such as `ruleAPIToTF` may look generated.
+_ARGUMENTS_OF_A_FRAME = re.compile(r"\((?:\{*0x[0-9a-f]|\.\.\.\)|\*\w+\)\.)|\(\)$| in goroutine \d")
 _HOST_OR_FILE = re.compile(r"(?:\.[a-z][a-z0-9-]*)+(?![\w+=])")  # The rest of a name: `.example.com`, `.zip`
 _HASH = re.compile(r"(?:[\w-]*[/_+-])?(?:[0-9a-f]{40}|[0-9a-f]{64}|[0-9A-F]{40})")
 # In a URL, an id follows a plural such as `/zones/`. What follows `/webhooks/` or `/tokens/` may be a secret, though.
@@ -63,6 +65,8 @@ def _generated_values(text: Text) -> Iterator[Span]:
     command = _COMMAND.search(value) if words else None
     shows_values = bool(_SHOWS_VALUES.match(value, text.start)) and not _PEM_LINE.fullmatch(value, text.start)
     for word in words:
+        if _ARGUMENTS_OF_A_FRAME.match(value, word.end()):
+            continue
         may_lack_name = shows_values or bool(command and command.end() <= word.start())
         if url := _URL.search(value, *word.span()):
             yield from _in_path(text, url)

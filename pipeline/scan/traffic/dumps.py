@@ -44,16 +44,22 @@ def with_other_dumps(lines: pl.DataFrame) -> pl.DataFrame:
         pl.col("seq") - pl.col("head_seq") <= _MAX_LINES_TO_DUMP
     )
     is_in_record = (pl.col("head_format") != HTTP_DUMPS.name) & (is_first | pl.col("at").eq_missing(pl.col("head_at")))
-    is_new = pl.when(is_bare).then(is_first & is_introduced & ~follows_wording)
+    # A reporter may paste a response right below its request, without the log line that introduced it.
+    answers_head = is_bare & ~is_first & (pl.col("head_kind") == Kind.REQUEST.value) & pl.col("status").is_not_null()
+    starts = starts.with_columns(answers_head=answers_head.fill_null(False))
+    is_new = pl.when(is_bare).then((is_first & is_introduced & ~follows_wording) | pl.col("answers_head"))
     found = starts.filter(is_new.otherwise(~(follows_wording & is_in_record))).select(
         index,
         pl.coalesce(process, "head_process"),
-        pl.coalesce("is_precise", "head_is_precise"),
+        only(~pl.col("answers_head"), pl.coalesce("is_precise", "head_is_precise")),  # Null: it has no time.
         kind=pl.when(pl.col("status").is_null())
         .then(pl.lit(Kind.REQUEST.value))
         .otherwise(pl.lit(Kind.RESPONSE.value)),
-        format=pl.lit(HTTP_DUMPS.name),
+        format=pl.when("answers_head").then("head_format").otherwise(pl.lit(HTTP_DUMPS.name)),
     )
+    if "url" in lines.columns:  # Some formats pair a response with its request by the URL.
+        asked = starts.select(index, url=only(pl.col("answers_head"), pl.col("url").shift()).fill_null(pl.col("url")))
+        found = found.join(asked, on="index", maintain_order="left")
     if found.height:
         lines = lines.with_columns(lines[new.name].clone().scatter(found["index"], new) for new in found.drop("index"))
     return lines.filter(introduces.is_null())
