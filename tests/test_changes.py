@@ -211,7 +211,7 @@ def test_an_apply_whose_log_shows_no_results_is_not_called_a_plan(tmp_path):
 2025-03-01T07:30:41.630Z [DEBUG] provider: plugin exited
 """
     reply = said("triage", write_logs(tmp_path, {"debug.log": log}) / "debug.log")
-    assert reply.startswith("Apply has no outcome in the log\n")
+    assert reply.startswith("Apply logged no error\n")
     assert "Not shown to be finished (1)\n  - acme_topic.mail (create)" in reply
 
 

@@ -111,3 +111,65 @@ def test_unlike_logs_are_parsed_together_at_the_first_try(tmp_path, monkeypatch)
         "log.txt": (SAMPLES / "terraform-1.15.5-provider-panic.log").read_text("utf-8"),
     }
     assert len(pipeline.triage(write_logs(tmp_path, logs))["runs"]) == 3
+
+
+PLAN = """Terraform will perform the following actions:
+
+  # acme_vm.a is tainted, so must be replaced
+-/+ resource "acme_vm" "a" {
+    }
+
+Plan: 1 to add, 0 to change, 1 to destroy.
+"""
+ACME = "terraform-provider-acme_v1.2.0"
+BANNER = "2025-03-01T07:30:00.100Z [INFO]  Terraform version: 1.9.8\n"
+STARTED = f"2025-03-01T07:30:00.200Z [DEBUG] provider: plugin started: path={ACME} pid=7\n"
+EXITED = f"2025-03-01T07:30:09.000Z [DEBUG] provider: plugin process exited: path={ACME} pid=7"
+
+
+def triage(tmp_path, log):
+    return worded("triage", write_logs(tmp_path, {"run.log": log}) / "run.log")
+
+
+def from_acme(second, text):
+    return f"2025-03-01T07:30:0{second}.000Z [DEBUG] provider.{ACME}: {text}\n"
+
+
+def request(second, name):
+    return from_acme(second, f"[DEBUG] Acme API Request Details:\nPOST /v1/{name} HTTP/1.1")
+
+
+def test_a_plan_that_was_not_approved_is_not_told_as_a_plan(tmp_path):
+    reply = triage(tmp_path, PLAN + "  Terraform will perform the actions described above.\n\nApply cancelled.\n")
+    assert reply.startswith("Apply was stopped before any change. Its plan had 1 to add, 0 to change, 1 to destroy")
+
+
+def test_ctrl_c_on_the_line_of_a_prompt_is_an_interrupt(tmp_path):
+    log = "var.size\n  Enter a value: Interrupt received.\nPlease wait for Terraform to exit or data loss may occur.\n"
+    assert triage(tmp_path, log).startswith("The run was interrupted")
+
+
+def test_a_failed_replacement_says_that_the_old_object_is_gone(tmp_path):
+    destroyed = "acme_vm.a: Destroying... [id=1]\nacme_vm.a: Destruction complete after 2s\nacme_vm.a: Creating...\n"
+    failed = "╷\n│ Error: no space\n│ \n│   with acme_vm.a,\n╵\n"
+    assert "1 replacement destroyed the old object" in triage(tmp_path, PLAN + destroyed + failed)
+    assert "destroyed the old object" not in triage(tmp_path, PLAN + "acme_vm.a: Destroying... [id=1]\n" + failed)
+
+
+def test_a_call_is_not_still_open_once_its_provider_has_been_closed(tmp_path):
+    log = BANNER + STARTED + request(1, "vms")
+    assert "API calls that had not ended" in triage(tmp_path, log)
+    assert "API calls that had not ended" not in triage(tmp_path, log + EXITED + "\n")
+
+
+def test_an_error_is_not_put_down_to_a_call_that_was_answered_after_it(tmp_path):
+    refused = from_acme(2, "[DEBUG] Acme API Response Details:\nHTTP/1.1 400 Bad Request")
+    failed = '2025-03-01T07:30:03.500Z [ERROR] vertex "acme_vm.a" error: creating VM: status 400\n'
+    log = BANNER + request(1, "first") + refused + request(3, "second") + failed + refused.replace(":02.", ":04.")
+    assert "POST /v1/first at line 2, which got status 400" in triage(tmp_path, log)
+
+
+def test_a_provider_that_gives_up_has_its_last_words_quoted(tmp_path):
+    gave_up = from_acme(8, "2025/03/01 07:30:08 [ERROR] no such service")
+    reply = triage(tmp_path, BANNER + STARTED + gave_up + EXITED + ' error="exit status 1"\n')
+    assert 'after it logged "no such service"' in reply

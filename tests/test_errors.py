@@ -20,6 +20,14 @@ CATEGORIES = {
     "unexpected status 503 from the server": ("service", "503"),
     "dial tcp: lookup api.example.com: no such host": ("network", None),
     "timeout while waiting for state to become 'ready'": ("timeout", None),
+    "Error making API request. Code: 403. Errors: * no": ("permission", "403"),
+    "Error: 404-NotAuthorizedOrNotFound": ("not_found", "NotAuthorizedOrNotFound"),
+    'Status=403 Code="Unknown" Details=[{"code":"Authorization_RequestDenied"}]': (
+        "permission",
+        "Authorization_RequestDenied",
+    ),
+    "template 'debian' not found": ("not_found", None),
+    "sh: make: command not found": (None, None),
     "the disk has 404 sectors": (None, None),
 }
 
@@ -114,3 +122,43 @@ def test_a_step_that_fails_a_check_is_an_error(tmp_path):
     assert ask(store, "select test_name, test_step, address from errors") == [
         ("TestAccVM_resize", "2/3", "acme_vm.test")
     ]
+
+
+def test_a_failed_destroy_is_put_down_to_the_resource_whose_id_it_quotes(tmp_path):
+    started = "".join(f"acme_net.{name}: Destroying... [id=net-0{name}1]\n" for name in "ab")
+    failed = "".join(error(f"deleting Network (net-0{name}1): it is in use", address=None) for name in "ba")
+    assert [one["address"] for one in triaged(tmp_path, started + failed)["errors"]] == ["acme_net.b", "acme_net.a"]
+
+
+@pytest.mark.parametrize(
+    ("summary", "detail", "owner"),
+    [
+        ("local-exec provisioner error", "Error running command 'make': exit status 2. Output: no", "configuration"),
+        ("remote-exec provisioner error", "timeout - last error: dial tcp 10.0.0.1:22: i/o timeout", None),
+        ("Cycle: acme_vm.a, acme_vm.b", "", "configuration"),
+        ("Cycle: acme_vm.a (destroy), acme_vm.b", "", None),
+    ],
+)
+def test_the_configuration_is_blamed_only_where_the_text_shows_it(tmp_path, summary, detail, owner):
+    (found,) = triaged(tmp_path, error(summary, detail))["errors"]
+    assert found["owner"] == owner
+
+
+def test_a_missing_provider_gets_the_advice_on_its_source_only_if_it_has_none(tmp_path):
+    def step(namespace):
+        detail = f"registry.opentofu.org does not have a provider named registry.opentofu.org/{namespace}/acme"
+        return triaged(tmp_path, error("Failed to query available provider packages", detail, None))["errors"][0]
+
+    assert "`tofu providers`" in step("hashicorp")["next_step"]
+    assert step("example")["next_step"] is None
+
+
+def test_a_place_that_is_no_file_is_left_out(tmp_path):
+    (found,) = triaged(tmp_path, "Error: Invalid provider configuration\n\n  on <empty> line 0:\n")["errors"]
+    assert (found["config_file"], found["config_line"]) == (None, None)
+
+
+def test_a_log_with_only_an_errors_title_gets_a_request_for_the_console(tmp_path):
+    log = '2025-03-01T07:30:39.259Z [ERROR] vertex "acme_vm.a" error: {}\n'
+    assert "The error as the console shows it" in reply(tmp_path, log.format("Unsupported argument"))
+    assert "The error as the console shows it" not in reply(tmp_path, log.format("creating VM: no space"))

@@ -82,7 +82,7 @@ def test_a_stall_has_the_call_that_never_returned_and_the_poll_that_never_ended(
     log = APPLY + called(1, "AttachDisk", rpc="r2") + called(2, "CreateDisk", 200)
     polls = "".join(called(at, "DescribeDisks", 200) for at in range(10, 200, 10))
     reply = worded(triaged(tmp_path, log + polls))
-    assert "EC2 AttachDisk at line 3, which never returned (for at least 3 min 9 s)" in reply
+    assert "EC2 AttachDisk at line 3, which has no response in the log (for at least 3 min 9 s)" in reply
     assert "EC2 DescribeDisks at line 42, which got status 200 (poll 19 of" in reply
     assert "DescribeDisks" not in worded(triaged(tmp_path, log + polls + called(191, "CreateTags", 200)))
 

@@ -16,7 +16,7 @@ pairs as (
         coalesce(contains(text, operation) or (length(path) > 1 and contains(text, path)), false) as names_call,
         is_of_resource and last_calls.line_no is not null as is_last
     from chosen
-    join calls on calls.run_id = chosen.run_id and calls.line_no <= chosen.line_no
+    join calls on calls.run_id = chosen.run_id and coalesce(response_line_no, calls.line_no) <= chosen.line_no
         and coalesce(calls.vertex_id = chosen.vertex_id, calls.resource_type = chosen.failed_type, true)
     left join last_calls on last_calls.vertex_id = calls.vertex_id and last_calls.line_no = calls.line_no
     where not is_retried and (status_code >= 400 or error_code is not null or outcome = 'lost' or (is_last and is_poll))

@@ -9,6 +9,14 @@ with calls as (
     from api_calls
     where run_id in (select unnest($runs))
     window series as (partition by run_id, coalesce(request_id, vertex_id, path))
+),
+-- Core closes a provider only once its work is done, even if the log lacks a response.
+closed as (
+    select run_id, name, max(exited_at) as exited_at
+    from plugin_processes
+    where run_id in (select unnest($runs))
+    group by all
+    having bool_and(exited_at is not null and exit_error is null)
 )
 select calls.run_id,
     calls.line_no, calls.response_line_no, calls.plugin, calls.service, calls.operation, calls.method, calls.path,
@@ -19,7 +27,9 @@ from calls
 join runs using (run_id)
 left join rpcs using (rpc_id)
 left join vertices on vertices.vertex_id = calls.vertex_id
-where coalesce(rpcs.status <> 'ok', true) and coalesce(vertices.status <> 'ok', true) and (
+left join closed on closed.run_id = calls.run_id and closed.name = calls.plugin
+where coalesce(rpcs.status <> 'ok', true) and coalesce(vertices.status <> 'ok', true)
+    and not coalesce(runs.outcome = 'unknown' and closed.exited_at >= calls.started_at, false) and (
     calls.outcome = 'unanswered'
     or ((is_poll or (attempt > 1 and status_code >= 400)) and is_last and (
         rpcs.status = 'unfinished' or vertices.status = 'unfinished'

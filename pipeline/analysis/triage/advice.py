@@ -13,7 +13,7 @@ _CAUSES = {
     "killed": ("It was killed from outside (SIGKILL), most likely for running out of memory.", MORE_MEMORY),
     "signal": ("A signal ended it.", None),
     "exited": ("It exited by itself, with an error status.", None),
-    "crashed_without_trace": ("It crashed, most likely with a Go panic, but the trace is not in this report.", None),
+    "crashed_without_trace": ("It was most likely a Go panic, but the top of its trace is not in this report.", None),
     "connection_lost": ("Core lost its connection to it. A panic and a kill both look like this.", None),
     "wrong_architecture": (
         "Its executable is built for another architecture or operating system, or is damaged.",
@@ -51,7 +51,7 @@ _CAUSES = {
         "Upgrade the older of the two, or pin the provider to a release that supports this core.",
     ),
     "handshake_failed": (
-        "It ended, or printed something else, before it had connected to core. The report does not show why.",
+        "It ended, or printed something else, before it had connected to core.",
         "Run its executable by hand: a working one says that it is a plugin. Otherwise the usual causes are the wrong "
         "architecture, a missing library, a `noexec` mount and too little memory.",
     ),

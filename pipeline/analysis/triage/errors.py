@@ -131,11 +131,11 @@ def _read_fields(error: ErrorRow, tool: str | None) -> ErrorTextFields:
     changed = error_fields.read_changed_attribute(text[:_SEARCHED_CHARS]) if error["is_provider_bug"] else None
     lock, provider = error_fields.read_lock(text), error_fields.read_installed_provider(text)
     title = " ".join(without_boilerplate(summary))
-    reason = title if cause.reason in title else f"{title}: {cause.reason}"
-    command = "tofu" if tool == "opentofu" else "terraform"
+    reason = title if cause.reason in title else f"{title.rstrip(':')}: {cause.reason}"
+    command = "tofu" if tool == "opentofu" or (tool is None and "tofu" in text) else "terraform"
     return {
         "reason": cause.reason if cause.category == "provisioner" else reason,
-        "owner": _owner(error, cause),
+        "owner": _owner(error, cause, text),
         "api": cast(ApiFields, cause.api._asdict()) if any(cause.api) else None,
         "attribute": cast(AttributeFields, changed._asdict()) if changed else None,
         "lock": cast(LockFields, lock._asdict()) if lock else None,
@@ -146,12 +146,15 @@ def _read_fields(error: ErrorRow, tool: str | None) -> ErrorTextFields:
     }
 
 
-def _owner(error: ErrorRow, cause: Cause) -> str | None:
+def _owner(error: ErrorRow, cause: Cause, text: str) -> str | None:
     """Where the fault lies. None if the text does not show that, as for a timeout or an error with no category."""
     category = error["category"]
     if category in ("provider_bug", "core_bug"):
         return "core" if category == "core_bug" or error["program"] in _CORE else "provider"
-    if category in ("configuration", "provisioner"):
+    if error["summary"].startswith("Cycle: ") and "(destroy" in error["summary"]:
+        return None  # Core adds the edges between destroys, partly from the state.
+    # A provisioner's command is the configuration's, but a host that it cannot reach is not.
+    if category == "configuration" or (category == "provisioner" and "running command" in text):
         return "configuration"
     if category == "state_lock" or (
         _OF_THE_BACKEND.match(error["summary"]) and not error["resource_type"] and category

@@ -36,7 +36,12 @@ def what_to_ask_for(
     requests = {
         f"The output of {command}, run in the same folder so that it lists the providers.": lacks_version,
         "The whole stack trace, from the `panic:` line to its end.": is_trace_cut,
-        "The console output (stderr). Core prints its stack trace there, and not to `TF_LOG_PATH`.": is_trace_absent,
+        "The console output (stderr), which has the stack trace. Up to 0.14 the file `crash.log` has it too.": (
+            is_trace_absent
+        ),
+        "The error as the console shows it. The log has only its title.": (
+            any(_is_only_a_title(error) for error in errors) and not (crashes or deaths)
+        ),
         "The memory limit of the machine or container, and any out-of-memory lines in the system log.": (
             is_killed or MORE_MEMORY in remedies
         ),
@@ -45,6 +50,12 @@ def what_to_ask_for(
         ),
     }
     return [request for request, is_needed in requests.items() if is_needed]
+
+
+def _is_only_a_title(error: ErrorFinding) -> bool:
+    """Such as `Unsupported argument`. Core logs its own errors without their detail."""
+    is_from_core = error["category"] in ("configuration", "provisioner", "provider_bug")
+    return is_from_core and not (error["detail"] or error["diagnostic_line"] or ": " in error["summary"])
 
 
 def _version_command(programs: Collection[str | None]) -> str:

@@ -18,7 +18,7 @@ _STEPS = {
     r"no available releases match the given constraints": (
         "Run `{} providers` to see which modules set these constraints, and change them so that one release meets all."
     ),
-    r"does not have a provider named": (
+    r"does not have a provider named \S+/hashicorp/": (  # The namespace of a provider with no `source`.
         "Give the provider's `source` in `required_providers`, in every module that uses it. `{} providers` shows them."
     ),
     r"does not have a package available for your current platform": (
@@ -31,7 +31,7 @@ _STEPS = {
     r"^(?:Required plugins are not installed|Module not installed|Module source has changed|Could not load plugin"
     r"|Backend initialization required|Missing required provider)": "Run `{} init`.",
     r"^Saved plan is stale": "Make a new plan, since the state has changed after this one was made.",
-    r"^Cycle: ": "Remove one of the references or `depends_on` between these. `{} graph -draw-cycles "
+    r"^Cycle: (?!.*\(destroy)": "Remove one of the references or `depends_on` between these. `{} graph -draw-cycles "
     "-type=plan` draws them.",
     r"^Instance cannot be destroyed": "Change what makes the plan destroy it, or remove `prevent_destroy` if "
     "that is meant.",
@@ -56,5 +56,5 @@ def next_step(text: str, cause: Cause, lock: Lock | None, command: str) -> str |
             f"Wait for that run to end. If it has ended or was killed, run `{command} force-unlock` with the lock's id."
         )
     if cause.api.denied_action:
-        return "Allow the denied action to the identity that the error names."
+        return "Allow the denied action to the identity that made the call."
     return next((step.format(command) for words, step in _STEPS.items() if re.search(words, text)), None)

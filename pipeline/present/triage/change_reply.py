@@ -7,7 +7,7 @@ from pipeline.analysis.triage.changes import ChangeRow, DriftRow, WarningRow
 from pipeline.analysis.triage.scope import RunRow
 from pipeline.grammar.addresses import without_keys
 from pipeline.present.document import Element, Items, Paragraph, Phrase, Quoted, Title, joined
-from pipeline.present.text import shortened
+from pipeline.present.text import counted, shortened
 from pipeline.present.triage.phrases import LINE_CHARS, LISTED, place, short_list
 
 # By action: the heading in a plan, and once it is applied.
@@ -50,20 +50,31 @@ _ATTRIBUTES_NAMED = 5
 
 def change_reply(changes: Sequence[ChangeRow], run: RunRow, run_suffix: Sequence[Phrase]) -> Iterator[Element]:
     """One run's changes, listed by action. Those of an apply that is not known to have succeeded, by result."""
-    results = {change["result"] for change in changes}
+    results, halves = {change["result"] for change in changes}, _half_replaced(changes, run)
     is_only_planned = results == {None} and not run["has_begun_applying"]
     if is_only_planned or run["outcome"] == "success":
         for action, headings in _HEADINGS.items():
             chosen = [change for change in changes if change["action"] == action]
             yield from _section(headings[not is_only_planned], chosen, run_suffix, names_action=False)
-    elif results != {"failed"}:  # If every change failed, the errors have already named them all.
+    elif results != {"failed"} or halves:  # If every change failed, the errors have already named them all.
         for result, heading in _RESULTS.items():
             chosen = [change for change in changes if change["result"] == result]
             if result == "applied":  # Reading a data source changes nothing, and the headline does not count it.
                 chosen = [change for change in chosen if change["action"] != "read"]
+            if result == "not_started" and run["outcome"] == "unknown":
+                heading = "Not started where the log stops"
             yield from _section(heading, chosen, run_suffix, names_action=True)
+        if halves:
+            yield Paragraph([f"{counted(halves, 'replacement')} destroyed the old object and did not finish."])
     if run["is_plan_cut"] and changes:
         yield Paragraph(["The plan's summary counts other changes than these, so some of its lines are missing."])
+
+
+def _half_replaced(changes: Sequence[ChangeRow], run: RunRow) -> int:
+    """How many unfinished replacements have already destroyed the old object. Their results alone do not say that."""
+    finished = sum(change["action"] in _DESTRUCTIVE and change["result"] == "applied" for change in changes)
+    begun = sum(change["action"] == "replace" and change["result"] in ("failed", "in_flight") for change in changes)
+    return min(max((run["destroyed"] or 0) - finished, 0), begun)
 
 
 def _section(

@@ -70,7 +70,9 @@ def _quoted_paragraphs(error: ErrorFinding) -> list[str]:
     if error["cycle"] or error["attribute"]:
         return ["Cycle" if error["cycle"] else error["summary"]]
     detail = (error["detail"] or "").partition("Lock Info:")[0]
-    paragraphs = list(dict.fromkeys([*without_boilerplate(error["summary"]), *without_boilerplate(detail)]))
+    summary = error["summary"]
+    is_wrapped = summary.endswith(",") or (": " in summary and detail[:1].islower() and detail != summary)
+    paragraphs = list(dict.fromkeys(without_boilerplate(summary + (" " if is_wrapped else "\n\n") + detail)))
     kept = paragraphs if len(paragraphs) <= _PARAGRAPHS else [*paragraphs[: _PARAGRAPHS - 1], "…", paragraphs[-1]]
     return [_without_middle(paragraph, _PARAGRAPH_CHARS) for paragraph in kept]
 
@@ -86,7 +88,7 @@ def _what_failed(group: Sequence[ErrorFinding]) -> Iterator[_ErrorField]:
         resource.append(
             f", whose {error['action'] or 'work'} had run for at least {duration(error['worked_ms'], 1000)}"
         )
-    yield "Resource", resource
+    yield "Resource" if error["resource_type"] else "In", resource  # A provider's block, an output or a local.
     yield "Where", place(error["config_file"], error["config_line"], None)
     step = f", step {error['test_step']}" if error["test_step"] and len(group) == 1 else ""
     yield "Test", [*tests, step] if (tests := _distinct_names([one["test_name"] for one in group])) else []
@@ -126,7 +128,9 @@ def _why_it_failed(error: ErrorFinding) -> Iterator[_ErrorField]:
         }
         yield "Lock", joined(([words, Quoted(value)] for words, value in known.items() if value), ", ")
     yield "Category", [error["category"].replace("_", " ")] if error["category"] else []
-    yield "Comes from" if error["owner"] else "Reported by", _origin(error)
+    # Core's own errors name providers too, such as one that it could not load.
+    is_only_named = (error["program"] or "").startswith("terraform-provider-") and not error["resource_type"]
+    yield "Comes from" if error["owner"] else "Provider" if is_only_named else "Reported by", _origin(error)
     yield "Next step", [error["next_step"]] if error["next_step"] else []
 
 

@@ -46,7 +46,8 @@ def of_death(death: DeathFinding, run: TriagedRun) -> Iterator[Element]:
     name: list[Phrase] = ["A provider"]
     if death["plugin"]:
         name = [f"{_ORIGINS[death['kind']]} ", with_version(death["plugin"], death["plugin_version"])]
-    yield Title([*name, " did not start" if death["operation"] == "start" else " died without a stack trace"], level=1)
+    ending = "crashed" if death["cause"] == "crashed_without_trace" else "died without a stack trace"
+    yield Title([*name, " did not start" if death["operation"] == "start" else f" {ending}"], level=1)
     yield Paragraph([f"At line {death['line_no']}", *_running(run), *_fatal_call(death), "."])
     yield Paragraph([death["explanation"], " Evidence: ", Quoted(death["evidence"])])
 
@@ -62,12 +63,16 @@ def of_outcome(findings: Findings, run: TriagedRun) -> Iterator[Element]:
     stall = next((wait for wait in outcomes.rows_of_run(findings["waiting"], run) if wait["is_stalled"]), None)
     title = outcomes.headline(findings, run)
     if run["outcome"] == "crash":
-        title = "Core crashed, but the stack trace is not in this report"
+        # Up to 0.14 core announces a plugin's crash as its own.
+        title = "The run crashed, but the stack trace is not in this report"
     elif stall and run["outcome"] != "error":
-        title = f"The run had been waiting for {duration(stall['waited_ms'], 1000)} where its log ends"
+        ending = "when it was interrupted" if run["outcome"] == "interrupted" else "where its log ends"
+        title = f"The run had been waiting for {duration(stall['waited_ms'], 1000)} {ending}"
     yield Title([title], level=1)
     if run["version"] or run["unit"]:
         yield Paragraph(["Running ", run_name(run), "."])
+    if outcomes.is_only_logged(findings, run) and not stall:
+        yield Paragraph(["Terraform does not log how a run ends, nor every error. Its console output shows both."])
 
 
 def _running(run: TriagedRun) -> list[Phrase]:

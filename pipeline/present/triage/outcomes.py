@@ -54,11 +54,19 @@ def headline(findings: Findings, run: TriagedRun) -> str:
     if run["outcome"] == "success" and run["added"] is not None and run["command"] != "import":
         return f"{command} complete: {run['added']:,} added, {run['changed']:,} changed, {run['destroyed']:,} destroyed"
     has_begun_work = run["has_begun_applying"] or run["added"] is not None or any(one["result"] for one in changes)
-    is_a_plan = run["outcome"] in ("success", "unknown") and not (errors or has_begun_work)
-    if is_a_plan and (planned := _plan_summary(run, changes)):
-        return f"Plan: {planned}"
+    if not (errors or has_begun_work) and (planned := _plan_summary(run, changes)):
+        if run["outcome"] in ("success", "unknown"):
+            return f"Plan: {planned}"
+        if run["outcome"] == "interrupted" and run["command"] in ("apply", "destroy") and run["to_add"] is not None:
+            return f"{command} was stopped before any change. Its plan had {planned}"
     facts = ", ".join(filter(None, [counted(errors, "error") if errors else None, _changes_made(run, changes)]))
-    return f"{command} {_ENDINGS[run['outcome']][0]}{': ' * bool(facts)}{facts}"
+    ending = "logged no error" if is_only_logged(findings, run) else _ENDINGS[run["outcome"]][0]
+    return f"{command} {ending}{': ' * bool(facts)}{facts}"
+
+
+def is_only_logged(findings: Findings, run: TriagedRun) -> bool:
+    """Whether it is a `TF_LOG` file with no failure and no work left under way, as a successful run's is."""
+    return run["outcome"] == "unknown" and run["log_level"] is not None and not rows_of_run(findings["waiting"], run)
 
 
 def _plan_summary(run: TriagedRun, changes: Sequence[ChangeRow]) -> str | None:

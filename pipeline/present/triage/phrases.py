@@ -17,7 +17,7 @@ LINE_CHARS = 200
 _NO_STATUS = {
     "answered": "was answered",
     "lost": "failed with no response",
-    "unanswered": "never returned",
+    "unanswered": "has no response in the log",
     "unknown": "has no result in the log",
 }
 
