@@ -77,7 +77,7 @@ def test_sql_gives_the_signatures_and_the_two_headline_answers(read_only):
 
 def test_views_lists_todays_views_and_offers_a_rebuild(read_only):
     done = etl("views", store=read_only)
-    assert "recurring_changes" in done.stdout and "`etl rebuild` fills them" in done.stderr
+    assert "recurring_changes" in done.stdout and "`etl rebuild` brings them up to date" in done.stderr
 
 
 def test_triage_finds_the_stored_crash_and_its_fix(read_only):
@@ -185,9 +185,9 @@ def test_new_tables_are_empty_and_new_columns_null_until_a_rebuild(tmp_path):
         "select (select count(*) from issues), (select count(*) from api_calls), count(*), count(error_id) from marks"
     )
     done = etl("sql", query, "--format", "csv", store=store)
-    assert done.stdout.endswith("\n0,0,1,0\n") and "`etl rebuild` fills them" in done.stderr
+    assert done.stdout.endswith("\n0,0,1,0\n") and "`etl rebuild` brings them up to date" in done.stderr
     pipeline.ingest(LOG, store=store)
-    assert "`etl rebuild` fills them" in etl("views", store=store).stderr
+    assert "`etl rebuild` brings them up to date" in etl("views", store=store).stderr
     etl("rebuild", store=store)
     assert etl("views", store=store).stderr == ""
 

@@ -116,8 +116,8 @@ def open_store(path: Path | None, says_divergence: bool = True) -> Store:
         warn(f"The store has damage in {tables_in(damage)}. `{program()} rebuild` mends it, or says how to.")
     elif store.manifest().is_outdated:
         warn(
-            "The store is from an older release, so new tables are empty and new columns null. "
-            f"`{program()} rebuild` fills them."
+            "The store's rows are as an older release read them, and a table or column that it lacked is empty. "
+            f"`{program()} rebuild` brings them up to date."
         )
     if store.manifest().parser_version < MASKING_SINCE:
         from pipeline.present.masking_notice import NOTICE
