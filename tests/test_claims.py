@@ -154,6 +154,9 @@ def test_a_failed_replacement_says_that_the_old_object_is_gone(tmp_path):
     failed = "╷\n│ Error: no space\n│ \n│   with acme_vm.a,\n╵\n"
     assert "1 replacement destroyed the old object" in triage(tmp_path, PLAN + destroyed + failed)
     assert "destroyed the old object" not in triage(tmp_path, PLAN + "acme_vm.a: Destroying... [id=1]\n" + failed)
+    dependent = '  # acme_dns.b will be created\n  + resource "acme_dns" "b" {\n    }\n\nPlan: 2 to add'
+    reply = triage(tmp_path, PLAN.replace("Plan: 1 to add", dependent) + destroyed + failed)
+    assert reply.index("Failed (1)") < reply.index("destroyed the old object") < reply.index("Never started (1)")
 
 
 def test_a_call_is_not_still_open_once_its_provider_has_been_closed(tmp_path):

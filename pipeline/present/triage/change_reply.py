@@ -64,8 +64,8 @@ def change_reply(changes: Sequence[ChangeRow], run: RunRow, run_suffix: Sequence
             if result == "not_started" and run["outcome"] == "unknown":
                 heading = "Not started where the log stops"
             yield from _section(heading, chosen, run_suffix, names_action=True)
-        if halves:
-            yield Paragraph([f"{counted(halves, 'replacement')} destroyed the old object and did not finish."])
+            if result == "in_flight" and halves:  # They are among the failed and the in-flight changes, just above.
+                yield Paragraph([f"{counted(halves, 'replacement')} destroyed the old object and did not finish."])
     if run["is_plan_cut"] and changes:
         yield Paragraph(["The plan's summary counts other changes than these, so some of its lines are missing."])
 
