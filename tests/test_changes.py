@@ -200,6 +200,30 @@ def test_many_alike_share_a_line_and_the_markdown_fits_a_comment(tmp_path):
     assert 30_000 < len(markdown) < 65_536
 
 
+def test_a_reply_names_deposed_moved_imported_and_vanished_objects(tmp_path):
+    drift = "Note: Objects have changed outside of Terraform\n\n" + diff("acme_vm.gone", "has been deleted")
+    changes = plan(
+        diff("acme_vm.old", "(deposed object 1f2e3d4c) will be destroyed"),
+        diff("acme_vm.d", "will be updated in-place\n  # (moved from acme_vm.c)", "~ size = 1 -> 2"),
+        diff("acme_vm.e", 'will be updated in-place\n  # (imported from "vm-5")', '~ zone = "a" -> "b"'),
+        summary="1 to import, 0 to add, 2 to change, 1 to destroy",
+    )
+    reply = said("triage", write_logs(tmp_path, {"plan.txt": drift + changes}) / "plan.txt")
+    assert [line.removeprefix("  - ") for line in reply.splitlines() if line.startswith("  - ")] == [
+        "acme_vm.old: an old object, left over from a replacement",
+        "acme_vm.d: size; moved from acme_vm.c",
+        "acme_vm.e: zone; imported first",
+        "acme_vm.gone: deleted",
+    ]
+
+
+def test_changed_outputs_alone_count_as_no_changes_only_if_the_plans_start_is_shown(tmp_path):
+    ending = 'Changes to Outputs:\n  + ip = "10.0.0.1"\n\nSaved the plan to: tfplan\n'
+    store = stored(tmp_path, {"cut.txt": ending, "whole.txt": f"acme_vm.a: Refreshing state... [id=1]\n\n{ending}"})
+    query = "select parse_filename(path), to_destroy from runs join sources using (source_id) order by all"
+    assert ask(store, query) == [("cut.txt", None), ("whole.txt", 0)]
+
+
 def test_an_apply_whose_log_shows_no_results_is_not_called_a_plan(tmp_path):
     log = """\
 2025-03-01T07:29:58.093Z [INFO]  OpenTofu version: 1.11.5
