@@ -68,12 +68,12 @@ class ConsoleParser:
                 fields_row = len(fields.get(found.kind, ())) + len(by_kind[found.kind])
                 rows.append((first.row, found.kind.__name__, found.is_proof, fields_row))
                 by_kind[found.kind].append(found)
-        own = [line.row for placed in self._blocks for line in placed.block.silenced if line.event]
-        if not (rows or own):
+        silenced = [line.row for placed in self._blocks for line in placed.block.silenced if line.event]
+        if not (rows or silenced):
             return events, fields
         added = pl.DataFrame(rows, events.schema, orient="row").sort("row", maintain_order=True)
         more = {kind: _fields_frame(kind, found, fields.get(kind)) for kind, found in by_kind.items() if kind.schema}
-        return events.filter(~pl.col("row").is_in(own)).merge_sorted(added, "row"), fields | more
+        return events.filter(~pl.col("row").is_in(silenced)).merge_sorted(added, "row"), fields | more
 
     def values(self) -> list[int]:
         """The rows that only show a resource's or an output's value. They are not searched for stack traces."""
