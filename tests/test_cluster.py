@@ -69,6 +69,19 @@ def test_workers_read_from_s3(tmp_path, cluster, s3):
 
 
 @pytest.mark.dask
+def test_workers_of_another_release_refuse_the_work_in_one_line(tmp_path, cluster):
+    shift_version = "from pipeline.ingestion import batches; batches.PARSER_VERSION += {}"
+    cluster.wait_for_workers(2)
+    cluster.run(exec, shift_version.format(-1))
+    try:
+        done = etl("ingest", SAMPLES, "--cluster", cluster.scheduler.address, store=tmp_path / "store", check=False)
+    finally:
+        cluster.run(exec, shift_version.format(1))
+    assert done.returncode == 1
+    assert done.stderr == "Error: A worker runs another release of etl. Install the same one everywhere.\n"
+
+
+@pytest.mark.dask
 def test_a_worker_killed_mid_run_loses_and_doubles_nothing(tmp_path, cluster, trigger, sample_store):
     trigger.touch()
     etl("ingest", SAMPLES, "--cluster", cluster.scheduler.address, store=tmp_path / "store", env=SMALL_BATCHES)

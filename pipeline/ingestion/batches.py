@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
+from pipeline.errors import EtlError
+from pipeline.grammar.signatures import Rules
 from pipeline.ingestion.free_text import masked
 from pipeline.ingestion.growth import Earlier, grown_from
-from pipeline.ingestion.parser import ParsedSources, Parser, Setup, SourceStatus, halved
+from pipeline.ingestion.parser import ParsedSources, Parser, SourceStatus, halved
 from pipeline.ingestion.stated_versions import links_with_versions
 from pipeline.read.containers import contents_of, reason_of
 from pipeline.read.content import Content, Location, Unreadable, id_of_path
 from pipeline.read.inputs import Input
 from pipeline.read.issues import Issue
+from pipeline.read.limits import Limits
 from pipeline.read.tracker import NO_ISSUES
+from pipeline.settings import PARSER_VERSION, chunk_bytes
 from pipeline.store.parts import PartError
 
 T = TypeVar("T")
@@ -20,6 +25,26 @@ T = TypeVar("T")
 _PACKED = (".gz", ".tgz", ".zst", ".xz", ".txz", ".bz2", ".zip")
 _PACKING_RATIO = 25  # About how much a packed log grows when it is unpacked.
 _FILE_COST = 2000  # Opening a file takes about as long as parsing this many bytes.
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a worker needs in order to parse as the coordinator would.
+
+    It must keep its name and module: a worker of an older release has to unpickle it in order to refuse the work.
+    """
+
+    rules: str
+    folder: Path | None  # Where to write parts. None hands them back as bytes.
+    limits: Limits = field(default_factory=Limits)
+    chunk_bytes: int = field(default_factory=chunk_bytes)
+    keeps_lines: bool = True
+    parser_version: int = PARSER_VERSION
+
+    def parser(self, on_read: Callable[[int], None] | None = None) -> Parser:
+        if self.parser_version != PARSER_VERSION:
+            raise EtlError("A worker runs another release of etl. Install the same one everywhere.")
+        return Parser(Rules(self.rules), self.chunk_bytes, self.folder, self.keeps_lines, on_read)
 
 
 @dataclass(frozen=True)
@@ -62,7 +87,7 @@ class Batch:
         return any(item.is_pipe for item in self.inputs)
 
     def __call__(self, on_read: Callable[[int], None] | None = None) -> BatchReport:
-        parser, report = Parser(self.setup, on_read), self._empty_report()
+        parser, report = self.setup.parser(on_read), self._empty_report()
         for item in self.inputs:
             count = len(report.finds)
             for content in contents_of(item, self.setup.limits):

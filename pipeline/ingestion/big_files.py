@@ -13,9 +13,9 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from pipeline.ingestion.batches import BatchReport, Find
+from pipeline.ingestion.batches import BatchReport, Find, Setup
 from pipeline.ingestion.growth import Earlier, grown_from
-from pipeline.ingestion.parser import ParsedSources, Parser, Setup, SourceStatus
+from pipeline.ingestion.parser import ParsedSources, SourceStatus
 from pipeline.read.chunks import bounded_by_lines
 from pipeline.read.content import Content, Location
 from pipeline.read.inputs import Input
@@ -46,7 +46,7 @@ class FilePiece:
     needs_this_process: bool = False
 
     def __call__(self, on_read: Callable[[int], None] | None = None) -> BatchReport:
-        parser = Parser(self.setup, on_read)
+        parser = self.setup.parser(on_read)
         try:
             with self.input.open() as file:
                 content = Content(Location(self.input.label), file, self.stop - self.start, self.start)

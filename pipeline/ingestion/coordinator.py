@@ -3,12 +3,12 @@
 import time
 from collections.abc import Sequence
 
-from pipeline.ingestion.batches import Batch, BatchReport, grouped, weight
+from pipeline.ingestion.batches import Batch, BatchReport, Setup, grouped, weight
 from pipeline.ingestion.big_files import PIECE_CHUNKS, CutFile, FilePiece, cut
 from pipeline.ingestion.bookkeeper import Bookkeeper
 from pipeline.ingestion.growth import Predecessors
 from pipeline.ingestion.options import Options
-from pipeline.ingestion.parser import ParsedSources, Setup
+from pipeline.ingestion.parser import ParsedSources
 from pipeline.ingestion.pools import Pool, run_all
 from pipeline.ingestion.summary import Summary
 from pipeline.read.inputs import Input

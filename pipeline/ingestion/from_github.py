@@ -17,10 +17,9 @@ from pipeline.github.files import Fetcher
 from pipeline.github.targets import as_export, explained, files_named, warn_without_token
 from pipeline.github.urls import File, Gist, Host, IssuePage, Repository
 from pipeline.ingestion import linked_logs
-from pipeline.ingestion.batches import Batch
+from pipeline.ingestion.batches import Batch, Setup
 from pipeline.ingestion.bookkeeper import Bookkeeper
 from pipeline.ingestion.options import Options
-from pipeline.ingestion.parser import Setup
 from pipeline.ingestion.summary import Summary
 from pipeline.read.content import Location
 from pipeline.read.inputs import Input

@@ -8,9 +8,8 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from pipeline.errors import EtlError
-from pipeline.ingestion.batches import Batch, BatchReport, Find
+from pipeline.ingestion.batches import Batch, BatchReport, Find, Setup
 from pipeline.ingestion.exports import issue_row, post_rows
-from pipeline.ingestion.parser import Setup
 from pipeline.read.chunks import bounded_by_lines
 from pipeline.read.containers import contents_of
 from pipeline.read.content import NotTextError, Unreadable

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pipeline.github.client import FetchError, HostError
 from pipeline.github.files import Fetcher, is_media
 from pipeline.github.urls import File, Gist, Host
-from pipeline.ingestion.batches import Batch, BatchReport
+from pipeline.ingestion.batches import Batch, BatchReport, Setup
 from pipeline.ingestion.free_text import masked
-from pipeline.ingestion.parser import Setup, SourceStatus
+from pipeline.ingestion.parser import SourceStatus
 from pipeline.read.inputs import Input
 from pipeline.scan.secrets import MASK
 from pipeline.store.querying import Record

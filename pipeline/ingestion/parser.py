@@ -11,19 +11,19 @@ from typing import Literal, TypeVar
 import polars as pl
 
 from pipeline.derive.story import Story, read_stories
-from pipeline.errors import EtlError, shortage
+from pipeline.errors import shortage
 from pipeline.grammar.signatures import Rules
 from pipeline.ingestion.floods import FloodFilter
 from pipeline.ingestion.tuning import collector_paused
 from pipeline.read.chunks import bounded_by_lines, size_in_chunk
 from pipeline.read.content import NotTextError
-from pipeline.read.limits import Limits, RefusedError
+from pipeline.read.limits import RefusedError
 from pipeline.runs.assembly import AssembledChunk, Assembler
 from pipeline.scan.messages.banner import OtherProgram
 from pipeline.scan.messages.recorder import Labelled
 from pipeline.scan.scanner import Chunk, scanned
 from pipeline.scan.secrets import MASK, mask_line
-from pipeline.settings import PARSER_VERSION, chunk_bytes
+from pipeline.settings import PARSER_VERSION
 from pipeline.store.parts import Part, PartError, PartWriter
 from pipeline.tables import extract
 from pipeline.tables.runs import RUNS
@@ -78,23 +78,17 @@ class ParsedSources:
     parts: list[Part] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What a worker needs in order to parse as the coordinator would."""
-
-    rules: str
-    folder: Path | None  # Where to write parts. None hands them back as bytes.
-    limits: Limits = field(default_factory=Limits)
-    chunk_bytes: int = field(default_factory=chunk_bytes)
-    keeps_lines: bool = True
-    parser_version: int = PARSER_VERSION
-
-
 class Parser:
-    def __init__(self, setup: Setup, on_read: Callable[[int], None] | None) -> None:
-        if setup.parser_version != PARSER_VERSION:
-            raise EtlError("A worker runs another release of etl. Install the same one everywhere.")
-        self._setup, self._rules, self._on_read = setup, Rules(setup.rules), on_read
+    def __init__(
+        self,
+        rules: Rules,
+        chunk_bytes: int,
+        folder: Path | None,
+        keeps_lines: bool,
+        on_read: Callable[[int], None] | None,
+    ) -> None:
+        self._rules, self._chunk_bytes, self._folder = rules, chunk_bytes, folder
+        self._keeps_lines, self._on_read = keeps_lines, on_read
         self._small: dict[str, bytes] = {}
         self._small_bytes = 0
         self._parsed = ParsedSources()
@@ -103,7 +97,7 @@ class Parser:
         """A source of one block waits for others to fill a chunk. A longer one is parsed at once."""
         if source_id in self._small or source_id in self._parsed.statuses:
             return
-        blocks = bounded_by_lines(blocks, self._setup.chunk_bytes)
+        blocks = bounded_by_lines(blocks, self._chunk_bytes)
         try:
             head = deque([next(blocks)])
             if _SHOWN_AS_JSON.match(head[0]):
@@ -117,7 +111,7 @@ class Parser:
             self._fail(source_id, error)
             return
         size = size_in_chunk(head[0])
-        if self._small_bytes + size > 1.25 * self._setup.chunk_bytes:
+        if self._small_bytes + size > 1.25 * self._chunk_bytes:
             self._flush()
         self._small[source_id] = head[0]
         self._small_bytes += size
@@ -164,7 +158,7 @@ class Parser:
 
     def _parse(self, source_ids: Sequence[str], chunks: Iterable[Chunk], first_line: int = 1) -> None:
         statuses = {source_id: SourceStatus() for source_id in source_ids}
-        floods, assembler, writer = FloodFilter(), Assembler(source_ids), PartWriter(self._setup.folder)
+        floods, assembler, writer = FloodFilter(), Assembler(source_ids), PartWriter(self._folder)
         for scan, is_last in scanned(chunks, first_line):
             assembled = scan and assembler.add(floods.apply(scan), is_last)
             del scan
@@ -190,7 +184,7 @@ class Parser:
         for lines in map(kept, assembled.lines):
             masks = lines.filter("has_mask").select("source_id", pl.col("text").str.extract_all(re.escape(MASK)))
             _count(statuses, lines=lines, masked=masks.explode("text"))
-            if self._setup.keeps_lines:
+            if self._keeps_lines:
                 writer.add_lines(lines.drop("has_mask"))
         frames = {name: kept(frame) for name, frame in frames.items()}
         runs = frames.get("runs", RUNS.frame())

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pipeline.ingestion.batches import grouped
+from pipeline.ingestion.batches import Setup, grouped
 from pipeline.ingestion.options import Options
-from pipeline.ingestion.parser import ParsedSources, Parser, Setup, SourceStatus, halved
+from pipeline.ingestion.parser import ParsedSources, SourceStatus, halved
 from pipeline.ingestion.pools import open_pool, run_all
 from pipeline.store.parts import scan_parts
 
@@ -53,7 +53,7 @@ class _ReparseTask:
 
     def __call__(self, on_read: Callable[[int], None] | None = None) -> Reparsed:
         text_of = lru_cache(1)(lambda part: scan_parts([part]).select("text").collect())
-        parser, before = Parser(self.setup, on_read), Counter[str]()
+        parser, before = self.setup.parser(on_read), Counter[str]()
 
         def blocks(source: StoredSource) -> Iterator[bytes]:
             for _, part, offset, length in source.stretches:
